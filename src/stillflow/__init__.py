@@ -1,0 +1,16 @@
+"""Stillflow runs TensorFlow 1.x programs. `import stillflow as tf` gives TensorFlow's namespace."""
+
+import importlib
+import os
+from typing import Any
+
+# OpenBLAS threads that spin after a product take the cores from XLA. It reads this as NumPy loads.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+def __getattr__(name: str) -> Any:
+    return getattr(importlib.import_module("stillflow.public"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *dir(importlib.import_module("stillflow.public"))})

@@ -1,0 +1,3 @@
+"""What users call. `stillflow.public` arranges it into TensorFlow's namespaces."""
+
+import stillflow.ops  # noqa: F401

@@ -1,0 +1,71 @@
+"""Scopes and collections of the default graph, and its inputs."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from stillflow.graph.emit import raw
+from stillflow.graph.graph import get_default_graph
+from stillflow.graph.inference import constant_elements, constant_value
+from stillflow.graph.naming import name_scope
+from stillflow.graph.tensor import Tensor
+
+
+def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    return raw.Placeholder(dtype=dtype, shape=shape, name=name)
+
+
+def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    return raw.PlaceholderWithDefault(input, shape=shape, name=name)
+
+
+def get_static_value(tensor: Any, partial: bool = False) -> Any:
+    if not isinstance(tensor, Tensor):
+        return None if hasattr(tensor, "graph") else tensor
+    value = constant_value(tensor)
+    if value is None and partial and tensor.op.type == "Pack" and tensor.dtype.is_integer:
+        return constant_elements(tensor)
+    return None if value is None else value.copy()
+
+
+def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
+    return get_default_graph().device(device_name_or_function)
+
+
+def colocate_with(op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[None]:
+    return get_default_graph().colocate_with(op, ignore_existing)
+
+
+def container(container_name: str) -> contextlib.AbstractContextManager[str]:
+    return get_default_graph().container(container_name)
+
+
+def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[None]:
+    return get_default_graph().control_dependencies(control_inputs)
+
+
+@contextlib.contextmanager
+def init_scope() -> Iterator[None]:
+    """Leaves every branch, loop and control dependency: where variables are made."""
+    with get_default_graph().control_dependencies(None):
+        yield
+
+
+def op_scope(values: Any, name: str | None, default_name: str | None = None) -> name_scope:
+    return name_scope(name, default_name, values)
+
+
+def add_to_collection(name: Any, value: Any) -> None:
+    get_default_graph().add_to_collection(name, value)
+
+
+def add_to_collections(names: Any, value: Any) -> None:
+    get_default_graph().add_to_collections(names, value)
+
+
+def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(key, scope)
+
+
+def get_collection_ref(key: Any) -> list[Any]:
+    return get_default_graph().get_collection_ref(key)

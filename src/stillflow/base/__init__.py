@@ -1,0 +1,1 @@
+"""Errors, dtypes, shapes and wire schemas: what every other layer speaks."""

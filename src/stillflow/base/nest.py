@@ -1,0 +1,114 @@
+"""Nested lists, tuples and dicts of values, flattened in TensorFlow's order: dict keys sorted."""
+
+import collections
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+
+def _attrs_fields(value: Any) -> Any:
+    return getattr(type(value), "__attrs_attrs__", None)
+
+
+def is_sequence(seq: Any) -> bool:
+    return isinstance(seq, (list, tuple, Mapping, range, collections.abc.MappingView)) or bool(
+        _attrs_fields(seq)
+    )
+
+
+is_nested = is_sequence
+
+
+def children(structure: Any) -> list[Any]:
+    if isinstance(structure, Mapping):
+        return [structure[key] for key in sorted(structure)]
+    if fields := _attrs_fields(structure):
+        return [getattr(structure, field.name) for field in fields]
+    return list(structure)
+
+
+def sequence_like(instance: Any, items: Iterable[Any]) -> Any:
+    """A container of the same kind as `instance`, holding `items` in place of its children."""
+    if isinstance(instance, Mapping):
+        by_key = dict(zip(sorted(instance), items))
+        factory = [instance.default_factory] if isinstance(instance, collections.defaultdict) else []
+        mapping: Any = type(instance)
+        return mapping(*factory, {key: by_key[key] for key in instance})
+    if hasattr(instance, "_fields") or _attrs_fields(instance):
+        return type(instance)(*items)
+    return type(instance)(items) if isinstance(instance, (list, tuple)) else list(items)
+
+
+def flatten(structure: Any) -> list[Any]:
+    if not is_sequence(structure):
+        return [structure]
+    return [leaf for child in children(structure) for leaf in flatten(child)]
+
+
+def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
+    if not is_sequence(structure):
+        return next(leaves)
+    return sequence_like(structure, [_pack(child, leaves) for child in children(structure)])
+
+
+def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
+    if (wanted := len(flatten(structure))) != len(flat_sequence):
+        raise ValueError(
+            f"Could not pack sequence. Structure had {wanted} elements, but flat_sequence had "
+            f"{len(flat_sequence)} elements. Structure: {structure}, flat_sequence: {flat_sequence}."
+        )
+    return _pack(structure, iter(flat_sequence))
+
+
+def _kind(container: Any) -> Any:
+    if isinstance(container, Mapping):
+        return Mapping
+    return (type(container).__name__, container._fields) if hasattr(container, "_fields") else type(container)
+
+
+def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
+    def differ(error: type[Exception], how: str) -> Exception:
+        return error(
+            f"The two structures don't have the same nested structure: {how}.\n"
+            f"First structure: {nest1}\nSecond structure: {nest2}"
+        )
+
+    pending = [(nest1, nest2)]
+    while pending:
+        first, second = pending.pop()
+        if is_sequence(first) != is_sequence(second):
+            raise differ(ValueError, "one has a sequence where the other has a single value")
+        if not is_sequence(first):
+            continue
+        if check_types and _kind(first) != _kind(second):
+            raise differ(TypeError, f"{type(first).__name__} against {type(second).__name__}")
+        if check_types and isinstance(first, Mapping) and set(first) != set(second):
+            raise differ(ValueError, f"the keys are {sorted(first)} and {sorted(second)}")
+        firsts, seconds = children(first), children(second)
+        if len(firsts) != len(seconds):
+            raise differ(ValueError, f"{len(firsts)} elements against {len(seconds)}")
+        pending.extend(zip(firsts, seconds))
+
+
+def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool = True) -> Any:
+    for other in structure[1:]:
+        assert_same_structure(structure[0], other, check_types)
+    return _pack(structure[0], iter([func(*leaves) for leaves in zip(*map(flatten, structure))]))
+
+
+def flatten_up_to(shallow_tree: Any, input_tree: Any) -> list[Any]:
+    """The parts of `input_tree` that stand where `shallow_tree` has its leaves."""
+    if not is_sequence(shallow_tree):
+        return [input_tree]
+    if not is_sequence(input_tree):
+        raise TypeError(f"Expected a sequence like {shallow_tree}, but got {input_tree}.")
+    shallow, deep = children(shallow_tree), children(input_tree)
+    if len(shallow) != len(deep):
+        raise ValueError(
+            f"The two structures don't have the same sequence length: {len(deep)} against {len(shallow)}."
+        )
+    return [leaf for pair in zip(shallow, deep) for leaf in flatten_up_to(*pair)]
+
+
+def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: Any) -> Any:
+    parts = zip(*(flatten_up_to(shallow_tree, tree) for tree in inputs))
+    return _pack(shallow_tree, iter([func(*leaves) for leaves in parts]))

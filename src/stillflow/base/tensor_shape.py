@@ -1,0 +1,257 @@
+"""`tf.TensorShape` and `tf.Dimension`: the public faces of a plain shape."""
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from stillflow.base import protos, shapes
+from stillflow.base.shapes import Dim, Shape
+
+
+def as_dim(value: Any) -> Dim:
+    if value is None or isinstance(value, Dimension):
+        return None if value is None else value.value
+    size = int(value)
+    if size != value and not isinstance(value, (str, bytes)):
+        raise ValueError(f"Ambiguous dimension: {value}")
+    if size < 0:
+        raise ValueError(f"Dimension {size} must be >= 0")
+    return size
+
+
+def _lifted(function: Callable[[int, int], Any], wrap: bool, swap: bool = False) -> Callable[..., Any]:
+    """`function` as an operator on dimensions, whose result is unknown if an operand is."""
+
+    def method(self: "Dimension", other: Any) -> Any:
+        try:
+            sizes = (self.value, as_dim(other))
+        except (TypeError, ValueError):
+            return NotImplemented
+        left, right = sizes[::-1] if swap else sizes
+        result = None if left is None or right is None else function(left, right)
+        return Dimension(result) if wrap else result
+
+    return method
+
+
+class Dimension:
+    """One size of a shape; `value` is None when it is unknown."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = as_dim(value)
+
+    __eq__ = _lifted(operator.eq, wrap=False)
+    __ne__ = _lifted(operator.ne, wrap=False)
+    __lt__ = _lifted(operator.lt, wrap=False)
+    __le__ = _lifted(operator.le, wrap=False)
+    __gt__ = _lifted(operator.gt, wrap=False)
+    __ge__ = _lifted(operator.ge, wrap=False)
+    __add__ = __radd__ = _lifted(operator.add, wrap=True)
+    __mul__ = __rmul__ = _lifted(operator.mul, wrap=True)
+    __sub__ = _lifted(operator.sub, wrap=True)
+    __rsub__ = _lifted(operator.sub, wrap=True, swap=True)
+    __floordiv__ = __div__ = _lifted(operator.floordiv, wrap=True)
+    __rfloordiv__ = _lifted(operator.floordiv, wrap=True, swap=True)
+    __mod__ = _lifted(operator.mod, wrap=True)
+    __rmod__ = _lifted(operator.mod, wrap=True, swap=True)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __index__(self) -> int:
+        if self.value is None:
+            raise TypeError(
+                "__int__ returned non-int (type NoneType): this size is unknown until the graph runs. "
+                "tf.shape(x)[axis] gives it as a tensor."
+            )
+        return self.value
+
+    def __repr__(self) -> str:
+        return f"Dimension({self.value})"
+
+    def __str__(self) -> str:
+        return "?" if self.value is None else str(self.value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dimension, (self.value,)
+
+    def is_compatible_with(self, other: Any) -> bool:
+        return shapes.compatible((self.value,), (as_dim(other),))
+
+    def assert_is_compatible_with(self, other: Any) -> None:
+        if not self.is_compatible_with(other):
+            raise ValueError(f"Dimensions {self} and {other} are not compatible")
+
+    def merge_with(self, other: Any) -> "Dimension":
+        self.assert_is_compatible_with(other)
+        return Dimension(shapes.merge_dims(self.value, as_dim(other)))
+
+
+def as_shape(value: Any) -> Shape:
+    """The plain shape for anything that `tf.TensorShape` accepts."""
+    if value is None:
+        return None
+    if isinstance(value, TensorShape):
+        return value.plain
+    if not isinstance(value, (list, tuple)) and isinstance(value, protos.TensorShapeProto):
+        return None if value.unknown_rank else tuple(None if d.size < 0 else d.size for d in value.dim)
+    try:
+        sizes = iter(value)
+    except TypeError:
+        return (as_dim(value),)
+    return tuple(map(as_dim, sizes))
+
+
+def shape_proto(shape: Shape) -> Any:
+    if shape is None:
+        return protos.TensorShapeProto(unknown_rank=True)
+    return protos.TensorShapeProto(dim=[{"size": -1 if size is None else size} for size in shape])
+
+
+class TensorShape:
+    """A shape that may be partly unknown."""
+
+    __slots__ = ("plain",)
+
+    def __init__(self, dims: Any) -> None:
+        self.plain = as_shape(dims)
+
+    @property
+    def rank(self) -> int | None:
+        return shapes.rank_of(self.plain)
+
+    ndims = rank
+
+    @property
+    def dims(self) -> list[Dimension] | None:
+        return None if self.plain is None else [Dimension(size) for size in self.plain]
+
+    def as_list(self) -> list[Any]:
+        if self.plain is None:
+            raise ValueError("as_list() is not defined on an unknown TensorShape.")
+        return list(self.plain)
+
+    def as_proto(self) -> Any:
+        return shape_proto(self.plain)
+
+    def num_elements(self) -> int | None:
+        return shapes.size_of(self.plain)
+
+    def is_fully_defined(self) -> bool:
+        return shapes.is_known(self.plain)
+
+    def is_compatible_with(self, other: Any) -> bool:
+        return shapes.compatible(self.plain, as_shape(other))
+
+    def merge_with(self, other: Any) -> "TensorShape":
+        if not self.is_compatible_with(other):
+            raise ValueError(f"Shapes {self} and {TensorShape(other)} are not compatible")
+        return TensorShape(shapes.merge(self.plain, as_shape(other)))
+
+    def most_specific_compatible_shape(self, other: Any) -> "TensorShape":
+        return TensorShape(shapes.common([self.plain, as_shape(other)]))
+
+    def concatenate(self, other: Any) -> "TensorShape":
+        tail = as_shape(other)
+        return TensorShape(None if self.plain is None or tail is None else self.plain + tail)
+
+    __add__ = concatenate
+
+    def __radd__(self, other: Any) -> "TensorShape":
+        return TensorShape(other).concatenate(self)
+
+    def with_rank(self, rank: int | None) -> "TensorShape":
+        self.assert_has_rank(rank)
+        return self.merge_with(shapes.unknown(rank))
+
+    def with_rank_at_least(self, rank: int) -> "TensorShape":
+        if self.rank is not None and self.rank < rank:
+            raise ValueError(f"Shape {self} must have rank at least {rank}")
+        return self
+
+    def with_rank_at_most(self, rank: int) -> "TensorShape":
+        if self.rank is not None and self.rank > rank:
+            raise ValueError(f"Shape {self} must have rank at most {rank}")
+        return self
+
+    def assert_has_rank(self, rank: int | None) -> None:
+        if rank is not None and self.rank not in (None, rank):
+            raise ValueError(f"Shape {self} must have rank {rank}")
+
+    def assert_same_rank(self, other: Any) -> None:
+        other = TensorShape(other)
+        if not self.is_compatible_with(shapes.unknown(other.rank)):
+            raise ValueError(f"Shapes {self} and {other} must have the same rank")
+
+    def assert_is_compatible_with(self, other: Any) -> None:
+        if not self.is_compatible_with(other):
+            raise ValueError(f"Shapes {self} and {TensorShape(other)} are incompatible")
+
+    def assert_is_fully_defined(self) -> None:
+        if not self.is_fully_defined():
+            raise ValueError(f"Shape {self} is not fully defined")
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, slice):
+            return Dimension(shapes.dim_at(self.plain, key))
+        if self.plain is not None:
+            return TensorShape(self.plain[key])
+        if key.step is not None:
+            raise ValueError("A shape of unknown rank cannot be sliced with a step.")
+        start = key.start or 0
+        counted = key.stop is not None and start >= 0 and key.stop >= 0
+        return TensorShape(shapes.unknown(key.stop - start if counted else None))
+
+    def __len__(self) -> int:
+        if self.plain is None:
+            raise ValueError("Cannot take the length of shape with unknown rank.")
+        return len(self.plain)
+
+    def __iter__(self) -> Iterator[Dimension]:
+        if self.plain is None:
+            raise ValueError("Cannot iterate over a shape with unknown rank.")
+        return map(Dimension, self.plain)
+
+    def __bool__(self) -> bool:
+        return self.plain is not None
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            theirs = as_shape(other)
+        except TypeError:
+            return NotImplemented
+        # An unknown size is not known to equal another.
+        return self.plain == theirs and (theirs is None or None not in theirs)
+
+    def __ne__(self, other: object) -> bool:
+        try:
+            theirs = as_shape(other)
+        except TypeError:
+            return NotImplemented
+        if self.plain is None or theirs is None:
+            raise ValueError("The inequality of unknown TensorShapes is undefined.")
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.plain)
+
+    def __repr__(self) -> str:
+        return f"TensorShape({self.dims!r})"
+
+    def __str__(self) -> str:
+        if self.plain is None:
+            return "<unknown>"
+        return f"({', '.join(map(str, self))}{',' * (len(self) == 1)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TensorShape, (self.plain,)
+
+
+def dimension_value(dimension: Any) -> Any:
+    return dimension.value if isinstance(dimension, Dimension) else dimension
+
+
+def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
+    return Dimension(shapes.dim_at(shape.plain, index))

@@ -1,0 +1,1 @@
+"""The static graph: nodes, tensors, scopes, control flow and the op registry."""

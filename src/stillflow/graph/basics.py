@@ -1,0 +1,71 @@
+"""The few small subgraphs that backpropagation and most gradients need, using static shapes if known."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import dtypes, shapes
+from stillflow.base.dtypes import DType
+from stillflow.graph.composite import IndexedSlices
+from stillflow.graph.convert import constant, convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.inference import source_of, variable_shape
+from stillflow.graph.tensor import Tensor
+
+
+def cast(x: Tensor, dtype: DType, name: str | None = None) -> Tensor:
+    return x if x.dtype.base_dtype is dtype.base_dtype else raw.Cast(x, DstT=dtype, name=name)
+
+
+def value_dtype(x: Tensor) -> DType:
+    """The type of `x`, or of the variable if it is a variable's handle."""
+    return source_of(x).op.attrs.get("dtype", x.dtype) if x.dtype is dtypes.resource else x.dtype.base_dtype
+
+
+def shape_of(x: Tensor, out_type: DType = dtypes.int32, name: str = "Shape") -> Tensor:
+    """The shape of `x`, or of the variable if it is a variable's handle."""
+    if shapes.is_known(known := variable_shape(x)):
+        return constant(np.array(known, out_type.numpy), name=name)
+    return (raw.VariableShape if x.dtype is dtypes.resource else raw.Shape)(x, out_type=out_type, name=name)
+
+
+def rank_of(x: Tensor, name: str = "Rank") -> Tensor:
+    return raw.Rank(x, name=name) if x.static_shape is None else constant(len(x.static_shape), name=name)
+
+
+def size_of(x: Tensor, out_type: DType = dtypes.int32, name: str = "Size") -> Tensor:
+    size = shapes.size_of(x.static_shape)
+    return raw.Size(x, out_type=out_type, name=name) if size is None else constant(size, out_type, name=name)
+
+
+def filled_like(x: Tensor, value: Any, name: str | None = None) -> Tensor:
+    """`value` in the type and shape of `x`. Only the shape is used, so loops need not keep `x`."""
+    filled = raw.Fill(shape_of(x), np.array(value, value_dtype(x).numpy), name=name)
+    filled.set_shape(variable_shape(x))
+    return filled
+
+
+def zeros_like(x: Tensor) -> Tensor:
+    return filled_like(x, 0, "zeros")
+
+
+def sum_gradients(gradients: Sequence[Any]) -> Any:
+    """The sum of tensors and IndexedSlices, which stays sparse if any of them is."""
+    if len(gradients) == 1:
+        return gradients[0]
+    sparse = [gradient for gradient in gradients if isinstance(gradient, IndexedSlices)]
+    if not sparse:
+        return raw.AddN(list(gradients))
+    parts = [as_slices(gradient) for gradient in gradients]
+    wide = any(part.indices.dtype is dtypes.int64 for part in parts)
+    indices = [cast(part.indices, dtypes.int64 if wide else dtypes.int32) for part in parts]
+    values = raw.ConcatV2([part.values for part in parts], 0, name="concat")
+    return IndexedSlices(values, raw.ConcatV2(indices, 0, name="concat"), sparse[0].dense_shape)
+
+
+def as_slices(value: Any) -> IndexedSlices:
+    if isinstance(value, IndexedSlices):
+        return value
+    shape = shape_of(convert_to_tensor(value))
+    return IndexedSlices(value, raw.Range(0, shape[0], 1), shape)

@@ -1,0 +1,166 @@
+"""Adds a node of any op type: `raw.MatMul(a, b, transpose_a=True, name="product")`.
+
+Inputs are positional, in the signature's order, or by keyword. They are converted to tensors, and
+the attributes that their types and counts imply are filled in.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from stillflow.base.dtypes import DType
+from stillflow.graph import attrs as attr_values
+from stillflow.graph import origin
+from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.graph import graph_of
+from stillflow.graph.signatures import Signature, arg_dtypes, is_list
+from stillflow.graph.tensor import Tensor
+
+
+class _Binding:
+    """The inputs and attributes of one node, as they are worked out from the arguments."""
+
+    def __init__(self, signature: Signature, attrs: dict[str, Any]) -> None:
+        self.signature = signature
+        self.inputs: list[Tensor] = []
+        self.attrs: dict[str, Any] = {}
+        self._type_source: dict[str, str] = {}
+        for name, value in attrs.items():
+            if name not in signature.attr_types:
+                raise TypeError(f"{signature.name} got an unexpected argument {name!r}")
+            if value is not None or signature.attr_types[name] == "shape":
+                self.attrs[name] = attr_values.coerce(value, signature.attr_types[name], name)
+
+    def _convert(self, arg: Any, value: Any, name: str, wanted: DType | None) -> Tensor:
+        if isinstance(value, Tensor):
+            return value
+        if is_tensor(value):
+            return convert_to_tensor(value, name=name, as_ref=arg.is_ref)
+        try:
+            return convert_to_tensor(value, wanted, name, self.signature.defaults.get(arg.type_attr))
+        except TypeError as error:
+            raise TypeError(f"Parameter {arg.name!r} of op {self.signature.name!r}: {error}") from None
+        except ValueError as error:
+            raise ValueError(
+                f"Tried to convert {arg.name!r} to a tensor and failed. Error: {error}"
+            ) from None
+
+    def add_input(self, arg: Any, value: Any) -> None:
+        op_type = self.signature.name
+        if is_list(arg) and (is_tensor(value) or not hasattr(value, "__iter__")):
+            raise TypeError(f"Expected list for {arg.name!r} argument to {op_type!r} Op, not {value!r}.")
+        values = list(value) if is_list(arg) else [value]
+        wanted = DType(arg.type) if arg.type else self.attrs.get(arg.type_attr)
+        if wanted is None and arg.number_attr:
+            wanted = next((item.dtype.base_dtype for item in values if is_tensor(item)), None)
+        types = self.attrs.get(arg.type_list_attr) or [wanted] * len(values)
+        tensors = [
+            self._convert(arg, item, f"{arg.name}_{index}" if is_list(arg) else arg.name, dtype)
+            for index, (item, dtype) in enumerate(zip(values, types, strict=True))
+        ]
+        found = [tensor.dtype.base_dtype for tensor in tensors]
+        if arg.is_ref and not all(tensor.dtype.is_ref for tensor in tensors):
+            raise TypeError(
+                f"{op_type!r} Op requires that input {arg.name!r} be a mutable tensor (a Variable)"
+            )
+        if arg.type_list_attr:
+            self.attrs[arg.type_list_attr] = found
+        else:
+            self._bind_type(arg, found)
+        if arg.number_attr and self.attrs.setdefault(arg.number_attr, len(tensors)) != len(tensors):
+            raise ValueError(
+                f"List argument {arg.name!r} to {op_type!r} Op with length {len(tensors)} must match "
+                f"length {self.attrs[arg.number_attr]}."
+            )
+        self.inputs += tensors
+
+    def _bind_type(self, arg: Any, found: list[DType]) -> None:
+        if not found:
+            return
+        op_type, dtype = self.signature.name, found[0]
+        if any(other is not dtype for other in found):
+            raise TypeError(
+                f"Tensors in list passed to {arg.name!r} of {op_type!r} Op have types "
+                f"[{', '.join(other.name for other in found)}] that don't all match."
+            )
+        wanted = DType(arg.type) if arg.type else self.attrs.setdefault(arg.type_attr, dtype)
+        source = self._type_source.setdefault(arg.type_attr or arg.name, arg.name)
+        if wanted is not dtype:
+            other = f"expected type of {wanted.name}"
+            if source != arg.name:
+                other = f"type {wanted.name} of argument {source!r}"
+            raise TypeError(
+                f"Input {arg.name!r} of {op_type!r} Op has type {dtype.name} that does not match {other}."
+            )
+
+    def finish(self) -> dict[str, Any]:
+        signature = self.signature
+        attrs = signature.defaults | self.attrs
+        if missing := signature.attr_types.keys() - attrs.keys():
+            raise TypeError(f"{signature.name} is missing the argument {min(missing)!r}")
+        check_attrs(signature, attrs, self._type_source)
+        return attrs
+
+
+def check_attrs(signature: Signature, attrs: dict[str, Any], sources: dict[str, str]) -> None:
+    """Raises if the signature forbids an attribute's value. `sources` names the inputs behind types."""
+    for name, allowed in signature.allowed.items():
+        for value in attrs[name] if isinstance(attrs[name], list) else [attrs[name]]:
+            if isinstance(value, DType) and not any(value is dtype for dtype in allowed):
+                raise TypeError(
+                    f"Value passed to parameter {sources.get(name, name)!r} has DataType {value.name} not in "
+                    f"list of allowed values: {', '.join(dtype.name for dtype in allowed)}"
+                )
+            if isinstance(value, str) and value not in allowed:
+                raise ValueError(
+                    f"Attr {name!r} of {signature.name!r} Op passed string {value!r} not in: {allowed}."
+                )
+    for name, minimum in signature.minimums.items():
+        count = len(attrs[name]) if isinstance(attrs[name], list) else attrs[name]
+        if count < minimum:
+            raise ValueError(
+                f"Attr {name!r} of {signature.name!r} Op passed {count} less than minimum {minimum}."
+            )
+
+
+def _grouped(signature: Signature, attrs: dict[str, Any], outputs: Sequence[Tensor]) -> list[Any]:
+    remaining = iter(outputs)
+    return [
+        [next(remaining) for _ in arg_dtypes(arg, attrs)] if is_list(arg) else next(remaining)
+        for arg in signature.outputs
+    ]
+
+
+def emit(op_type: str, /, *inputs: Any, name: str | None = None, **arguments: Any) -> Any:
+    """Gives a tensor or list for one output, a tuple of those for several, and the node for none."""
+    graph = graph_of(item for value in inputs for item in (value if isinstance(value, list) else [value]))
+    signature = graph.signature(op_type)
+    inputs += tuple(
+        arguments.pop(arg.name) for arg in signature.inputs[len(inputs) :] if arg.name in arguments
+    )
+    if len(inputs) != len(signature.inputs):
+        raise TypeError(f"{op_type} takes the inputs {[arg.name for arg in signature.inputs]}")
+    if graph.scope.flow is not None and (moved := graph.scope.flow.intercept(op_type, inputs, arguments)):
+        return moved[0]
+    with graph.as_default(), graph.name_scope(name or op_type) as scope:
+        try:
+            binding = _Binding(signature, arguments)
+            for arg, value in zip(signature.inputs, inputs):
+                binding.add_input(arg, value)
+            attrs = binding.finish()
+        except (TypeError, ValueError) as error:
+            error.args = (f"{error}\n{origin.describe(scope[:-1], op_type, origin.capture())}",)
+            raise
+        op = graph.build_node(scope, signature, binding.inputs, attrs)
+    results = _grouped(signature, attrs, op.outputs)
+    return op if not results else results[0] if len(results) == 1 else tuple(results)
+
+
+class _Raw:
+    def __getattr__(self, op_type: str) -> Callable[..., Any]:
+        if op_type.startswith("__"):
+            raise AttributeError(op_type)
+        return functools.partial(emit, op_type)
+
+
+raw = _Raw()

@@ -1,0 +1,1 @@
+"""Branches and loops in the dataflow form of TensorFlow 1: Switch, Merge, Enter and Exit."""

@@ -1,0 +1,237 @@
+"""`tf.Graph`, and the default graph."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from stillflow.base import protos
+from stillflow.base.errors import NotFoundError
+from stillflow.base.tensor_shape import shape_proto
+from stillflow.base.text import as_text
+from stillflow.graph import attrs as attr_values
+from stillflow.graph.defaults import GRAPHS
+from stillflow.graph.flow.context import admit
+from stillflow.graph.inference import infer_shapes
+from stillflow.graph.named_lists import Collections
+from stillflow.graph.operation import Operation
+from stillflow.graph.scopes import VALID_NAME, Scopes
+from stillflow.graph.signatures import Signature, find_signature
+from stillflow.graph.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.graph.flow.context import FlowContext
+
+GRAPH_DEF_VERSION = 134
+GRAPH_DEF_VERSION_MIN_CONSUMER = 0
+GRAPH_DEF_VERSION_MIN_PRODUCER = 0
+
+
+class Graph(Scopes, Collections):
+    building_function = False
+
+    def __init__(self) -> None:
+        Scopes.__init__(self)
+        Collections.__init__(self)
+        self.finalized = False
+        self.seed: int | None = None
+        self.version = 0
+        """The number of nodes made so far, and so the id of the last."""
+        self.functions: dict[str, Any] = {}
+        """The function library by name. An entry has a `signature` and `add_to_library(message)`."""
+        self.callbacks: dict[str, Callable[..., Any]] = {}
+        """The Python functions behind `py_func` nodes, by token."""
+        self._nodes: dict[str, Operation] = {}
+        self._unfeedable: set[Tensor] = set()
+        self._unfetchable: set[Operation] = set()
+        self._lock = threading.Lock()
+
+    def as_default(self) -> contextlib.AbstractContextManager["Graph"]:
+        return GRAPHS.holding(self)
+
+    def finalize(self) -> None:
+        self.finalized = True
+
+    def signature(self, op_type: str) -> Signature:
+        found = self.functions[op_type].signature if op_type in self.functions else find_signature(op_type)
+        if found is None:
+            raise NotFoundError.of(f"Op type not registered {op_type!r}: TensorFlow 1.15 has no such op.")
+        return found
+
+    def add_node(
+        self,
+        name: str,
+        signature: Signature,
+        inputs: Sequence[Tensor],
+        attrs: dict[str, Any],
+        control_inputs: Iterable[Operation] = (),
+        context: "FlowContext | None" = None,
+    ) -> Operation:
+        """Adds exactly this node, with every attribute given. No scope applies to it."""
+        self.check_not_finalized()
+        op = Operation(self, name, signature, inputs, attrs, control_inputs, context)
+        for output, shape in zip(op.outputs, infer_shapes(op)):
+            output.static_shape = shape
+        with self._lock:
+            if name in self._nodes:
+                raise ValueError(f"Duplicate node name in graph: {name!r}\n{self._nodes[name].describe()}")
+            self.version = op.id = self.version + 1
+            self._nodes[name] = op
+        self.reserve_name(name)
+        for tensor in op.inputs:
+            tensor.readers.append(op)
+        return op
+
+    def build_node(
+        self, name: str, signature: Signature, inputs: Sequence[Tensor], attrs: dict[str, Any]
+    ) -> Operation:
+        """Adds a node under the scopes in force. A name that ends in "/" is taken as it stands."""
+        name = name[:-1] if name.endswith("/") else self.unique_name(name)
+        if not VALID_NAME.fullmatch(name):
+            raise ValueError(f"{name!r} is not a valid node name")
+        inputs = [self.own(tensor) for tensor in inputs]
+        producers = {tensor.op for tensor in inputs}
+        control_inputs = [op for op in self.scope.control_inputs if op not in producers]
+        context = self.scope.flow
+        inputs, control_inputs = admit(context, name, inputs, control_inputs)
+        op = self.add_node(name, signature, inputs, attrs, control_inputs, context)
+        self.apply_scopes(op)
+        return op
+
+    def own(self, tensor: Tensor) -> Tensor:
+        """`tensor`, if it is this graph's. A function's graph captures others instead of failing."""
+        if tensor.graph is not self:
+            raise ValueError(
+                f"{tensor} must be from the same graph as the op that uses it.\n{tensor.op.describe()}"
+            )
+        return tensor
+
+    def create_op(
+        self,
+        op_type: str,
+        inputs: Sequence[Tensor],
+        dtypes: Any = None,
+        input_types: Any = None,
+        name: str | None = None,
+        attrs: dict[str, Any] | None = None,
+        op_def: Any = None,
+        compute_shapes: bool = True,
+        compute_device: bool = True,
+    ) -> Operation:
+        """Adds a node from AttrValue messages. Its types and shapes always follow from its signature."""
+        signature = self.signature(op_type) if op_def is None else Signature(op_def)
+        values = {key: attr_values.decode(attr) for key, attr in (attrs or {}).items()}
+        with contextlib.nullcontext() if compute_device else self.device(None):
+            return self.build_node(name or op_type, signature, inputs, signature.defaults | values)
+
+    def get_operations(self) -> list[Operation]:
+        return list(self._nodes.values())
+
+    def find_operation(self, name: str) -> Operation | None:
+        return self._nodes.get(name)
+
+    def get_operation_by_name(self, name: str) -> Operation:
+        if not isinstance(name, str):
+            raise TypeError(f"Operation names are strings (or similar), not {type(name).__name__}.")
+        return self.as_graph_element(name, allow_tensor=False)
+
+    def get_tensor_by_name(self, name: str) -> Tensor:
+        if not isinstance(name, str):
+            raise TypeError(f"Tensor names are strings (or similar), not {type(name).__name__}.")
+        return self.as_graph_element(name, allow_operation=False)
+
+    def as_graph_element(self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
+        if hasattr(obj, "_as_graph_element"):
+            obj = obj._as_graph_element()
+        if isinstance(obj, (str, bytes)):
+            name = as_text(obj)
+            if ":" in name and not allow_tensor:
+                raise ValueError(f"Name {name!r} appears to refer to a Tensor, not a Operation.")
+            if ":" not in name and not allow_operation:
+                raise ValueError(
+                    f"The name {name!r} refers to an Operation, not a Tensor. "
+                    f'Tensor names must be of the form "<op_name>:<output_index>", such as "{name}:0".'
+                )
+            return self._named_tensor(name) if ":" in name else self._named_operation(name)
+        if not (isinstance(obj, Tensor) and allow_tensor) and not (
+            isinstance(obj, Operation) and allow_operation
+        ):
+            wanted = " or ".join(["Tensor"] * allow_tensor + ["Operation"] * allow_operation)
+            raise TypeError(f"Can not convert a {type(obj).__name__} into a {wanted}.")
+        if obj.graph is not self:
+            made = (obj if isinstance(obj, Operation) else obj.op).describe()
+            raise ValueError(f"{type(obj).__name__} {obj!r} is not an element of this graph.\n{made}")
+        return obj
+
+    def _named_operation(self, name: str) -> Operation:
+        if name not in self._nodes:
+            raise KeyError(f"The name {name!r} refers to an Operation not in the graph.")
+        return self._nodes[name]
+
+    def _named_tensor(self, name: str) -> Tensor:
+        op_name, _, index = name.partition(":")
+        if not index.isdigit():
+            raise ValueError(f'The name {name!r} is not of the form "<op_name>:<output_index>".')
+        missing = f"The name {name!r} refers to a Tensor which does not exist. The operation, {op_name!r},"
+        if op_name not in self._nodes:
+            raise KeyError(f"{missing} does not exist in the graph.")
+        outputs = self._nodes[op_name].outputs
+        if int(index) >= len(outputs):
+            raise KeyError(f"{missing} exists but only has {len(outputs)} outputs.")
+        return outputs[int(index)]
+
+    def prevent_feeding(self, tensor: Tensor) -> None:
+        self._unfeedable.add(tensor)
+
+    def is_feedable(self, tensor: Tensor) -> bool:
+        return tensor not in self._unfeedable
+
+    def prevent_fetching(self, op: Operation) -> None:
+        self._unfetchable.add(op)
+
+    def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
+        return (
+            tensor_or_op.op if isinstance(tensor_or_op, Tensor) else tensor_or_op
+        ) not in self._unfetchable
+
+    @property
+    def graph_def_versions(self) -> Any:
+        return protos.VersionDef(producer=GRAPH_DEF_VERSION)
+
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        graph_def = protos.GraphDef(versions=self.graph_def_versions)
+        for op in self.get_operations()[from_version:]:
+            node = graph_def.node.add()
+            op.write_node_def(node)
+            if add_shapes and op.outputs:
+                node.attr["_output_shapes"].list.shape.extend(shape_proto(t.static_shape) for t in op.outputs)
+        for function in self.functions.values():
+            function.add_to_library(graph_def.library)
+        return graph_def
+
+
+_global_graph = Graph()
+
+
+def get_default_graph() -> Graph:
+    return GRAPHS.items[-1] if GRAPHS.items else _global_graph
+
+
+def reset_default_graph() -> None:
+    global _global_graph
+    if GRAPHS.items:
+        raise AssertionError(
+            "Do not use tf.reset_default_graph() to clear nested graphs. Leave the `with` block of the "
+            "graph or session first."
+        )
+    _global_graph = Graph()
+
+
+def graph_of(values: Iterable[Any]) -> Graph:
+    """The graph for an op on `values`: theirs if any has one, or else the default."""
+    default = get_default_graph()
+    if not default.building_function:
+        for value in values:
+            if isinstance(graph := getattr(value, "graph", None), Graph):
+                return graph
+    return default

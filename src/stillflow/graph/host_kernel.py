@@ -1,0 +1,64 @@
+"""The NumPy kernel context. Constant folding uses it as it is; a session adds its resources."""
+
+import importlib
+from collections.abc import Callable, Hashable, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from stillflow.base.errors import InvalidArgumentError, OpError
+from stillflow.graph.kernel import Array, Cell, ScatterMode
+
+if TYPE_CHECKING:
+    from stillflow.graph.operation import Operation
+
+T = TypeVar("T")
+_COMBINE: dict[str, np.ufunc] = {
+    "add": np.add,
+    "subtract": np.subtract,
+    "multiply": np.multiply,
+    "divide": np.divide,
+    "min": np.minimum,
+    "max": np.maximum,
+}
+
+
+class HostKernel:
+    traced = False
+    xp: Any = np
+
+    def __init__(self, op: "Operation") -> None:
+        self.op = op
+        self.attrs = op.attrs
+
+    @property
+    def special(self) -> ModuleType:
+        return importlib.import_module("scipy.special")
+
+    @property
+    def lax(self) -> ModuleType:
+        raise RuntimeError("jax.lax is only for traced kernels.")
+
+    def check(
+        self, holds: Array, message: str | Callable[[], str], error: type[OpError] = InvalidArgumentError
+    ) -> None:
+        if holds is not True and not np.asarray(holds).all():
+            raise error.of(message if isinstance(message, str) else message(), self.op)
+
+    def scatter(self, array: Array, index: Any, updates: Array, mode: ScatterMode = "set") -> Array:
+        result = np.array(array)
+        if mode == "set":
+            result[index] = updates
+        else:
+            _COMBINE[mode].at(result, index, updates)
+        return result
+
+    def cell(self, value: Array = None, beside: Cell | None = None) -> Cell:
+        raise RuntimeError("Cells are only for traced kernels.")
+
+    def resource(self, key: Hashable, create: Callable[[], T]) -> T:
+        raise RuntimeError("Resources belong to a session.")
+
+    def call(self, function: str, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+        raise RuntimeError("Functions run in a session.")

@@ -1,0 +1,34 @@
+"""`tf.name_scope`."""
+
+import contextlib
+from collections.abc import Iterable
+from typing import Any
+
+from stillflow.graph.graph import graph_of
+
+
+class name_scope:
+    """Opens a name scope, in the graph that `values` belong to, and makes that graph the default."""
+
+    def __init__(
+        self, name: str | None, default_name: str | None = None, values: Iterable[Any] | None = None
+    ) -> None:
+        if default_name is not None and not isinstance(default_name, str):
+            raise TypeError(f"`default_name` must be a string, not {default_name!r}. Did you mean `values`?")
+        self.name = default_name if name is None else name
+        self._values = values
+        self._entered: list[contextlib.ExitStack] = []
+
+    def __enter__(self) -> str:
+        if self.name is None and self._values is not None:
+            raise ValueError("At least one of name and default_name must be provided.")
+        graph = graph_of(() if self._values is None else self._values)
+        with contextlib.ExitStack() as stack:
+            if self._values is not None:
+                stack.enter_context(graph.as_default())
+            scope = stack.enter_context(graph.name_scope(self.name))
+            self._entered.append(stack.pop_all())
+        return scope
+
+    def __exit__(self, *exception: object) -> None:
+        self._entered.pop().close()

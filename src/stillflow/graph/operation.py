@@ -1,0 +1,97 @@
+"""`tf.Operation`: one node of a graph."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from stillflow.base import protos
+from stillflow.graph import attrs as attr_values
+from stillflow.graph import origin
+from stillflow.graph.defaults import session_for
+from stillflow.graph.signatures import Signature
+from stillflow.graph.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.graph.flow.context import FlowContext
+    from stillflow.graph.graph import Graph
+
+
+class Operation:
+    """Made by `Graph.add_node`. `attrs` holds the attributes as Python values."""
+
+    def __init__(
+        self,
+        graph: "Graph",
+        name: str,
+        signature: Signature,
+        inputs: Iterable[Tensor],
+        attrs: dict[str, Any],
+        control_inputs: Iterable["Operation"],
+        context: "FlowContext | None",
+    ) -> None:
+        self.graph = graph
+        self.name = name
+        self.type = signature.name
+        self.signature = signature
+        self.inputs = list(inputs)
+        self.attrs = attrs
+        self.control_inputs = list(dict.fromkeys(control_inputs))
+        self.context = context
+        self.device = ""
+        self.id = 0
+        self.origin = origin.capture()
+        self.outputs = [Tensor(self, *pair) for pair in enumerate(signature.output_dtypes(attrs))]
+
+    @property
+    def op_def(self) -> Any:
+        return self.signature.op_def
+
+    @property
+    def node_def(self) -> Any:
+        node = protos.NodeDef()
+        self.write_node_def(node)
+        return node
+
+    def write_node_def(self, node: Any) -> None:
+        node.name, node.op, node.device = self.name, self.type, self.device
+        node.input.extend(tensor.name if tensor.value_index else tensor.op.name for tensor in self.inputs)
+        node.input.extend(f"^{name}" for name in sorted(op.name for op in self.control_inputs))
+        for name, value in self.attrs.items():
+            node.attr[name].CopyFrom(attr_values.encode(value))
+
+    @property
+    def traceback(self) -> list[tuple[str, int, str, str]]:
+        return origin.as_traceback(self.origin)
+
+    def describe(self) -> str:
+        """This node and the user's lines that made it, for the end of an error message."""
+        return origin.describe(self.name, self.type, self.origin)
+
+    def values(self) -> tuple[Tensor, ...]:
+        return tuple(self.outputs)
+
+    def get_attr(self, name: str) -> Any:
+        if name not in self.attrs:
+            raise ValueError(f"Operation {self.name!r} has no attr named {name!r}.")
+        return attr_values.as_public(self.attrs[name])
+
+    def colocation_groups(self) -> list[bytes]:
+        return [group.encode() for group in self.attrs.get("_class") or [f"loc:@{self.name}"]]
+
+    def add_control_input(self, op: "Operation") -> None:
+        if op not in self.control_inputs:
+            self.control_inputs.append(op)
+
+    def replace_input(self, index: int, tensor: Tensor) -> None:
+        """Rewires one input: how a loop's back edge is closed."""
+        self.inputs[index].readers.remove(self)
+        self.inputs[index] = tensor
+        tensor.readers.append(self)
+
+    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        session_for(self, session).run(self, feed_dict)
+
+    def __str__(self) -> str:
+        return str(self.node_def)
+
+    def __repr__(self) -> str:
+        return f"<tf.Operation {self.name!r} type={self.type}>"

@@ -1,0 +1,41 @@
+"""The user's lines that made a node."""
+
+import linecache
+import os
+import sys
+from types import CodeType, FrameType
+from typing import TypeAlias
+
+Origin: TypeAlias = tuple[tuple[CodeType, int], ...]
+
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_HIDDEN = (PACKAGE, os.path.join(os.path.dirname(os.__file__), "contextlib.py"), "<frozen ")
+# Layers are often made in a small helper, so its callers are what tell them apart.
+_DEPTH = 3
+
+
+def capture() -> Origin:
+    """The innermost frames outside this package, innermost first."""
+    found = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if not frame.f_code.co_filename.startswith(_HIDDEN):
+            found.append((frame.f_code, frame.f_lineno))
+            if len(found) == _DEPTH or frame.f_code.co_name == "<module>":
+                break
+        frame = frame.f_back
+    return tuple(found)
+
+
+def as_traceback(origin: Origin) -> list[tuple[str, int, str, str]]:
+    return [
+        (code.co_filename, line, code.co_name, linecache.getline(code.co_filename, line).strip())
+        for code, line in reversed(origin)
+    ]
+
+
+def describe(name: str, op_type: str, origin: Origin) -> str:
+    lines = [f"Node {name!r} ({op_type})" + (", made at:" if origin else "")]
+    for path, line, function, source in as_traceback(origin):
+        lines.append(f'  File "{path}", line {line}, in {function}' + (source and f"\n    {source}"))
+    return "\n".join(lines)

@@ -1,0 +1,107 @@
+"""The op registry: each op type's shape rule, kernel and gradient. Op families import from here."""
+
+import enum
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from stillflow.base.shapes import Shape
+
+if TYPE_CHECKING:
+    from stillflow.graph.operation import Operation
+    from stillflow.graph.shape_query import ShapeQuery
+
+ShapeRule: TypeAlias = Callable[["ShapeQuery"], "Shape | list[Shape] | list[Any]"]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Effect(enum.Enum):
+    PURE = enum.auto()
+    """The outputs depend on the inputs alone."""
+    READS_VARIABLES = enum.auto()
+    """Ref and resource inputs arrive as `Variable` objects."""
+    WRITES_VARIABLES = enum.auto()
+    """The same, and the kernel may assign them. It does not return its ref outputs."""
+    RANDOM = enum.auto()
+    """The kernel's first argument after `k` is a `Variable` holding the op's random stream."""
+    MUTATES_HANDLES = enum.auto()
+    """The kernel makes or uses `Portable` objects."""
+    EXTERNAL = enum.auto()
+    """Files, queues, tables, Python callbacks: runs on the host, once a run, and may block."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    kernel: Callable[..., Any] | None
+    shape: ShapeRule | None
+    static: Collection[str] | Callable[["Operation"], Collection[str]] = ()
+    host: bool = False
+    effect: Effect = Effect.PURE
+    flops: Callable[["ShapeQuery", Any], float] | None = None
+
+    def static_inputs(self, op: "Operation") -> list[int]:
+        names = self.static(op) if callable(self.static) else self.static
+        if not names:
+            return []
+        return [index for index, name in enumerate(op.signature.input_names(op.attrs)) if name in names]
+
+
+RULES: dict[str, Rule] = {}
+GRADIENTS: dict[str, Callable[..., Any] | None] = {}
+
+
+def _add(table: dict[str, Any], op_types: tuple[str, ...], entry: Any) -> None:
+    for op_type in op_types:
+        if op_type in table:
+            raise KeyError(f"{op_type!r} is already registered.")
+        table[op_type] = entry
+
+
+def kernel(
+    *op_types: str,
+    shape: ShapeRule | None,
+    static: Collection[str] | Callable[["Operation"], Collection[str]] = (),
+    host: bool = False,
+    effect: Effect = Effect.PURE,
+    flops: Callable[["ShapeQuery", Any], float] | None = None,
+) -> Callable[[F], F]:
+    """Registers `kernel(k, *inputs)`, which returns an array, or a list or tuple of them.
+
+    Its results are cast to the op's output types, so it need not mind promotion.
+
+    Args:
+      shape: gives the output's shape, or a list of shapes, and raises ValueError for inputs that do
+        not fit. It also runs on the real shapes before the kernel, which can trust them.
+      static: the inputs, by their names in the signature, that decide shapes or code. They are NumPy
+        arrays on both tiers.
+      host: never traced, because the output's shape depends on data or JAX cannot express the op.
+        Ops on strings, and EXTERNAL ones, need not say so.
+      flops: for an op that costs much more than the size of its output. It is given the query and
+        the first output's shape, with no unknown sizes.
+    """
+
+    def register(function: F) -> F:
+        _add(RULES, op_types, Rule(function, shape, static, host or effect is Effect.EXTERNAL, effect, flops))
+        return function
+
+    return register
+
+
+def structural(*op_types: str, shape: ShapeRule | None) -> None:
+    """Registers op types that the planner resolves, and which therefore have no kernel."""
+    _add(RULES, op_types, Rule(None, shape))
+
+
+def gradient(*op_types: str) -> Callable[[F], F]:
+    """Registers `gradient(op, *output_gradients)`, which returns a gradient or None for each input."""
+
+    def register(function: F) -> F:
+        _add(GRADIENTS, op_types, function)
+        return function
+
+    return register
+
+
+def no_gradient(*op_types: str) -> None:
+    """Gradients stop at these op types, without an error."""
+    _add(GRADIENTS, op_types, None)

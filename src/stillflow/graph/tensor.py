@@ -1,0 +1,84 @@
+"""`tf.Tensor`: one output of a node."""
+
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from stillflow.base import shapes
+from stillflow.base.dtypes import DType
+from stillflow.base.errors import OperatorNotAllowedInGraphError
+from stillflow.base.shapes import Shape
+from stillflow.base.tensor_shape import TensorShape, as_shape
+from stillflow.graph.defaults import session_for
+from stillflow.graph.operand import Operand
+
+if TYPE_CHECKING:
+    from stillflow.graph.flow.context import FlowContext
+    from stillflow.graph.graph import Graph
+    from stillflow.graph.operation import Operation
+
+
+class Tensor(Operand):
+    def __init__(self, op: "Operation", value_index: int, dtype: DType) -> None:
+        self.op = op
+        self.value_index = value_index
+        self.dtype = dtype
+        self.name = f"{op.name}:{value_index}"
+        self.static_shape: Shape = None
+        self.known_value: np.ndarray | None = None
+        # The branch or loop where the value exists. Only Switch and Exit lead out of their own.
+        self.context: FlowContext | None = op.context
+        self.readers: list[Operation] = []
+
+    @property
+    def graph(self) -> "Graph":
+        return self.op.graph
+
+    @property
+    def device(self) -> str:
+        return self.op.device
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self.static_shape)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        given = as_shape(shape)
+        try:
+            self.static_shape = shapes.merge(self.static_shape, given)
+        except ValueError as error:
+            raise ValueError(
+                f"{error}. Shapes are {shapes.show(self.static_shape)} and {shapes.show(given)}.\n"
+                + self.op.describe()
+            ) from None
+
+    def consumers(self) -> list["Operation"]:
+        return list(self.readers)
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        return session_for(self, session).run(self, feed_dict)
+
+    def __str__(self) -> str:
+        shape = "" if self.static_shape is None else f", shape={self.shape}"
+        device = self.device and f", device={self.device}"
+        return f'Tensor("{self.name}"{shape}, dtype={self.dtype.name}{device})'
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor {self.name!r} shape={self.shape} dtype={self.dtype.name}>"
+
+    def __bool__(self) -> NoReturn:
+        raise OperatorNotAllowedInGraphError(
+            f"using a `tf.Tensor` as a Python `bool` is not allowed in Graph execution: {self.name!r} has "
+            "no value yet. Use `is not None` to test for a tensor, and tf.cond to branch on its value."
+        )
+
+    def __len__(self) -> NoReturn:
+        raise TypeError(f"len is not well defined for symbolic Tensors ({self.name}). Use `x.shape`.")
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
+        raise NotImplementedError(
+            f"Cannot convert a symbolic Tensor ({self.name}) to a numpy array. Session.run gives its value."
+        )

@@ -1,0 +1,53 @@
+"""Constants, placeholders, and ops that pass a value on unchanged."""
+
+from typing import Any, NoReturn
+
+from stillflow.base import shapes
+from stillflow.base.errors import InvalidArgumentError
+from stillflow.graph.kernel import Array, Kernel
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import gradient, kernel, no_gradient, structural
+from stillflow.graph.shape_query import ShapeQuery, from_shape_attr, same_as_input
+
+structural("Const", shape=lambda s: s.attrs["value"].shape)
+structural("NoOp", shape=None)
+structural("Identity", "RefIdentity", shape=same_as_input)
+no_gradient("Const", "Placeholder", "PlaceholderV2", "StopGradient")
+
+
+@kernel("Placeholder", "PlaceholderV2", shape=from_shape_attr, host=True)
+def _unfed(k: Kernel) -> NoReturn:
+    shape = k.attrs["shape"]
+    raise InvalidArgumentError.of(
+        f"You must feed a value for placeholder tensor {k.op.name!r} with dtype {k.attrs['dtype'].name}"
+        + ("" if shape is None else f" and shape {shapes.show(shape)}"),
+        k.op,
+    )
+
+
+def _default_shape(s: ShapeQuery) -> shapes.Shape:
+    shapes.merge(s.shapes[0], s.attrs["shape"])
+    return s.attrs["shape"]
+
+
+structural("PlaceholderWithDefault", shape=_default_shape)
+
+
+@kernel("StopGradient", "PreventGradient", "Snapshot", "DeepCopy", "GuaranteeConst", shape=same_as_input)
+def _same(k: Kernel, x: Array) -> Array:
+    return x
+
+
+@kernel("IdentityN", shape=lambda s: list(s.shapes))
+def _all_same(k: Kernel, *values: Array) -> tuple[Array, ...]:
+    return values
+
+
+@gradient("Identity", "RefIdentity", "IdentityN", "PlaceholderWithDefault", "Snapshot", "GuaranteeConst")
+def _pass_gradients(op: Operation, *grads: Any) -> tuple[Any, ...]:
+    return grads
+
+
+@gradient("PreventGradient")
+def _refuse_gradient(op: Operation, grad: Any) -> NoReturn:
+    raise LookupError(f"Gradient explicitly disabled. Reason: {op.attrs['message']}\n{op.describe()}")

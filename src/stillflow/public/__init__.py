@@ -1,0 +1,14 @@
+"""The `tensorflow` namespace. Every module in this package is a list of exports, with no logic."""
+
+from stillflow.public import _lazy
+from stillflow.public._array import *
+from stillflow.public._control_flow import *
+from stillflow.public._graph import *
+from stillflow.public._graph_def import *
+from stillflow.public._math import *
+from stillflow.public._modes import *
+from stillflow.public._random import *
+from stillflow.public._variables import *
+
+__version__ = VERSION = "1.15.5"
+__getattr__, __dir__ = _lazy.submodules(__name__)

@@ -1,0 +1,1 @@
+"""Sessions: the planner, the two tiers and the variable store."""

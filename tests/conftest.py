@@ -1,0 +1,16 @@
+import pytest
+
+import stillflow as tf
+
+
+@pytest.fixture(autouse=True)
+def graph():
+    tf.reset_default_graph()
+    return tf.get_default_graph()
+
+
+@pytest.fixture(params=["never", "always"])
+def tier(request, monkeypatch):
+    """Runs the test once on the host tier and once compiled."""
+    monkeypatch.setenv("STILLFLOW_COMPILE", request.param)
+    return request.param
