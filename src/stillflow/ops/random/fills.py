@@ -1,0 +1,99 @@
+"""Tensors of uniform, normal and truncated normal values, from an op's stream or from a seed input."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import shapes
+from stillflow.graph.kernel import Array, Kernel, Variable
+from stillflow.graph.registry import Effect, kernel, no_gradient
+from stillflow.graph.shape_query import ShapeQuery
+from stillflow.ops.random import philox
+from stillflow.ops.random.philox import Lanes, Source
+
+
+def _uniform(k: Kernel, source: Source, dtype: np.dtype, numbers: Array) -> Lanes:
+    return philox.uniform(source.blocks(numbers), dtype)
+
+
+def _normal(k: Kernel, source: Source, dtype: np.dtype, numbers: Array) -> Lanes:
+    return philox.normal(k, source.blocks(numbers), dtype)
+
+
+def _integers(
+    k: Kernel, source: Source, dtype: np.dtype, numbers: Array, minval: Array, maxval: Array
+) -> Lanes:
+    k.check(minval < maxval, lambda: f"Need minval < maxval, got {minval} >= {maxval}")
+    words = source.blocks(numbers)
+    unsigned = np.dtype(f"u{dtype.itemsize}")
+    lanes = philox.wide_words(words) if dtype.itemsize == 8 else [word.astype(unsigned) for word in words]
+    low, high = minval.astype(unsigned), maxval.astype(unsigned)
+    return [(low + lane % k.xp.subtract(high, low)).astype(dtype) for lane in lanes]
+
+
+def _keep_near(k: Kernel, candidates: Lanes, kept: Lanes, count: Array) -> tuple[Lanes, Array]:
+    """Appends the candidates within two standard deviations to the `count` values already kept."""
+    for candidate in candidates:
+        kept = [k.xp.where(count == place, candidate, lane) for place, lane in enumerate(kept)]
+        count = count + (abs(candidate) < 2)
+    return kept, count
+
+
+def _truncated(k: Kernel, source: Source, dtype: np.dtype, numbers: Array) -> Lanes:
+    """Each block's worth of values has a stretch of the stream to itself, and reads on until it is full."""
+    width = philox.values_per_block(dtype)
+    first_blocks = numbers * np.uint64(width * philox.BLOCKS_PER_OUTPUT // 4)
+    kept = [k.xp.zeros(numbers.shape, np.float64 if dtype == np.float64 else np.float32)] * width
+    state = first_blocks, kept, k.xp.zeros(numbers.shape, np.int8)
+
+    def read_block(state: tuple[Array, Lanes, Array]) -> tuple[Array, Lanes, Array]:
+        blocks, kept, count = state
+        return blocks + np.uint64(1), *_keep_near(k, _normal(k, source, dtype, blocks), kept, count)
+
+    if k.traced:
+        return k.lax.while_loop(lambda state: (state[2] < width).any(), read_block, state)[1]
+    blocks, kept, count = read_block(state)
+    while (short := np.flatnonzero(count < width)).size:
+        blocks[short], more, count[short] = read_block(
+            (blocks[short], [lane[short] for lane in kept], count[short])
+        )
+        for lane, longer in zip(kept, more):
+            lane[short] = longer
+    return kept
+
+
+def _fill_shape(s: ShapeQuery) -> shapes.Shape:
+    for name, shape in zip(s.op.signature.input_names(s.attrs)[1:], s.shapes[1:]):
+        shapes.merge(shape, (2,) if name == "seed" else ())
+    shapes.with_rank(s.shapes[0], 1)
+    return s.as_shape(0)
+
+
+def _register(stateful: str, stateless: str, sample: Callable[..., Lanes]) -> None:
+    def fill(k: Kernel, source: Source, sizes: list[int], *bounds: Any) -> Array:
+        dtype = k.op.outputs[0].dtype.numpy
+        if 0 in sizes:
+            return np.empty(sizes, dtype)
+        values = philox.draw(
+            k, math.prod(sizes), dtype, lambda numbers: sample(k, source, dtype, numbers, *bounds)
+        )
+        return values.reshape(sizes)
+
+    @kernel(stateful, shape=_fill_shape, static=["shape"], effect=Effect.RANDOM)
+    def from_stream(k: Kernel, stream: Variable, shape: Array, *bounds: Array) -> Array:
+        sizes = shape.tolist()
+        return fill(k, philox.reserve(stream, math.prod(sizes) * philox.BLOCKS_PER_OUTPUT), sizes, *bounds)
+
+    @kernel(stateless, shape=_fill_shape, static=["shape"])
+    def from_seed(k: Kernel, shape: Array, seed: Array, *bounds: Array) -> Array:
+        return fill(k, philox.from_seed(seed), shape.tolist(), *bounds)
+
+    no_gradient(stateful, stateless)
+
+
+_register("RandomUniform", "StatelessRandomUniform", _uniform)
+_register("RandomUniformInt", "StatelessRandomUniformInt", _integers)
+_register("RandomStandardNormal", "StatelessRandomNormal", _normal)
+_register("TruncatedNormal", "StatelessTruncatedNormal", _truncated)

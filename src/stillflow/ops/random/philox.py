@@ -1,0 +1,101 @@
+"""The Philox 4x32-10 generator (Salmon et al., 2011), and the basic distributions over its blocks.
+
+A block is four 32-bit words, a pure function of its number, so any part of a stream can be computed
+at once. Words are held in uint64 arrays, one array for each place in the block.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from stillflow.graph.kernel import Array, Kernel, Variable
+
+Lanes: TypeAlias = list[Array]
+"""The values that some blocks give: an array of each block's first, one of its second, and so on."""
+
+BLOCKS_PER_OUTPUT = 256
+"""What most ops reserve for each value that they draw, whether or not they need it."""
+
+_LOW, _WORD = np.uint64(0xFFFFFFFF), np.uint64(32)
+_MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
+_KEY_STEPS = np.outer([0x9E3779B9, 0xBB67AE85], range(10)).astype(np.uint64)
+_STATELESS_KEY = np.uint64(0x02461E293EC8F720)
+_MANTISSA_BITS = {"float16": 10, "bfloat16": 7, "float32": 23}
+# NumPy's temporaries for this many blocks stay in the processor's cache.
+_HOST_BATCH = 8192
+
+
+class Source(NamedTuple):
+    """A stretch of one stream. The 128-bit counter of its first block is `upper` and then `start`."""
+
+    key: Array
+    upper: Array
+    start: Array
+
+    def blocks(self, numbers: Array) -> Lanes:
+        counter = self.start + numbers
+        a, b, c, d = counter & _LOW, counter >> _WORD, self.upper & _LOW, self.upper >> _WORD
+        low_key, high_key = self.key & _LOW, self.key >> _WORD
+        for low_step, high_step in _KEY_STEPS.T:
+            first, second = a * _MULTIPLIERS[0], c * _MULTIPLIERS[1]
+            a, b = (second >> _WORD) ^ b ^ ((low_key + low_step) & _LOW), second & _LOW
+            c, d = (first >> _WORD) ^ d ^ ((high_key + high_step) & _LOW), first & _LOW
+        return [a, b, c, d]
+
+
+def reserve(stream: Variable, blocks: int) -> Source:
+    """The next `blocks` blocks of an op's stream, which later runs will not use."""
+    state = stream.value
+    stream.assign(state + np.array([0, 0, blocks], np.uint64))
+    return Source(state[0], state[1], state[2])
+
+
+def from_seed(seed: Array) -> Source:
+    """The stream of a stateless op. One block scrambles the seed, so that near seeds are unrelated."""
+    start, upper = seed.astype(np.uint64)
+    return Source(*wide_words(Source(_STATELESS_KEY, upper, start).blocks(np.uint64(0))), np.uint64(0))
+
+
+def wide_words(words: Lanes) -> Lanes:
+    return [low | (high << _WORD) for low, high in (words[:2], words[2:])]
+
+
+def values_per_block(dtype: np.dtype) -> int:
+    return 2 if dtype.itemsize == 8 else 4
+
+
+def uniform(words: Lanes, dtype: np.dtype) -> Lanes:
+    """Values in [0, 1) that `dtype` holds exactly, as float32 or float64."""
+    if dtype == np.float64:
+        pairs = (words[:2], words[2:])
+        mantissas = [((high & np.uint64(0xFFFFF)) << _WORD) | low for high, low in pairs]
+        return [mantissa.astype(np.int64).astype(dtype) * 2.0**-52 for mantissa in mantissas]
+    steps = 1 << _MANTISSA_BITS[dtype.name]
+    return [(word.astype(np.int32) & (steps - 1)).astype(np.float32) * (1 / steps) for word in words]
+
+
+def normal(k: Kernel, words: Lanes, dtype: np.dtype) -> Lanes:
+    """Standard normal values by the Box-Muller transform, as float32 or float64."""
+    fractions = uniform(words, dtype if dtype == np.float64 else np.dtype(np.float32))
+    values = []
+    for distance, turn in zip(fractions[::2], fractions[1::2]):
+        radius = k.xp.sqrt(-2 * k.xp.log(k.xp.maximum(distance, 1e-7)))
+        angle = (turn.astype(np.float64) * (2 * np.pi)).astype(turn.dtype)
+        values += [radius * k.xp.sin(angle), radius * k.xp.cos(angle)]
+    return values
+
+
+def draw(k: Kernel, count: int, dtype: np.dtype, sample: Callable[[Array], Lanes]) -> Array:
+    """A vector of `count` values. `sample(numbers)` gives one block's worth for each number."""
+    width = values_per_block(dtype)
+    groups = -(-count // width)
+    if k.traced:
+        values = k.xp.stack(sample(k.xp.arange(groups, dtype=np.uint64)), axis=1).astype(dtype)
+    else:
+        values = np.empty((groups, width), dtype)
+        for start in range(0, groups, _HOST_BATCH):
+            stop = min(start + _HOST_BATCH, groups)
+            for place, lane in enumerate(sample(np.arange(start, stop, dtype=np.uint64))):
+                values[start:stop, place] = lane
+    return values.reshape(-1)[:count]

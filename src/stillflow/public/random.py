@@ -1,0 +1,16 @@
+from stillflow.api.random import (
+    categorical,
+    get_seed,
+    multinomial,
+    set_random_seed,
+    stateless_categorical,
+    stateless_multinomial,
+    stateless_normal,
+    stateless_truncated_normal,
+    stateless_uniform,
+    truncated_normal,
+)
+from stillflow.api.random import random_normal as normal
+from stillflow.api.random import random_poisson as poisson
+from stillflow.api.random import random_shuffle as shuffle
+from stillflow.api.random import random_uniform as uniform
