@@ -8,6 +8,15 @@ from typing import Any
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
+def install() -> None:
+    """Makes `import tensorflow` give Stillflow, here and in the Pythons that this process starts."""
+    from stillflow.launcher.finder import redirect_imports
+    from stillflow.launcher.processes import include_children
+
+    redirect_imports()
+    include_children()
+
+
 def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module("stillflow.public"), name)
 

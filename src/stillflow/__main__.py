@@ -1,0 +1,5 @@
+"""`python -m stillflow` is the `stillflow` command."""
+
+from stillflow.cli.main import main
+
+main()

@@ -1,0 +1,48 @@
+"""Which TensorFlow this is: its version, and the switches for version 2's behaviour, which stay off."""
+
+import datetime
+import numbers
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from stillflow.base.arguments import not_supported
+
+GIT_VERSION = "v1.15.5-stillflow"
+COMPILER_VERSION = "none"
+CXX11_ABI_FLAG = MONOLITHIC_BUILD = 0
+
+bytes_or_text_types = (bytes, str)
+integral_types = (numbers.Integral, np.integer)
+real_types = (numbers.Real, np.integer, np.floating)
+complex_types = (numbers.Complex, np.number)
+
+_COMPATIBILITY_HORIZON = datetime.date(2019, 9, 10)
+
+
+def forward_compatible(year: int, month: int, day: int) -> bool:
+    return datetime.date(year, month, day) < _COMPATIBILITY_HORIZON
+
+
+def is_on() -> bool:
+    """Answers `executing_eagerly` and its kin."""
+    return False
+
+
+def turn_off() -> None:
+    """Serves `disable_v2_behavior` and its kin: what they ask for always holds."""
+
+
+def _refusal(feature: str) -> Callable[..., NoReturn]:
+    def turn_on(*arguments: Any, **options: Any) -> NoReturn:
+        not_supported(feature)
+
+    return turn_on
+
+
+enable_eager_execution = _refusal("Eager execution (running ops without a graph and a Session)")
+enable_v2_behavior = _refusal("TensorFlow 2 behaviour")
+enable_v2_tensorshape = _refusal("TensorFlow 2's TensorShape")
+enable_control_flow_v2 = _refusal("TensorFlow 2's control flow")
+enable_tensor_equality = _refusal("Comparing tensors by value with ==")

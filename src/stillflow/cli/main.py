@@ -1,0 +1,37 @@
+"""The `stillflow` command and its subcommands."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from stillflow.launcher.processes import become_python
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+@app.callback()
+def _overview() -> None:
+    """Runs TensorFlow 1.x programs and their files, unchanged, without TensorFlow."""
+
+
+@app.command(context_settings={"allow_interspersed_args": False, "ignore_unknown_options": True})
+def run(
+    command: Annotated[
+        list[str],
+        typer.Argument(metavar="(SCRIPT | -m MODULE) [ARGS]...", help="What you would give to `python`."),
+    ],
+    soft_placement: Annotated[
+        bool, typer.Option("--soft-placement", help="Run ops here when their device does not exist.")
+    ] = False,
+) -> None:
+    """Run a program as `python` would, with `import tensorflow` giving Stillflow."""
+    if soft_placement:
+        os.environ["STILLFLOW_SOFT_PLACEMENT"] = "1"
+    become_python(command)
+
+
+def main() -> None:
+    app(prog_name="stillflow")

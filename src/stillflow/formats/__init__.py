@@ -1,0 +1,1 @@
+"""Bytes on disk to arrays and messages, and back."""

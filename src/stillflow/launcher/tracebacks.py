@@ -1,0 +1,59 @@
+"""Keeps Stillflow's own frames out of the report of an uncaught exception, unless STILLFLOW_DEBUG is set."""
+
+import os
+import sys
+import threading
+from types import TracebackType
+
+# Their frames are noise when we called them, and the program's business when it did.
+_LIBRARIES = sys.stdlib_module_names | {"absl", "fsspec", "google", "jax", "numpy", "PIL", "scipy"}
+
+
+def _package(entry: TracebackType) -> str:
+    return str(entry.tb_frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def _user_frames(entry: TracebackType | None) -> TracebackType | None:
+    kept: list[TracebackType] = []
+    inside = False
+    while entry is not None:
+        package = _package(entry)
+        inside = package == "stillflow" or (inside and package in _LIBRARIES)
+        if not inside:
+            kept.append(entry)
+        elif kept and _package(kept[-1]) == "contextlib":
+            kept.pop()
+        entry = entry.tb_next
+    rebuilt = None
+    for entry in reversed(kept):
+        rebuilt = TracebackType(rebuilt, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return rebuilt
+
+
+def _trim(error: BaseException | None) -> None:
+    """Trims the traceback of `error`, and of every exception that is reported with it."""
+    if os.environ.get("STILLFLOW_DEBUG", "0") not in ("", "0"):
+        return
+    pending, seen = [error], set()
+    while pending:
+        error = pending.pop()
+        if error is not None and id(error) not in seen:
+            seen.add(id(error))
+            error.with_traceback(_user_frames(error.__traceback__))
+            pending += [error.__cause__, error.__context__]
+            if isinstance(error, BaseExceptionGroup):
+                pending += error.exceptions
+
+
+def hide_internal_frames() -> None:
+    report, report_in_thread = sys.excepthook, threading.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+        _trim(error)
+        report(kind, error, getattr(error, "__traceback__", None) or traceback)
+
+    def thread_hook(failure: threading.ExceptHookArgs) -> None:
+        _trim(failure.exc_value)
+        report_in_thread(failure)
+
+    sys.excepthook, threading.excepthook = hook, thread_hook
