@@ -1,0 +1,1 @@
+from stillflow.graph.importer import import_graph_def
