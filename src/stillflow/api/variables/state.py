@@ -1,0 +1,40 @@
+"""The variables and the current variable scope that each graph keeps."""
+
+import collections
+import threading
+from typing import Any, TypeVar
+
+from stillflow.graph.graph import get_default_graph
+
+T = TypeVar("T")
+
+
+class VariableStore:
+    """What `get_variable` has made, by full name."""
+
+    def __init__(self) -> None:
+        self.variables: dict[str, Any] = {}
+        self.partitioned: dict[str, Any] = {}
+
+
+class OpenScopes(threading.local):
+    def __init__(self) -> None:
+        self.current: Any = None
+        """None until this thread first asks for its root scope."""
+        self.times_opened: collections.Counter[str] = collections.Counter()
+
+
+def _kept_in_graph(key: tuple[str], kind: type[T]) -> T:
+    # A key that is not a string keeps the collection out of meta graphs.
+    kept = get_default_graph().get_collection_ref(key)
+    if not kept:
+        kept.append(kind())
+    return kept[0]
+
+
+def variable_store() -> VariableStore:
+    return _kept_in_graph(("__variable_store",), VariableStore)
+
+
+def open_scopes() -> OpenScopes:
+    return _kept_in_graph(("__varscope",), OpenScopes)
