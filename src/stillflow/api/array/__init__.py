@@ -1,0 +1,1 @@
+"""Functions that make tensors, describe them, or move their elements."""

@@ -1,0 +1,81 @@
+"""Putting tensors together and taking them apart."""
+
+import contextlib
+from typing import Any
+
+from stillflow.api.array.shape import expand_dims
+from stillflow.api.grouping import identity
+from stillflow.base import shapes
+from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.naming import name_scope
+from stillflow.graph.operand import Operand
+from stillflow.graph.tensor import Tensor
+
+
+def _all_same_type(values: Any) -> bool:
+    found = {item.dtype.base_dtype for item in values if isinstance(item, Tensor)}
+    return len(found) <= 1
+
+
+def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
+    if axis == 0 and (not isinstance(values, (list, tuple)) or _all_same_type(values)):
+        with contextlib.suppress(TypeError):
+            return convert_to_tensor(values, name=name)
+    # The first value is converted once only to learn its rank, as in 1.15, whose names this decides.
+    convert_to_tensor(values[0], name=name)
+    return raw.Pack(values, axis=axis, name=name)
+
+
+def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Tensor:
+    with name_scope(name):
+        first = convert_to_tensor(values[0]).static_shape
+        shape = None if first is None else (len(values), *first)
+        return raw.ParallelConcat([expand_dims(value, 0) for value in values], shape=shape)
+
+
+def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
+    if num is None:
+        value = convert_to_tensor(value)
+        if (shape := value.static_shape) is not None:
+            num = shape[shapes.normalize_axis(axis, len(shape))]
+        if num is None:
+            raise ValueError(f"Cannot infer num from shape {value.shape}. Pass num to tf.unstack.")
+    return raw.Unpack(value, num=num, axis=axis, name=name)
+
+
+def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
+    if not isinstance(values, (list, tuple)):
+        values = [values]
+    if len(values) != 1:
+        return raw.ConcatV2(list(values), axis, name=name)
+    with name_scope(name, values=values if name else None):
+        if not shapes.compatible(convert_to_tensor(axis, name="concat_dim").static_shape, ()):
+            raise ValueError("The axis of tf.concat must be a scalar. It comes after the values.")
+        return identity(values[0], name)
+
+
+def split(
+    value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str | None = "split"
+) -> list[Tensor]:
+    sizes = convert_to_tensor(num_or_size_splits)
+    if sizes.static_shape == ():
+        if isinstance(num_or_size_splits, Operand) or not sizes.dtype.is_integer:
+            raise ValueError(
+                f"num_or_size_splits must be an integer or a vector of sizes, not {num_or_size_splits!r}"
+            )
+        return raw.Split(axis, value, num_split=int(num_or_size_splits), name=name)
+    num = shapes.dim_at(sizes.static_shape, 0) if num is None else num
+    if num is None:
+        raise ValueError(f"Cannot infer num from shape {num_or_size_splits}. Pass num to tf.split.")
+    return raw.SplitV(value, sizes, axis, num_split=num, name=name)
+
+
+def dynamic_partition(
+    data: Any, partitions: Any, num_partitions: int, name: str | None = None
+) -> list[Tensor]:
+    return raw.DynamicPartition(data, partitions, num_partitions=num_partitions, name=name)
+
+
+def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
+    return raw.DynamicStitch(indices, data, name=name)

@@ -1,0 +1,1 @@
+"""Ops that make arrays, describe them, or move their elements."""
