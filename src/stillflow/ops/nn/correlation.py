@@ -1,0 +1,142 @@
+"""The arithmetic of convolution and its two transposes, for any number of spatial axes.
+
+Images have their channels last, and filters are [*sizes, input channels, output channels].
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from stillflow.graph.kernel import Array
+from stillflow.ops.nn.numerics import as_rows, column_sums
+from stillflow.ops.nn.windows import Window
+
+# The host copies patches in blocks of about this many elements, which bounds its memory.
+_BLOCK = 1 << 20
+
+
+class Correlation(NamedTuple):
+    forward: Callable[[Window, Array, Array], Array]
+    """From the input and the filter."""
+    by_input: Callable[[Window, Array, Array], Array]
+    """From the filter and the output's gradient."""
+    by_filter: Callable[[Window, Array, Array], Array]
+    """From the input and the output's gradient. The caller gives it the filter's shape."""
+
+
+def _patch_blocks(window: Window, x: np.ndarray) -> Iterator[tuple[Any, np.ndarray]]:
+    """Regions of the output, each with a matrix that has one flattened patch per row."""
+    spans = [slide.span for slide in window.slides]
+    views = sliding_window_view(window.padded(x), spans, axis=tuple(range(1, x.ndim - 1)))  # type: ignore[call-overload]
+    strided = [slice(None, None, step) for step in (1, *window.strides, 1, *window.dilations)]
+    patches = np.moveaxis(views[*strided], x.ndim - 1, -1)
+    lines = max(_BLOCK // math.prod(patches.shape[2:]), 1)
+    images = max(lines // window.steps[0], 1)
+    for image in range(0, len(x), images):
+        for line in range(0, window.steps[0], lines):
+            region = np.s_[image : image + images, line : line + lines]
+            yield region, patches[region].reshape(-1, window.tap_count * x.shape[-1])
+
+
+def _convolve(window: Window, lhs: Array, rhs: Array, layouts: tuple[str, str, str], **geometry: Any) -> Array:
+    """XLA's convolution. In `layouts`, * stands for the spatial axes."""
+    spatial = "DHW"[-len(window.sizes) :]
+    numbers = tuple(layout.replace("*", spatial) for layout in layouts)
+    return window.k.lax.conv_general_dilated(lhs, rhs, dimension_numbers=numbers, **geometry)
+
+
+def _forward(window: Window, x: Array, weights: Array) -> Array:
+    shape = window.output_shape(weights.shape[-1])
+    if window.tap_count == 1:
+        return (as_rows(window.taps(x)[0]) @ as_rows(weights)).reshape(shape)
+    if window.k.traced:
+        geometry = {"window_strides": window.strides, "rhs_dilation": window.dilations}
+        return _convolve(window, x, weights, ("N*C", "*IO", "N*C"), padding=window.pads, **geometry)
+    result = np.empty(shape, x.dtype)
+    for region, patches in _patch_blocks(window, x):
+        np.matmul(patches, as_rows(weights), out=as_rows(result[region]))
+    return result
+
+
+def _by_input(window: Window, weights: Array, grad: Array) -> Array:
+    if window.k.traced and window.tap_count > 1:
+        return _convolve(
+            window,
+            grad,
+            window.k.xp.flip(weights, range(len(window.sizes))),
+            ("N*C", "*OI", "N*C"),
+            window_strides=(1,) * len(window.sizes),
+            padding=[(s.span - 1 - s.before, s.span - 1 - s.after) for s in window.slides],
+            lhs_dilation=window.strides,
+            rhs_dilation=window.dilations,
+        )
+    rows, shape = as_rows(grad), window.output_shape()
+    matrices = weights.reshape(window.tap_count, *weights.shape[-2:])
+    return window.spread(((rows @ matrix.T).reshape(shape) for matrix in matrices), grad.dtype)
+
+
+def _by_filter(window: Window, x: Array, grad: Array) -> Array:
+    if not window.k.traced:
+        return sum(patches.T @ as_rows(grad[region]) for region, patches in _patch_blocks(window, x))
+    if window.tap_count > 1:
+        geometry = {"window_strides": window.dilations, "rhs_dilation": window.strides}
+        return _convolve(window, x, grad, ("C*N", "I*O", "*NC"), padding=window.pads, **geometry)
+    # XLA's product is several times faster when the transposed operand is really transposed.
+    materialize = window.k.lax.optimization_barrier
+    inputs, grads = as_rows(window.taps(x)[0]), as_rows(grad)
+    if inputs.size <= grads.size:
+        return materialize(inputs.T) @ grads
+    return (materialize(grads.T) @ inputs).T
+
+
+DENSE = Correlation(_forward, _by_input, _by_filter)
+
+
+def grouped(groups: int) -> Correlation:
+    """Splits the input and output channels into `groups` parts that do not mix."""
+
+    def by_parts(function: Callable[[Window, Array, Array], Array]) -> Callable[[Window, Array, Array], Array]:
+        def joined(window: Window, first: Array, second: Array) -> Array:
+            xp, (*leading, channels) = window.k.xp, window.input_shape
+            narrow = Window(window.k, (*leading, channels // groups), window.sizes)
+            pairs = zip(xp.split(first, groups, axis=-1), xp.split(second, groups, axis=-1))
+            return xp.concatenate([function(narrow, *pair) for pair in pairs], axis=-1)
+
+        return joined
+
+    return DENSE if groups == 1 else Correlation(*map(by_parts, DENSE))
+
+
+# Shifted multiply-adds, because XLA runs a convolution with a group per channel very slowly on a CPU.
+
+
+def _repeated(window: Window, x: Array, multiplier: int) -> Array:
+    return x if multiplier == 1 else window.k.xp.repeat(x, multiplier, axis=-1)
+
+
+def _tap_weights(window: Window, weights: Array) -> Array:
+    """For each tap, a factor per output channel that broadcasts over an image."""
+    return weights.reshape(window.tap_count, 1, *(1,) * len(window.sizes), -1)
+
+
+def _depthwise_forward(window: Window, x: Array, weights: Array) -> Array:
+    taps = window.taps(_repeated(window, x, weights.shape[-1]))
+    return sum(tap * factors for tap, factors in zip(taps, _tap_weights(window, weights)))
+
+
+def _depthwise_by_input(window: Window, weights: Array, grad: Array) -> Array:
+    parts = (grad * factors for factors in _tap_weights(window, weights))
+    if weights.shape[-1] > 1:
+        parts = (part.reshape(*window.output_shape(), -1).sum(axis=-1) for part in parts)
+    return window.spread(parts, grad.dtype)
+
+
+def _depthwise_by_filter(window: Window, x: Array, grad: Array) -> Array:
+    taps = window.taps(_repeated(window, x, grad.shape[-1] // x.shape[-1]))
+    return window.k.xp.stack([column_sums(window.k, as_rows(tap * grad)) for tap in taps])
+
+
+DEPTHWISE = Correlation(_depthwise_forward, _depthwise_by_input, _depthwise_by_filter)

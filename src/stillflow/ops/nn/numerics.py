@@ -1,0 +1,29 @@
+"""Arithmetic that several of these families share."""
+
+import math
+
+import numpy as np
+
+from stillflow.graph.kernel import Array, Kernel
+
+
+def widened(x: Array) -> Array:
+    """Half-precision floats as float32: long sums in them lose too much, and BLAS has none."""
+    return x.astype(np.float32) if x.dtype.itemsize == 2 and x.dtype.kind not in "iu" else x
+
+
+def lowest(dtype: np.dtype) -> Array:
+    """The value that never wins a maximum."""
+    return np.array(np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf, dtype)
+
+
+def as_rows(x: Array) -> Array:
+    """A matrix whose columns are the last axis."""
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
+def column_sums(k: Kernel, rows: Array) -> Array:
+    if k.traced or rows.dtype.kind != "f":
+        return rows.sum(axis=0)
+    # NumPy adds one row at a time, which is slower and less exact than a product.
+    return np.ones(len(rows), rows.dtype) @ rows

@@ -1,0 +1,239 @@
+"""Max and average pooling in two and three dimensions."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import shapes
+from stillflow.base.errors import UnimplementedError
+from stillflow.base.shapes import Shape
+from stillflow.graph.basics import shape_of, zeros_like
+from stillflow.graph.emit import emit, raw
+from stillflow.graph.kernel import Array, Kernel, check_indices
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import gradient, kernel
+from stillflow.graph.shape_query import ShapeQuery
+from stillflow.graph.tensor import Tensor
+from stillflow.ops.nn import selection, windows
+from stillflow.ops.nn.numerics import lowest, widened
+from stillflow.ops.nn.windows import Sizes, Window, channels_last, in_layout, per_axis, window_attrs
+
+# The V2 ops take these as their last inputs, and the others as attributes.
+_GEOMETRY = ("ksize", "strides")
+# MaxPool3DGrad gives the whole gradient to every element this close to the maximum.
+_TIE_3D = 1e-5
+
+
+def _pooled_shape(s: ShapeQuery) -> Shape:
+    if s.attrs.get("data_format") == "NCHW_VECT_C":
+        raise ValueError("The data format NCHW_VECT_C is not supported by Stillflow")
+    batch, *lengths, channels = windows.image_shape(s)
+    ksize, strides = s.attrs.get("ksize"), s.attrs.get("strides")
+    if ksize is None:
+        shapes.merge((4,), *s.shapes[-2:])
+        ksize, strides = (s.elements(len(s.shapes) + index) for index in (-2, -1))
+        if ksize is None or strides is None or None in ksize + strides:
+            return shapes.unknown(4)
+    _, *sizes, depth = per_axis(s.op, "ksize", ksize)
+    steps = windows.output_sizes(s, tuple(lengths), tuple(sizes), strides)
+    return windows.sizes_in_layout(s.attrs, (batch, *steps, channels and channels // depth))
+
+
+def _input_shape(s: ShapeQuery) -> Shape:
+    return shapes.with_rank(s.shapes[0], windows.tensor_rank(s.op))
+
+
+def _geometry(k: Kernel, given: Sequence[Array]) -> list[list[int]]:
+    return [np.ravel(vector).tolist() for vector in given] or [k.attrs[name] for name in _GEOMETRY]
+
+
+def _window(k: Kernel, shape: Sizes, given: Sequence[Array] = ()) -> Window:
+    ksize, strides = _geometry(k, given)
+    sizes, steps = per_axis(k.op, "ksize", ksize), per_axis(k.op, "strides", strides)
+    for axis, name in ((0, "batch"), (-1, "depth")):
+        if sizes[axis] != 1 or steps[axis] != 1:
+            raise UnimplementedError.of(f"{k.op.type} is not supported on the {name} dimension.", k.op)
+    return Window(k, shape, sizes[1:-1], strides)
+
+
+def _reduce(window: Window, x: Array, fill: Array, operation: str) -> Array:
+    """Each window's "max" or "add"."""
+    k = window.k
+    if window.is_empty:
+        return k.xp.zeros(window.output_shape(), x.dtype)
+    combine = np.maximum if operation == "max" else np.add
+    if math.prod(window.steps) == 1:
+        covered, axes = window.padded(x, fill), tuple(range(1, x.ndim - 1))
+        return (k.xp.max if operation == "max" else k.xp.sum)(covered, axes, keepdims=True)
+    if not k.traced:
+        return functools.reduce(combine, window.taps(x, fill))
+    sizes, strides, pads = (1, *window.sizes, 1), (1, *window.strides, 1), [(0, 0), *window.pads, (0, 0)]
+    return k.lax.reduce_window(x, np.array(fill, x.dtype), getattr(k.lax, operation), sizes, strides, pads)
+
+
+def _maxima(window: Window, x: Array) -> Array:
+    return _reduce(window, x, lowest(x.dtype), "max")
+
+
+def _depth_maxima(k: Kernel, x: Array, sizes: Sizes, steps: Sizes) -> Array:
+    depth = sizes[-1]
+    if math.prod(sizes) != depth or steps != sizes or x.shape[-1] % depth:
+        raise UnimplementedError.of(
+            "Pooling across depth needs a window that covers no other dimension, equals its stride, "
+            "and divides the number of channels.",
+            k.op,
+        )
+    return x.reshape(*x.shape[:-1], x.shape[-1] // depth, depth).max(axis=-1)
+
+
+@kernel("MaxPool", "MaxPoolV2", "MaxPool3D", shape=_pooled_shape, static=_GEOMETRY)
+def _max_pool(k: Kernel, x: Array, *given: Array) -> Array:
+    x = channels_last(k, x)
+    sizes, steps = (per_axis(k.op, *named) for named in zip(_GEOMETRY, _geometry(k, given)))
+    if sizes[-1] > 1:
+        return in_layout(k, _depth_maxima(k, x, sizes, steps))
+    return in_layout(k, _maxima(_window(k, x.shape, given), x))
+
+
+def _winners(window: Window, x: Array) -> Array:
+    # Pooling again costs nothing in a compiled step, and an op's `orig_output` need not be true.
+    return selection.first_matches(window, x, _maxima(window, x))
+
+
+def _checked_gradient(window: Window, grad: Array) -> Array:
+    grad = channels_last(window.k, widened(grad))
+    window.check_output("grad", grad.shape)
+    return grad
+
+
+@kernel("MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad", shape=_input_shape, static=_GEOMETRY)
+def _max_pool_grad(k: Kernel, x: Array, _: Array, grad: Array, *given: Array) -> Array:
+    x = channels_last(k, x)
+    window = _window(k, x.shape, given)
+    grad = _checked_gradient(window, grad)
+    if window.is_empty:
+        return in_layout(k, k.xp.zeros_like(x))
+    if k.op.type != "MaxPool3DGrad":
+        return in_layout(k, selection.route(window, _winners(window, x), grad))
+    pooled = _maxima(window, x)
+    parts = (k.xp.where(pooled - tap < _TIE_3D, grad, 0) for tap in window.taps(x, lowest(x.dtype)))
+    return in_layout(k, window.spread(parts, grad.dtype))
+
+
+@kernel("MaxPoolGradGrad", "MaxPoolGradGradV2", "MaxPool3DGradGrad", shape=_pooled_shape, static=_GEOMETRY)
+def _max_pool_grad_grad(k: Kernel, x: Array, _: Array, grad: Array, *given: Array) -> Array:
+    shapes.merge(x.shape, grad.shape)
+    x, grad = channels_last(k, x), channels_last(k, grad)
+    window = _window(k, x.shape, given)
+    if window.is_empty:
+        return in_layout(k, k.xp.zeros(window.output_shape(), grad.dtype))
+    return in_layout(k, selection.pick(window, _winners(window, x), grad))
+
+
+def _register_max_gradients(pool: str, backprop: str, transpose: str) -> None:
+    @gradient(pool)
+    def first_order(op: Operation, grad: Tensor) -> list[Tensor | None]:
+        x, *geometry = op.inputs
+        routed = emit(backprop, x, op.outputs[0], grad, *geometry, **window_attrs(op))
+        return [routed, *[None] * len(geometry)]
+
+    @gradient(backprop, transpose)
+    def higher_order(op: Operation, grad: Tensor) -> list[Tensor | None]:
+        x, pooled, _, *geometry = op.inputs
+        other = transpose if op.type == backprop else backprop
+        routed = emit(other, x, pooled, grad, *geometry, **window_attrs(op))
+        return [zeros_like(x), zeros_like(pooled), routed, *[None] * len(geometry)]
+
+
+_register_max_gradients("MaxPool", "MaxPoolGrad", "MaxPoolGradGrad")
+_register_max_gradients("MaxPoolV2", "MaxPoolGradV2", "MaxPoolGradGradV2")
+_register_max_gradients("MaxPool3D", "MaxPool3DGrad", "MaxPool3DGradGrad")
+
+
+def _image_starts(shape: Sizes) -> np.ndarray:
+    """The flat index of each image's first element."""
+    return np.arange(shape[0]).reshape(-1, 1, 1, 1) * math.prod(shape[1:])
+
+
+@kernel("MaxPoolWithArgmax", shape=_pooled_shape)
+def _max_pool_with_argmax(k: Kernel, x: Array) -> tuple[Array, Array]:
+    window = _window(k, x.shape)
+    pooled = _maxima(window, x)
+    if window.is_empty:
+        return pooled, pooled
+    row, column = selection.coordinates(window, selection.first_matches(window, x, pooled))
+    _, _, width, channels = x.shape
+    argmax = (row * width + column) * channels + np.arange(channels).reshape(1, 1, 1, -1)
+    return pooled, argmax + _image_starts(x.shape) if k.attrs["include_batch_in_index"] else argmax
+
+
+def _flat_indices(k: Kernel, x: Array, argmax: Array) -> Array:
+    _window(k, x.shape).check_output("argmax", argmax.shape)
+    if not k.attrs["include_batch_in_index"]:
+        argmax = argmax + _image_starts(x.shape)
+    check_indices(k, argmax, x.size, "argmax")
+    return argmax
+
+
+@kernel("MaxPoolGradWithArgmax", shape=_input_shape)
+def _max_pool_grad_with_argmax(k: Kernel, x: Array, grad: Array, argmax: Array) -> Array:
+    shapes.merge(grad.shape, argmax.shape)
+    return k.scatter(k.xp.zeros(x.size, grad.dtype), _flat_indices(k, x, argmax), grad, "add").reshape(x.shape)
+
+
+@kernel("MaxPoolGradGradWithArgmax", shape=_pooled_shape)
+def _max_pool_grad_grad_with_argmax(k: Kernel, x: Array, grad: Array, argmax: Array) -> Array:
+    shapes.merge(grad.shape, x.shape)
+    return k.xp.take(grad.ravel(), _flat_indices(k, x, argmax))
+
+
+@gradient("MaxPoolWithArgmax")
+def _max_pool_with_argmax_gradient(op: Operation, grad: Tensor, _: Any) -> list[Tensor]:
+    attrs = window_attrs(op) | {"include_batch_in_index": op.attrs["include_batch_in_index"]}
+    return [raw.MaxPoolGradWithArgmax(op.inputs[0], grad, op.outputs[1], **attrs)]
+
+
+def _counts(window: Window, dtype: np.dtype) -> np.ndarray:
+    """How many elements of each window are not padding."""
+    along_axes = []
+    for slide in window.slides:
+        starts = np.arange(slide.steps) * slide.stride - slide.before
+        along_axes.append(np.minimum(starts + slide.size, slide.length) - np.maximum(starts, 0))
+    return functools.reduce(np.multiply.outer, along_axes).astype(dtype)[None, ..., None]
+
+
+@kernel("AvgPool", "AvgPool3D", shape=_pooled_shape)
+def _avg_pool(k: Kernel, x: Array) -> Array:
+    x = channels_last(k, widened(x))
+    window = _window(k, x.shape)
+    return in_layout(k, _reduce(window, x, 0, "add") / _counts(window, x.dtype))
+
+
+@gradient("AvgPool", "AvgPool3D")
+def _avg_pool_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [emit(f"{op.type}Grad", shape_of(op.inputs[0]), grad, **window_attrs(op))]
+
+
+def _requested_shape(s: ShapeQuery) -> Shape:
+    windows.image_shape(s, 1)
+    return shapes.with_rank(s.as_shape(0), windows.tensor_rank(s.op))
+
+
+@kernel("AvgPoolGrad", "AvgPool3DGrad", shape=_requested_shape, static=["orig_input_shape"])
+def _avg_pool_grad(k: Kernel, shape: Array, grad: Array) -> Array:
+    window = _window(k, windows.sizes_last(k.attrs, shape.tolist()))
+    grad = _checked_gradient(window, grad)
+    if window.is_empty:
+        return k.xp.zeros(shape.tolist(), grad.dtype)
+    share = grad / _counts(window, grad.dtype)
+    if window.is_tiling:
+        return in_layout(k, window.untiled(k.xp.expand_dims(share, window.tile_axes)))
+    return in_layout(k, window.spread([share] * window.tap_count, share.dtype))
+
+
+@gradient("AvgPoolGrad", "AvgPool3DGrad")
+def _avg_pool_grad_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    return [None, emit(op.type.removesuffix("Grad"), grad, **window_attrs(op))]
