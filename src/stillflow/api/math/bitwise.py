@@ -1,0 +1,30 @@
+"""`tf.bitwise`."""
+
+from typing import Any
+
+from stillflow.graph.emit import raw
+from stillflow.graph.tensor import Tensor
+
+
+def bitwise_and(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.BitwiseAnd(x, y, name=name)
+
+
+def bitwise_or(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.BitwiseOr(x, y, name=name)
+
+
+def bitwise_xor(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.BitwiseXor(x, y, name=name)
+
+
+def left_shift(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.LeftShift(x, y, name=name)
+
+
+def right_shift(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.RightShift(x, y, name=name)
+
+
+def invert(x: Any, name: str | None = None) -> Tensor:
+    return raw.Invert(x, name=name)

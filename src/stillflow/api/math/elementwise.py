@@ -1,0 +1,143 @@
+"""Elementary functions, applied to each element of one tensor."""
+
+from typing import Any
+
+from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.naming import name_scope
+from stillflow.graph.tensor import Tensor
+
+
+def abs_(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "Abs", [x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        if x.dtype.is_complex:
+            return raw.ComplexAbs(x, Tout=x.dtype.real_dtype, name=scope)
+        return raw.Abs(x, name=scope)
+
+
+def round_(x: Any, name: str | None = None) -> Tensor:
+    x = convert_to_tensor(x, name="x")
+    return x if x.dtype.is_integer else raw.Round(x, name=name)
+
+
+def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "LogSigmoid", [x]) as scope:
+        return raw.Neg(raw.Softplus(-convert_to_tensor(x, name="x")), name=scope)
+
+
+def sigmoid(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "Sigmoid", [x]) as scope:
+        return raw.Sigmoid(convert_to_tensor(x, name="x"), name=scope)
+
+
+def negative(x: Any, name: str | None = None) -> Tensor:
+    return raw.Neg(x, name=name)
+
+
+def log1p(x: Any, name: str | None = None) -> Tensor:
+    return raw.Log1p(x, name=name)
+
+
+def sign(x: Any, name: str | None = None) -> Tensor:
+    return raw.Sign(x, name=name)
+
+
+def reciprocal(x: Any, name: str | None = None) -> Tensor:
+    return raw.Reciprocal(x, name=name)
+
+
+def square(x: Any, name: str | None = None) -> Tensor:
+    return raw.Square(x, name=name)
+
+
+def sqrt(x: Any, name: str | None = None) -> Tensor:
+    return raw.Sqrt(x, name=name)
+
+
+def rsqrt(x: Any, name: str | None = None) -> Tensor:
+    return raw.Rsqrt(x, name=name)
+
+
+def exp(x: Any, name: str | None = None) -> Tensor:
+    return raw.Exp(x, name=name)
+
+
+def expm1(x: Any, name: str | None = None) -> Tensor:
+    return raw.Expm1(x, name=name)
+
+
+def log(x: Any, name: str | None = None) -> Tensor:
+    return raw.Log(x, name=name)
+
+
+def sin(x: Any, name: str | None = None) -> Tensor:
+    return raw.Sin(x, name=name)
+
+
+def cos(x: Any, name: str | None = None) -> Tensor:
+    return raw.Cos(x, name=name)
+
+
+def tan(x: Any, name: str | None = None) -> Tensor:
+    return raw.Tan(x, name=name)
+
+
+def asin(x: Any, name: str | None = None) -> Tensor:
+    return raw.Asin(x, name=name)
+
+
+def acos(x: Any, name: str | None = None) -> Tensor:
+    return raw.Acos(x, name=name)
+
+
+def atan(x: Any, name: str | None = None) -> Tensor:
+    return raw.Atan(x, name=name)
+
+
+def sinh(x: Any, name: str | None = None) -> Tensor:
+    return raw.Sinh(x, name=name)
+
+
+def cosh(x: Any, name: str | None = None) -> Tensor:
+    return raw.Cosh(x, name=name)
+
+
+def tanh(x: Any, name: str | None = None) -> Tensor:
+    return raw.Tanh(x, name=name)
+
+
+def asinh(x: Any, name: str | None = None) -> Tensor:
+    return raw.Asinh(x, name=name)
+
+
+def acosh(x: Any, name: str | None = None) -> Tensor:
+    return raw.Acosh(x, name=name)
+
+
+def atanh(x: Any, name: str | None = None) -> Tensor:
+    return raw.Atanh(x, name=name)
+
+
+def floor(x: Any, name: str | None = None) -> Tensor:
+    return raw.Floor(x, name=name)
+
+
+def ceil(x: Any, name: str | None = None) -> Tensor:
+    return raw.Ceil(x, name=name)
+
+
+def rint(x: Any, name: str | None = None) -> Tensor:
+    return raw.Rint(x, name=name)
+
+
+def is_nan(x: Any, name: str | None = None) -> Tensor:
+    return raw.IsNan(x, name=name)
+
+
+def is_inf(x: Any, name: str | None = None) -> Tensor:
+    return raw.IsInf(x, name=name)
+
+
+def is_finite(x: Any, name: str | None = None) -> Tensor:
+    return raw.IsFinite(x, name=name)

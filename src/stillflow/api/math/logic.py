@@ -1,0 +1,46 @@
+"""Comparisons and boolean logic."""
+
+from typing import Any
+
+from stillflow.graph.emit import raw
+from stillflow.graph.tensor import Tensor
+
+
+def equal(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.Equal(x, y, name=name)
+
+
+def not_equal(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.NotEqual(x, y, name=name)
+
+
+def less(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.Less(x, y, name=name)
+
+
+def less_equal(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.LessEqual(x, y, name=name)
+
+
+def greater(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.Greater(x, y, name=name)
+
+
+def greater_equal(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.GreaterEqual(x, y, name=name)
+
+
+def logical_and(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.LogicalAnd(x, y, name=name)
+
+
+def logical_or(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.LogicalOr(x, y, name=name)
+
+
+def logical_not(x: Any, name: str | None = None) -> Tensor:
+    return raw.LogicalNot(x, name=name)
+
+
+def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:
+    return logical_and(logical_or(x, y), logical_not(logical_and(x, y)), name)

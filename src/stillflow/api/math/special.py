@@ -1,0 +1,70 @@
+"""Special functions."""
+
+from typing import Any
+
+from stillflow.api.math.elementwise import abs_, exp
+from stillflow.api.math.reductions import reduce_sum
+from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.naming import name_scope
+from stillflow.graph.tensor import Tensor
+
+
+def erf(x: Any, name: str | None = None) -> Tensor:
+    return raw.Erf(x, name=name)
+
+
+def erfc(x: Any, name: str | None = None) -> Tensor:
+    return raw.Erfc(x, name=name)
+
+
+def lgamma(x: Any, name: str | None = None) -> Tensor:
+    return raw.Lgamma(x, name=name)
+
+
+def digamma(x: Any, name: str | None = None) -> Tensor:
+    return raw.Digamma(x, name=name)
+
+
+def bessel_i0e(x: Any, name: str | None = None) -> Tensor:
+    return raw.BesselI0e(x, name=name)
+
+
+def bessel_i1e(x: Any, name: str | None = None) -> Tensor:
+    return raw.BesselI1e(x, name=name)
+
+
+def igamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Igamma(a, x, name=name)
+
+
+def igammac(a: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Igammac(a, x, name=name)
+
+
+def polygamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Polygamma(a, x, name=name)
+
+
+def zeta(x: Any, q: Any, name: str | None = None) -> Tensor:
+    return raw.Zeta(x, q, name=name)
+
+
+def betainc(a: Any, b: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Betainc(a, b, x, name=name)
+
+
+def bessel_i0(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "bessel_i0", [x]):
+        return exp(abs_(x)) * bessel_i0e(x)
+
+
+def bessel_i1(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "bessel_i1", [x]):
+        return exp(abs_(x)) * bessel_i1e(x)
+
+
+def lbeta(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "lbeta", [x]):
+        x = convert_to_tensor(x, name="x")
+        return reduce_sum(lgamma(x), [-1]) - lgamma(reduce_sum(x, [-1]))
