@@ -18,7 +18,7 @@ integral_types = (numbers.Integral, np.integer)
 real_types = (numbers.Real, np.integer, np.floating)
 complex_types = (numbers.Complex, np.number)
 
-_COMPATIBILITY_HORIZON = datetime.date(2019, 9, 10)
+_COMPATIBILITY_HORIZON = datetime.date(2019, 8, 21)
 
 
 def forward_compatible(year: int, month: int, day: int) -> bool:

@@ -1,0 +1,12 @@
+from stillflow.base.protos import (
+    BytesList,
+    Example,
+    Feature,
+    FeatureList,
+    FeatureLists,
+    Features,
+    FloatList,
+    Int64List,
+    SequenceExample,
+)
+from stillflow.formats.events import read_events as summary_iterator

@@ -1,0 +1,1 @@
+"""`tf.summary`: the nodes that make summaries, and the writer that stores them."""

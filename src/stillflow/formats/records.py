@@ -1,0 +1,121 @@
+"""TFRecord files. Each record is its length, the length's checksum, its bytes, and their checksum."""
+
+import struct
+import threading
+import weakref
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any
+
+from stillflow.base import files
+from stillflow.base.errors import DataLossError, FailedPreconditionError
+from stillflow.formats.checksums import masked_crc32c
+from stillflow.formats.compression import inflated
+
+_LENGTH = struct.Struct("<Q")
+_CHECKSUM = struct.Struct("<I")
+_HEADER = struct.Struct("<QI")
+# A length is only believed this far ahead of the bytes that have really been read.
+_LARGEST_READ = 1 << 20
+_MAGIC = {"GZIP": (b"\x1f\x8b",), "ZLIB": (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")}
+
+
+class _Damage(Exception):
+    """What is wrong with a record."""
+
+
+def _read_exactly(stream: IO[bytes], size: int) -> bytes:
+    parts = []
+    while size:
+        part = stream.read(min(size, _LARGEST_READ))
+        if not part:
+            raise _Damage("the file is cut short")
+        parts.append(part)
+        size -= len(part)
+    return b"".join(parts)
+
+
+def _read_record(stream: IO[bytes]) -> bytes | None:
+    header = stream.read(_HEADER.size)
+    if not header:
+        return None
+    header += _read_exactly(stream, _HEADER.size - len(header))
+    length, checksum = _HEADER.unpack(header)
+    if masked_crc32c(header[: _LENGTH.size]) != checksum:
+        raise _Damage("its length fails its checksum")
+    record = _read_exactly(stream, length)
+    if _CHECKSUM.pack(masked_crc32c(record)) != _read_exactly(stream, _CHECKSUM.size):
+        raise _Damage("its data fails its checksum")
+    return record
+
+
+def _compression_advice(file: IO[bytes], compression: str) -> str:
+    """For a file whose first record cannot be read: whether it was opened as the wrong kind."""
+    file.seek(0)
+    header = file.read(_HEADER.size)
+    if header[_LENGTH.size :] == _CHECKSUM.pack(masked_crc32c(header[: _LENGTH.size])):
+        found = ""
+    else:
+        found = next((name for name, magic in _MAGIC.items() if header.startswith(magic)), None)
+    if found is None:
+        return " It may not be a TFRecord file."
+    return "" if found == compression else f" It looks as if its compression_type is {found!r}."
+
+
+def read_records(path: files.PathLike, compression: str = "") -> Iterator[bytes]:
+    with files.reporting(path), files.open_file(path) as file:
+        stream = inflated(file, compression)
+        index = offset = 0
+        try:
+            while (record := _read_record(stream)) is not None:
+                yield record
+                index += 1
+                offset += _HEADER.size + len(record) + _CHECKSUM.size
+        except (_Damage, zlib.error) as damage:
+            advice = "" if index else _compression_advice(file, compression)
+            raise DataLossError.of(
+                f"Corrupted record {index} at byte {offset} of {files.as_path(path)}: {damage}.{advice}"
+            ) from None
+
+
+def _finish(path: files.PathLike, file: IO[bytes], compressor: Any) -> None:
+    with files.reporting(path), file:
+        if compressor is not None:
+            file.write(compressor.flush())
+
+
+class RecordWriter:
+    """Safe among threads. One that is never closed is finished when it is collected or Python exits."""
+
+    def __init__(self, path: files.PathLike, compressor: Any = None) -> None:
+        self._path = path
+        self._file = files.open_file(path, "wb")
+        self._compressor = compressor
+        self._lock = threading.Lock()
+        self._finish = weakref.finalize(self, _finish, path, self._file, compressor)
+
+    def _check_open(self) -> None:
+        if not self._finish.alive:
+            raise FailedPreconditionError.of(f"The writer of {files.as_path(self._path)} is closed.")
+
+    def write(self, record: bytes) -> None:
+        if not isinstance(record, (bytes, bytearray)):
+            raise TypeError(
+                f"A record must be bytes, such as message.SerializeToString(), not {type(record).__name__}."
+            )
+        header = _HEADER.pack(len(record), masked_crc32c(_LENGTH.pack(len(record))))
+        data = b"".join((header, record, _CHECKSUM.pack(masked_crc32c(record))))
+        with self._lock, files.reporting(self._path):
+            self._check_open()
+            self._file.write(data if self._compressor is None else self._compressor.compress(data))
+
+    def flush(self) -> None:
+        with self._lock, files.reporting(self._path):
+            self._check_open()
+            if self._compressor is not None:
+                self._file.write(self._compressor.flush(zlib.Z_SYNC_FLUSH))
+            self._file.flush()
+
+    def close(self) -> None:
+        with self._lock:
+            self._finish()

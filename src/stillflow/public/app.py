@@ -1,0 +1,2 @@
+from stillflow.api.flags import run
+from stillflow.public import flags

@@ -1,0 +1,11 @@
+"""`tf.io`."""
+
+from stillflow.public import _lazy
+from stillflow.public.python_io import (
+    TFRecordCompressionType,
+    TFRecordOptions,
+    TFRecordWriter,
+    tf_record_iterator,
+)
+
+__getattr__, __dir__ = _lazy.submodules(__name__)
