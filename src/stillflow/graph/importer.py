@@ -11,7 +11,6 @@ from stillflow.graph.functions import read_library
 from stillflow.graph.graph import Graph, graph_of
 from stillflow.graph.node_defs import CONTROL, Source, check_types, in_build_order, parse_source, read_nodes
 from stillflow.graph.node_loading import load_nodes
-from stillflow.graph.operation import Operation
 from stillflow.graph.scopes import VALID_NAME
 from stillflow.graph.tensor import Tensor
 
@@ -59,14 +58,15 @@ def _check_exist(mapped: Iterable[Source], returned: list[Source], outputs: dict
             )
 
 
-def import_nodes(
+def import_graph_def(
     graph_def: Any,
-    input_map: Mapping[Any, Any] | None,
-    return_elements: Iterable[Any] | None,
-    name: str | None,
-    producer_op_list: Any,
-) -> tuple[dict[str, Operation], list[Tensor | Operation] | None]:
-    """`import_graph_def`, which also gives the new operations by their names in `graph_def`."""
+    input_map: Mapping[Any, Any] | None = None,
+    return_elements: Iterable[Any] | None = None,
+    name: str | None = None,
+    op_dict: Any = None,
+    producer_op_list: Any = None,
+) -> Any:
+    """Adds the nodes of `graph_def` to the default graph. As in 1.15, `op_dict` has no effect."""
     graph_def = _as_graph_def(graph_def)
     input_map = {} if input_map is None else input_map
     if not isinstance(input_map, Mapping) or not _are_names(input_map):
@@ -90,25 +90,15 @@ def import_nodes(
             mapped = _mapped_tensors(graph, input_map, prefix)
         ordered = in_build_order(nodes, mapped)
         outputs = check_types(ordered, {source: tensor.dtype for source, tensor in mapped.items()})
-        _check_exist(mapped, returned, outputs)
+        _check_exist(
+            mapped.keys() - {source for node in ordered for source in node.sources}, returned, outputs
+        )
         graph.functions.update(functions)
         ops = load_nodes(graph, ordered, prefix, mapped)
 
     if return_elements is None:
-        return ops, None
-    return ops, [
+        return None
+    return [
         ops[node] if index == CONTROL else mapped.get((node, index), ops[node].outputs[index])
         for node, index in returned
     ]
-
-
-def import_graph_def(
-    graph_def: Any,
-    input_map: Mapping[Any, Any] | None = None,
-    return_elements: Iterable[Any] | None = None,
-    name: str | None = None,
-    op_dict: Any = None,
-    producer_op_list: Any = None,
-) -> Any:
-    """Adds the nodes of `graph_def` to the default graph. As in 1.15, `op_dict` has no effect."""
-    return import_nodes(graph_def, input_map, return_elements, name, producer_op_list)[1]

@@ -4,6 +4,7 @@ Nothing here touches a graph, so a file that is refused leaves no nodes behind.
 """
 
 import heapq
+import math
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -27,6 +28,7 @@ _NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 _LAST_WITH_AMBIGUOUS_SHAPES = 21
 # A damaged count must not decide how much is allocated.
 _MOST_TENSORS = 1 << 17
+_MOST_PADDING = 1 << 26
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 # Attributes added after 1.15, each with the value at which the op behaves as it did.
 _LATER_ATTRS: dict[str, Any] = {
@@ -36,6 +38,10 @@ _LATER_ATTRS: dict[str, Any] = {
     "allowed_devices": [],
     "exponential_avg_factor": 1.0,
 }
+
+
+class GuessedSignature(Signature):
+    """Fits one node of an unknown type, and says nothing of the type itself."""
 
 
 @dataclass(slots=True)
@@ -49,6 +55,10 @@ class Node:
     device: str
     shapes: list[Shape] | None
     """What the file says of the outputs."""
+
+    @property
+    def sources(self) -> list[Source]:
+        return self.inputs + [(name, CONTROL) for name in self.control_inputs]
 
     @property
     def colocated(self) -> list[str]:
@@ -65,6 +75,17 @@ def parse_source(text: str) -> Source:
     return name, int(index or 0)
 
 
+def _check_padding(tensor: Any) -> None:
+    """A tensor's last value fills what is left of its shape, which takes no memory only if it is alone."""
+    size = math.prod(dim.size for dim in tensor.tensor_shape.dim)
+    if size > _MOST_PADDING and not tensor.tensor_content:
+        stored = max(
+            (len(part) for field, part in tensor.ListFields() if field.name.endswith("_val")), default=0
+        )
+        if 1 < stored < size - _MOST_PADDING:
+            raise ValueError(f"its tensor claims {size} elements but holds {stored}")
+
+
 def _typed_value(name: str, attr: Any, kind: str) -> Any:
     field = attr.WhichOneof("value")
     is_list = kind.startswith("list(")
@@ -78,6 +99,8 @@ def _typed_value(name: str, attr: Any, kind: str) -> Any:
         fits = field == wanted
     if not fits:
         raise ValueError(f"attr {name!r} must be of type {kind}")
+    if field == "tensor":
+        _check_padding(attr.tensor)
     return attr_values.decode(attr)
 
 
@@ -167,8 +190,7 @@ def is_back_edge(node: Node, source: Source, nodes: Mapping[str, Node]) -> bool:
 
 
 def _waits_for(node: Node, nodes: Mapping[str, Node], mapped: Container[Source]) -> list[str]:
-    sources = node.inputs + [(name, CONTROL) for name in node.control_inputs]
-    sources = [source for source in sources if source not in mapped]
+    sources = [source for source in node.sources if source not in mapped]
     for name, _ in sources:
         if name not in nodes:
             raise ValueError(f"Node {node.name!r}: Unknown input node {name!r}")
@@ -228,7 +250,7 @@ def _guess_signature(node: Node, inputs: list[DType], uses: Mapping[int, DType |
     for index in range(count):
         dtype = uses.get(index) or fallback
         op_def.output_arg.add(name=f"output_{index}", type=int(dtype.base_dtype), is_ref=dtype.is_ref)
-    return Signature(op_def)
+    return GuessedSignature(op_def)
 
 
 def check_types(ordered: list[Node], mapped: Mapping[Source, DType]) -> dict[str, list[DType]]:

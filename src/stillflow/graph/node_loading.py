@@ -7,7 +7,7 @@ from typing import Any
 from stillflow.base import shapes
 from stillflow.graph.flow.context import admit
 from stillflow.graph.graph import Graph
-from stillflow.graph.node_defs import COLOCATED_WITH, CONTROL, Node, Source, is_back_edge
+from stillflow.graph.node_defs import COLOCATED_WITH, Node, Source, is_back_edge
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
@@ -75,11 +75,11 @@ class _Loader:
         return self.mapped[source] if source in self.mapped else self.ops[source[0]].outputs[source[1]]
 
     def _control_inputs(self, node: Node) -> list[Operation]:
-        sources = [(name, CONTROL) for name in node.control_inputs]
+        sources = node.sources[len(node.inputs) :]
         found = [
             self.mapped[source].op if source in self.mapped else self.ops[source[0]] for source in sources
         ]
-        if all(source in self.mapped for source in node.inputs + sources):
+        if all(source in self.mapped for source in node.sources):
             found += self.graph.scope.control_inputs  # the other nodes come after these
         return found
 

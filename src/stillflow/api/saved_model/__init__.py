@@ -1,0 +1,1 @@
+"""SavedModels: meta graphs, their variables and their assets in one folder."""

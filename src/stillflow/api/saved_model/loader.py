@@ -1,0 +1,111 @@
+"""Loads a SavedModel into a session."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from stillflow.api.graphs.meta_graph_import import import_into_scope, saver_of
+from stillflow.api.saved_model import constants
+from stillflow.api.variables.slices import prefixed
+from stillflow.base import files, protos
+from stillflow.formats.messages import naming_file, read_message
+from stillflow.graph.graph import Graph
+
+
+def variables_path(export_dir: Any) -> str:
+    return os.path.join(
+        files.as_path(export_dir), constants.VARIABLES_DIRECTORY, constants.VARIABLES_FILENAME
+    )
+
+
+def assets_path(export_dir: Any, filename: str) -> str:
+    return os.path.join(files.as_path(export_dir), constants.ASSETS_DIRECTORY, filename)
+
+
+def _find_model(export_dir: Any) -> str | None:
+    names = (constants.SAVED_MODEL_FILENAME_PB, constants.SAVED_MODEL_FILENAME_PBTXT)
+    return next(filter(files.exists, (os.path.join(files.as_path(export_dir), name) for name in names)), None)
+
+
+def maybe_saved_model_directory(export_dir: Any) -> bool:
+    return _find_model(export_dir) is not None
+
+
+def _model_path(export_dir: Any) -> str:
+    if (path := _find_model(export_dir)) is not None:
+        return path
+    folder = files.as_path(export_dir)
+    inner = [os.path.join(folder, name) for name in files.listdir(folder)] if files.isdir(folder) else []
+    versions = [path for path in inner if files.isdir(path) and maybe_saved_model_directory(path)]
+    raise FileNotFoundError(
+        f"SavedModel file does not exist at: {folder}/{{saved_model.pbtxt|saved_model.pb}}"
+        + (f". There is one in {versions[-1]}." if versions else "")
+    )
+
+
+def parse_saved_model(export_dir: Any) -> Any:
+    return read_message(_model_path(export_dir), protos.SavedModel, required="meta_graphs")
+
+
+def _tagged(export_dir: Any, tags: Iterable[str]) -> Any:
+    wanted = {tags} if isinstance(tags, str) else set(tags)
+    metas = parse_saved_model(export_dir).meta_graphs
+    for meta in metas:
+        if set(meta.meta_info_def.tags) == wanted:
+            return meta
+    raise RuntimeError(
+        f"MetaGraphDef associated with tags {sorted(wanted)} could not be found in SavedModel "
+        f"{files.as_path(export_dir)}. It has: {[sorted(meta.meta_info_def.tags) for meta in metas]}"
+    )
+
+
+def get_meta_graph_def(saved_model_dir: Any, tag_set: str) -> Any:
+    return _tagged(saved_model_dir, filter(None, tag_set.split(",")))
+
+
+def _asset_files(meta: Any) -> list[Any]:
+    if meta.asset_file_def or constants.ASSETS_KEY not in meta.collection_def:
+        return list(meta.asset_file_def)
+    packed = meta.collection_def[constants.ASSETS_KEY].any_list.value
+    return [protos.AssetFileDef.FromString(asset.value) for asset in packed]
+
+
+def _init_op_names(meta: Any) -> list[str]:
+    key = constants.INIT_OP_SIGNATURE_KEY
+    if key in meta.signature_def:
+        return [info.name for info in meta.signature_def[key].outputs.values()]
+    for key in (constants.MAIN_OP_KEY, constants.LEGACY_INIT_OP_KEY):
+        if key in meta.collection_def:
+            return list(meta.collection_def[key].node_list.value)
+    return []
+
+
+def _initialization(graph: Graph, meta: Any, export_dir: Any, scope: str) -> tuple[list[Any], dict[Any, str]]:
+    """The ops to run once the variables are restored, and the feeds that tell them where the assets are."""
+
+    def find(name: str) -> Any:
+        return graph.as_graph_element(prefixed(name, scope or None))
+
+    try:
+        feeds = {find(a.tensor_info.name): assets_path(export_dir, a.filename) for a in _asset_files(meta)}
+        return list(map(find, _init_op_names(meta))), feeds
+    except (DecodeError, KeyError) as error:
+        raise ValueError(f"Its assets or its main op do not fit the graph: {error}") from None
+
+
+def load(
+    sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any
+) -> Any:
+    """Imports the meta graph with exactly these tags, restores it, runs its main op and returns it."""
+    meta = _tagged(export_dir, tags)
+    with sess.graph.as_default(), naming_file(_model_path(export_dir)):
+        scope = import_into_scope(meta, import_scope=import_scope, **saver_kwargs)
+        saver = saver_of(meta, scope)
+        init_ops, feeds = _initialization(sess.graph, meta, export_dir, scope)
+    if saver is not None:
+        saver.restore(sess, variables_path(export_dir))
+    if init_ops:
+        sess.run(init_ops, feeds)
+    return meta
