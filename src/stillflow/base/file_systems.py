@@ -81,7 +81,12 @@ class RemoteFiles:
             self._system.rm_file(source)
 
     def rmtree(self, path: str) -> None:
-        self._system.rm(path, recursive=True)
+        # `rm` would read brackets in a name as a pattern, and might remove something else.
+        for name in self.listdir(path):
+            child = f"{path.rstrip('/')}/{name}"
+            (self.rmtree if self._system.isdir(child) else self.remove)(child)
+        if self._system.exists(path):
+            self._system.rmdir(path)
 
 
 _LOCAL = LocalFiles()

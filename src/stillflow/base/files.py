@@ -171,6 +171,15 @@ def copy(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
         shutil.copyfileobj(source, target)
 
 
+def link(src: str, dst: str) -> None:
+    """Gives `dst` the contents of `src`, without copying where the file system has hard links."""
+    remove_if_there(dst)
+    if is_local(src):
+        with contextlib.suppress(OSError):
+            return os.link(locate(src)[1], locate(dst)[1])
+    return copy(src, dst)
+
+
 def rename(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
     check_target(dst, overwrite)
     source, target = as_path(src), as_path(dst)

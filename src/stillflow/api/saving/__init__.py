@@ -1,0 +1,1 @@
+"""`tf.train.Saver`, and the functions that find and read checkpoints."""

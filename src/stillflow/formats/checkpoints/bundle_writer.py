@@ -1,0 +1,133 @@
+"""Writes and merges V2 checkpoints, so that a whole checkpoint is under the prefix at every moment."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from typing import IO, Any
+
+import numpy as np
+
+from stillflow.base import dtypes, files, protos
+from stillflow.base.errors import DataLossError, InvalidArgumentError, NotFoundError, OpError
+from stillflow.base.tensor_shape import shape_proto
+from stillflow.base.text import as_bytes, as_text
+from stillflow.formats.checkpoints.bundle_layout import (
+    VERSION,
+    decode_index,
+    encode_strings,
+    index_path,
+    shard_path,
+)
+from stillflow.formats.checkpoints.slices import Piece
+from stillflow.formats.checksums import masked_crc32c
+from stillflow.formats.damage import decoding
+from stillflow.formats.tables import write_table
+
+Entries = dict[bytes, Any]
+
+
+def _add_entry(entries: Entries, key: bytes, entry: Any) -> None:
+    known = entries.setdefault(key, entry)
+    if known is entry:
+        return
+    if not (known.slices and entry.slices and (known.dtype, known.shape) == (entry.dtype, entry.shape)):
+        raise InvalidArgumentError.of(f"Adding duplicate key: {as_text(key)!r}")
+    known.slices.extend(entry.slices)
+
+
+def _write_piece(file: IO[bytes], piece: Piece, entries: Entries) -> None:
+    dtype = dtypes.as_dtype(piece.value.dtype)
+    content: Any
+    if dtype is dtypes.string:
+        content, checksum = encode_strings(piece.value)
+    else:
+        content = np.ascontiguousarray(piece.value).reshape(-1).view(np.uint8).data
+        checksum = masked_crc32c(content)
+    entry = protos.BundleEntryProto(
+        dtype=dtype.as_datatype_enum,
+        shape=shape_proto(piece.value.shape),
+        offset=file.tell(),
+        size=len(content),
+        crc32c=checksum,
+    )
+    file.write(content)
+    if piece.part.shape != piece.part.full_shape:
+        _add_entry(entries, piece.part.key(piece.name), entry)
+        entry = protos.BundleEntryProto(
+            dtype=entry.dtype, shape=shape_proto(piece.part.full_shape), slices=[piece.part.to_proto()]
+        )
+    _add_entry(entries, as_bytes(piece.name), entry)
+
+
+def _read_index(prefix: str) -> tuple[Any, Entries]:
+    with decoding(index_path(prefix), "the checkpoint's index"):
+        return decode_index(files.read_bytes(index_path(prefix)))
+
+
+def _shard_count(prefix: str) -> int:
+    """Of the checkpoint now under `prefix`; 0 if there is none worth keeping."""
+    try:
+        return _read_index(prefix)[0].num_shards
+    except (NotFoundError, DataLossError):
+        return 0
+
+
+def _switch_index(prefix: str, entries: Entries, count: int, old_count: int) -> None:
+    header = protos.BundleHeaderProto(num_shards=count, version={"producer": VERSION})
+    rows = sorted((key, message.SerializeToString()) for key, message in {**entries, b"": header}.items())
+    with files.atomic_write(index_path(prefix)) as file:
+        write_table(file, rows)
+    for shard in range(old_count):
+        files.remove_if_there(shard_path(prefix, shard, old_count))
+
+
+def _publish(prefix: str, shards: Sequence[str], entries: Entries) -> None:
+    """Moves the finished files `shards` under `prefix`. Replacing the index is the only step that counts.
+
+    An index finds its shards by their number, which is part of their names. So a checkpoint with as
+    many shards as the one it replaces first goes in as if it had one more, which frees the proper names.
+    """
+    count, old_count = len(shards), _shard_count(prefix)
+    if old_count == count:
+        for shard, path in enumerate(shards):
+            files.link(path, shard_path(prefix, shard, count + 1))
+        _switch_index(prefix, entries, count + 1, old_count)
+        old_count = count + 1
+    for shard, path in enumerate(shards):
+        files.rename(path, shard_path(prefix, shard, count), overwrite=True)
+    _switch_index(prefix, entries, count, old_count)
+
+
+def write_bundle(prefix: str, pieces: Iterable[Piece]) -> None:
+    files.mkdir(os.path.dirname(prefix))
+    temporary = files.temporary_name(prefix)
+    entries: Entries = {}
+    try:
+        with files.reporting(prefix), files.open_file(temporary, "wb") as file:
+            for piece in pieces:
+                _write_piece(file, piece, entries)
+        _publish(prefix, [temporary], entries)
+    except BaseException:
+        with contextlib.suppress(OpError):
+            files.remove(temporary)
+        raise
+
+
+def merge_bundles(sources: Sequence[str], prefix: str, delete_old_dirs: bool) -> None:
+    """Makes the checkpoints `sources` into the shards of one."""
+    shards: list[str] = []
+    entries: Entries = {}
+    for source in sources:
+        header, added = _read_index(source)
+        for key, entry in added.items():
+            entry.shard_id += len(shards)
+            _add_entry(entries, key, entry)
+        shards += [shard_path(source, shard, header.num_shards) for shard in range(header.num_shards)]
+    files.mkdir(os.path.dirname(prefix))
+    _publish(prefix, shards, entries)
+    for source in set(sources) - {prefix}:
+        files.remove(index_path(source))
+    if delete_old_dirs:
+        for folder in {os.path.dirname(source) for source in sources} - {os.path.dirname(prefix)}:
+            if files.isdir(folder) and not files.listdir(folder):
+                files.rmtree(folder)

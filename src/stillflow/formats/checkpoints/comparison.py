@@ -1,0 +1,83 @@
+"""Compares what a graph wants with what a checkpoint holds, and reports every difference at once."""
+
+import difflib
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stillflow.base.dtypes import DType
+from stillflow.base.errors import InvalidArgumentError, NotFoundError
+from stillflow.formats.checkpoints.reader import Reader, Stored
+from stillflow.formats.checkpoints.slices import Slice
+
+# Finding similar names takes time for each pair of names.
+_MOST_SUGGESTIONS = 10
+
+
+class Request(NamedTuple):
+    name: str
+    dtype: DType
+    part: Slice | None = None
+    shape: tuple[int, ...] | None = None
+    """The shape of the variable that will take the value, if that is known."""
+    is_reshaped: bool = False
+
+
+def _difference(request: Request, stored: Stored) -> str | None:
+    name, has = request.name, list(stored.shape)
+    if request.dtype is not stored.dtype:
+        return (
+            f"tensor_name = {name}; expected dtype {request.dtype.name} does not equal original dtype "
+            f"{stored.dtype.name}"
+        )
+    if request.part is not None:
+        if request.part.full_shape == stored.shape:
+            return None
+        return (
+            f"tensor_name = {name}; shape in shape_and_slice spec {list(request.part.full_shape)} does not "
+            f"match the shape stored in checkpoint: {has}"
+        )
+    if request.shape is None or request.shape == stored.shape:
+        return None
+    if not request.is_reshaped:
+        return (
+            f"{name}: Assign requires shapes of both tensors to match. lhs shape= {_show(request.shape)} "
+            f"rhs shape= {_show(stored.shape)} (the graph's and the checkpoint's)"
+        )
+    if math.prod(request.shape) != math.prod(stored.shape):
+        return f"{name}: the checkpoint's shape {has} cannot be reshaped to {list(request.shape)}"
+    return None
+
+
+def _show(shape: tuple[int, ...]) -> str:
+    return f"[{','.join(map(str, shape))}]"
+
+
+def _suggestion(request: Request, unused: dict[str, Stored]) -> str:
+    """A tensor that nothing asked for, with the right shape and a name that differs by a scope or a little."""
+    shape = request.shape if request.part is None else request.part.full_shape
+    names = [name for name, stored in unused.items() if shape in (None, stored.shape)]
+    rescoped = [
+        name for name in names if name.endswith(f"/{request.name}") or request.name.endswith(f"/{name}")
+    ]
+    similar = rescoped or difflib.get_close_matches(request.name, names, 1)
+    return f" (it has {similar[0]})" if similar else ""
+
+
+def check_requests(reader: Reader, requests: Sequence[Request]) -> None:
+    """Raises NotFoundError if any name is missing, and else InvalidArgumentError if any tensor differs."""
+    by_name = {request.name: request for request in requests}
+    missing = [request for name, request in by_name.items() if name not in reader.tensors]
+    unused = (
+        {name: stored for name, stored in reader.tensors.items() if name not in by_name} if missing else {}
+    )
+    lines = [
+        f"Key {request.name} not found in checkpoint"
+        + (_suggestion(request, unused) if position < _MOST_SUGGESTIONS else "")
+        for position, request in enumerate(missing)
+    ]
+    present = (request for request in requests if request.name in reader.tensors)
+    lines += dict.fromkeys(filter(None, (_difference(each, reader.tensors[each.name]) for each in present)))
+    if lines:
+        heading = f"{len(lines)} of the {len(by_name)} tensors asked for do not match {reader.path}:"
+        raise (NotFoundError if missing else InvalidArgumentError).of("\n  ".join([heading, *lines]))

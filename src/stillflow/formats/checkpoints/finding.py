@@ -1,0 +1,79 @@
+"""From a prefix to a checkpoint's files, in either format."""
+
+import os
+import re
+
+from stillflow.base import files
+from stillflow.base.errors import DataLossError, InvalidArgumentError, NotFoundError
+from stillflow.formats.checkpoints.bundle_layout import index_path
+from stillflow.formats.checkpoints.bundle_reader import BundleReader
+from stillflow.formats.checkpoints.reader import Reader
+from stillflow.formats.checkpoints.v1 import TableReader
+
+_SUFFIX = re.compile(r"\.(index|meta|data-\d+-of-\d+)$")
+_SHARD_PATTERN = re.compile(r"(.*)-\?{5}-of-\d{5}")
+_MOST_SHOWN = 5
+
+
+def _beside(prefix: str, suffix: str) -> list[str]:
+    """The files whose names are `prefix`, taken literally, and a match of the expression `suffix`."""
+    folder, name = os.path.split(prefix)
+    pattern = re.compile(re.escape(name) + suffix)
+    names = files.listdir(folder or ".") if files.isdir(folder or ".") else []
+    return [os.path.join(folder, name) for name in names if pattern.fullmatch(name)]
+
+
+def v1_files(pattern: str) -> list[str]:
+    if files.exists(pattern):
+        return [pattern]
+    if sharded := _SHARD_PATTERN.fullmatch(pattern):
+        return _beside(sharded[1], r"-\d{5}" + pattern[-len("-of-00000") :])
+    try:
+        return files.glob(pattern)
+    except NotFoundError:
+        return []
+
+
+def v2_files(prefix: str) -> list[str]:
+    """The index comes first, so that a removal that is cut short leaves no checkpoint without data."""
+    return _beside(prefix, r"\.index") + _beside(prefix, r"\.data-\d{5}-of-\d{5}")
+
+
+def main_files(prefix: str) -> list[str]:
+    """The index of a V2 checkpoint, or else the shards of a V1 one. Empty if there is neither."""
+    return [index_path(prefix)] if files.exists(index_path(prefix)) else v1_files(prefix)
+
+
+def meta_graph_path(prefix: str, suffix: str = "meta") -> str:
+    sharded = _SHARD_PATTERN.fullmatch(prefix)
+    return f"{sharded[1] if sharded else prefix}.{suffix}"
+
+
+def advice(path: str) -> str:
+    """What may have been meant by `path`, which names no checkpoint."""
+    if (prefix := _SUFFIX.sub("", path)) != path and main_files(prefix):
+        return f"That is one of a checkpoint's files. Pass its prefix, without the suffix: {prefix!r}."
+    folder = path if files.isdir(path) else os.path.dirname(path) or "."
+    if not files.isdir(folder):
+        return f"The folder {folder!r} does not exist."
+    if _beside(path, r"\.data-\d+-of-\d+"):
+        return f"Its data is there, but {index_path(path)!r} is missing."
+    found = [_SUFFIX.sub("", index) for index in _beside(os.path.join(folder, ""), r".*\.index")]
+    if not found:
+        return f"There is no .index file in {folder!r}."
+    shown = ", ".join(map(repr, found[-_MOST_SHOWN:]))
+    return f"Pass a prefix, as tf.train.latest_checkpoint({folder!r}) gives. That folder holds {shown}."
+
+
+def open_checkpoint(prefix: str) -> Reader:
+    if files.exists(index_path(prefix)):
+        return BundleReader(prefix)
+    shards = v1_files(prefix)
+    if not shards:
+        error = NotFoundError if files.isdir(os.path.dirname(prefix) or ".") else InvalidArgumentError
+        raise error.of(f"Failed to find any matching files for {prefix}. {advice(prefix)}")
+    if prefix.endswith(".index"):
+        raise NotFoundError.of(f"No tensors are found in {prefix}. {advice(prefix)}")
+    if files.isdir(prefix) or _SUFFIX.search(prefix):
+        raise DataLossError.of(f"Unable to open table file {prefix}. {advice(prefix)}")
+    return TableReader(prefix, shards)
