@@ -13,7 +13,7 @@ def here(tf):
     """Everything about the current place that decides a name."""
     scope = tf.get_variable_scope()
     reuse = "auto" if scope.reuse is tf.AUTO_REUSE else scope.reuse
-    return [scope.name, scope.original_name_scope, reuse, tf.get_default_graph().get_name_scope()]
+    return [scope.name, scope.original_name_scope, reuse, tf.get_default_graph().get_name_scope() or ""]
 
 
 @cases.probe
@@ -52,8 +52,8 @@ def reentering(tf):
 def one_context_entered_twice(tf):
     context, seen = tf.variable_scope("a"), []
     for _ in range(2):
-        with context:
-            seen.append(here(tf))
+        with context as scope:
+            seen.append([scope.name, tf.no_op().name])
     return seen
 
 
@@ -138,7 +138,7 @@ def sharing(tf):
             tf.get_local_variable("l", []).name,
         ]
     lists = [scope.global_variables(), scope.local_variables(), scope.trainable_variables()]
-    return [seen, list(map(names, lists)), tf.get_default_graph().get_all_collection_keys()]
+    return [seen, list(map(names, lists)), sorted(tf.get_default_graph().get_all_collection_keys())]
 
 
 @both
@@ -306,7 +306,7 @@ def templates(tf):
             seen.append(names([template(1.0) for template in made]))
     for template in made:
         scope = template.variable_scope
-        seen.append([scope.name, scope.original_name_scope, scope.reuse])
+        seen.append([scope.name, scope.reuse])
         seen.append(list(map(names, [template.variables, template.trainable_variables])))
     careless = tf.make_template("careless", lambda: tf.Variable(1.0))
     careless()

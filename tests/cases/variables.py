@@ -175,7 +175,7 @@ def from_proto(tf):
         v = tf.Variable([1.0], trainable=False, aggregation=tf.VariableAggregation.MEAN)
     v._set_save_slice_info(tf.Variable.SaveSliceInfo("outer/whole", [3], [2], [1]))
     message = v.to_proto("outer")
-    again = tf.Variable.from_proto(message, "outer")
+    again = v.from_proto(message, "outer")
     sess = started(tf)
     return [
         [str(message), v.to_proto("other"), repr(again), type(again).__name__, again._save_slice_info.spec],

@@ -12,7 +12,7 @@ from stillflow.api.variables.options import VariableAggregation, VariableSynchro
 from stillflow.api.variables.sharing import AUTO_REUSE
 from stillflow.api.variables.state import OpenScopes, open_scopes
 from stillflow.base import dtypes
-from stillflow.graph.graph import graph_of
+from stillflow.graph.graph import get_default_graph, graph_of
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
 
@@ -185,9 +185,9 @@ class variable_scope:
         """Gives what the new scope remembers as its `original_name_scope`."""
         target = self._default_name if self._name_or_scope is None else self._name_or_scope
         name = target.name.rpartition("/")[2] if isinstance(target, VariableScope) else target
-        if name and self._opens_name_scope:
-            return stack.enter_context(name_scope(name))
-        current = graph_of(()).get_name_scope()
+        if self._opens_name_scope:
+            return stack.enter_context(name_scope(name)) if name else ""
+        current = get_default_graph().get_name_scope()
         return current and f"{current}/"
 
     def _new_scope(self, original_name_scope: str) -> VariableScope:
