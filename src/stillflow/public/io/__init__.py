@@ -1,5 +1,6 @@
 """`tf.io`."""
 
+from stillflow.api.graphs.meta_graph import write_graph
 from stillflow.public import _lazy
 from stillflow.public.python_io import (
     TFRecordCompressionType,
