@@ -1,7 +1,36 @@
 """The array functions of the `tensorflow` namespace."""
 
+from stillflow.api.array.blocks import (
+    batch_to_space,
+    batch_to_space_nd,
+    depth_to_space,
+    required_space_to_batch_paddings,
+    space_to_batch,
+    space_to_batch_nd,
+    space_to_depth,
+)
 from stillflow.api.array.creation import fill, one_hot, ones, ones_like, zeros, zeros_like
-from stillflow.api.array.gather import batch_gather, gather
+from stillflow.api.array.diagonals import (
+    diag,
+    diag_part,
+    eye,
+    matrix_band_part,
+    matrix_diag,
+    matrix_diag_part,
+    matrix_set_diag,
+)
+from stillflow.api.array.gather import (
+    batch_gather,
+    gather,
+    gather_nd,
+    scatter_nd,
+    tensor_scatter_add,
+    tensor_scatter_sub,
+    tensor_scatter_update,
+)
+from stillflow.api.array.gather import tensor_scatter_add as tensor_scatter_nd_add
+from stillflow.api.array.gather import tensor_scatter_sub as tensor_scatter_nd_sub
+from stillflow.api.array.gather import tensor_scatter_update as tensor_scatter_nd_update
 from stillflow.api.array.joining import (
     concat,
     dynamic_partition,
@@ -11,6 +40,7 @@ from stillflow.api.array.joining import (
     stack,
     unstack,
 )
+from stillflow.api.array.masks import boolean_mask, sequence_mask
 from stillflow.api.array.ordering import (
     invert_permutation,
     matrix_transpose,
@@ -20,8 +50,12 @@ from stillflow.api.array.ordering import (
     transpose,
 )
 from stillflow.api.array.ordering import reverse as reverse_v2
+from stillflow.api.array.padding import pad
 from stillflow.api.array.searching import (
+    argsort,
+    searchsorted,
     setdiff1d,
+    sort,
     unique,
     unique_with_counts,
     unravel_index,
@@ -42,5 +76,5 @@ from stillflow.api.array.shape import (
     size,
     squeeze,
 )
-from stillflow.api.array.slicing import boolean_mask, newaxis, slice, strided_slice
-from stillflow.api.array.tiling import tile
+from stillflow.api.array.slicing import newaxis, slice, strided_slice
+from stillflow.api.array.tiling import meshgrid, repeat, tile

@@ -1,11 +1,11 @@
 """Putting tensors together and taking them apart."""
 
-import contextlib
 from typing import Any
 
 from stillflow.api.array.shape import expand_dims
 from stillflow.api.grouping import identity
 from stillflow.base import shapes
+from stillflow.base.tensor_shape import Dimension
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -13,16 +13,17 @@ from stillflow.graph.operand import Operand
 from stillflow.graph.tensor import Tensor
 
 
-def _all_same_type(values: Any) -> bool:
-    found = {item.dtype.base_dtype for item in values if isinstance(item, Tensor)}
-    return len(found) <= 1
+def _needs_pack_node(values: Any) -> bool:
+    """Whether `values` cannot simply be converted: tensors of several types, or sizes with no tensor."""
+    items = values if isinstance(values, (list, tuple)) else ()
+    found = {item.dtype.base_dtype for item in items if isinstance(item, Tensor)}
+    return len(found) > 1 if found else any(isinstance(item, Dimension) for item in items)
 
 
 def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
-    if axis == 0 and (not isinstance(values, (list, tuple)) or _all_same_type(values)):
-        with contextlib.suppress(TypeError):
-            return convert_to_tensor(values, name=name)
-    # The first value is converted once only to learn its rank, as in 1.15, whose names this decides.
+    if axis == 0 and not _needs_pack_node(values):
+        return convert_to_tensor(values, name=name)
+    # 1.15 leaves this node in the graph, and the names of later ones depend on it.
     convert_to_tensor(values[0], name=name)
     return raw.Pack(values, axis=axis, name=name)
 
@@ -49,7 +50,7 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
         values = [values]
     if len(values) != 1:
         return raw.ConcatV2(list(values), axis, name=name)
-    with name_scope(name, values=values if name else None):
+    with name_scope(name):
         if not shapes.compatible(convert_to_tensor(axis, name="concat_dim").static_shape, ()):
             raise ValueError("The axis of tf.concat must be a scalar. It comes after the values.")
         return identity(values[0], name)

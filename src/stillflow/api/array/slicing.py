@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.array.creation import ones_like
-from stillflow.api.array.gather import gather
-from stillflow.api.array.joining import concat, stack
-from stillflow.api.array.shape import reshape, shape, squeeze
-from stillflow.base import dtypes, shapes
-from stillflow.base.tensor_shape import Dimension
+from stillflow.api.array.joining import stack
+from stillflow.api.array.masks import boolean_mask
+from stillflow.base import dtypes
+from stillflow.base.tensor_shape import Dimension, TensorShape, dimension_value
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
@@ -60,22 +59,19 @@ def strided_slice(
     return result
 
 
-def _assign_slice(
-    variable: Any, bounds: tuple[Any, ...], value: Any, name: str, masks: dict[str, int]
-) -> Any:
+def _assign_slice(variable: Any, bounds: Any, value: Any, name: str, masks: dict[str, int]) -> Any:
     if variable.dtype.is_ref:
         return raw.StridedSliceAssign(variable, *bounds, value, name=name, **masks)
     value = convert_to_tensor(value, variable.dtype)
     write = raw.ResourceStridedSliceAssign(variable.handle, *bounds, value, name=name, **masks)
-    with write.graph.control_dependencies([write]):
-        return raw.ReadVariableOp(variable.handle, dtype=variable.dtype)
+    return variable._lazy_read(write)
 
 
 def _checked(index: Any) -> Any:
     if isinstance(index, (numbers.Integral, Dimension)):
-        return int(index)
+        return index
     is_integer = getattr(index, "dtype", None) is not None and dtypes.as_dtype(index.dtype).is_integer
-    if not is_integer or not shapes.compatible(_shape_of_index(index), ()):
+    if not is_integer or not TensorShape(index.shape).is_compatible_with([]):
         raise TypeError(
             "Only integers, slices (`:`), ellipsis (`...`), tf.newaxis (`None`) and scalar tf.int32/tf.int64 "
             f"tensors are valid indices, got {index!r}. Use tf.gather to index with several."
@@ -83,8 +79,9 @@ def _checked(index: Any) -> Any:
     return index
 
 
-def _shape_of_index(index: Any) -> shapes.Shape:
-    return index.shape.plain if isinstance(index, Operand) else index.shape  # type: ignore[attr-defined]
+def _bound(part: Any) -> Any:
+    """One part of a slice, or None if it is left open, as an unknown size leaves it."""
+    return None if dimension_value(part) is None else _checked(part)
 
 
 def _is_mask(key: Any) -> bool:
@@ -100,7 +97,7 @@ def _parse(key: Any) -> tuple[list[tuple[Any, Any, Any]], dict[str, int]]:
     for number, item in enumerate(key if isinstance(key, (list, tuple)) else [key]):
         bit = 1 << number
         if isinstance(item, builtins.slice):
-            parts = [None if part is None else _checked(part) for part in (item.start, item.stop, item.step)]
+            parts = [_bound(part) for part in (item.start, item.stop, item.step)]
             masks["begin_mask"] |= bit * (parts[0] is None)
             masks["end_mask"] |= bit * (parts[1] is None)
             start, stop, step = (usual if part is None else part for part, usual in zip(parts, (0, 0, 1)))
@@ -135,20 +132,3 @@ def _getitem(operand: Any, key: Any) -> Tensor:
 
 
 OPERATORS["getitem"] = _getitem
-
-
-def boolean_mask(
-    tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: int | None = None
-) -> Tensor:
-    with name_scope(name, "boolean_mask", [tensor, mask]):
-        tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
-        if mask.static_shape is None:
-            raise ValueError("The rank of the mask must be known. Give it with mask.set_shape([None, ...]).")
-        if mask.static_shape == ():
-            raise ValueError("mask cannot be scalar.")
-        first = axis or 0
-        last = first + len(mask.static_shape)
-        tensor.shape[first:last].assert_is_compatible_with(mask.shape)
-        merged = raw.Prod(shape(tensor)[first:last], [0])
-        flat = reshape(tensor, concat([shape(tensor)[:first], [merged], shape(tensor)[last:]], 0))
-        return gather(flat, squeeze(raw.Where(reshape(mask, [-1])), [1]), axis=first)

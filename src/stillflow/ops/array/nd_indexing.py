@@ -1,0 +1,125 @@
+"""Reading and writing slices whose indices span several leading axes."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import shapes
+from stillflow.base.shapes import Shape
+from stillflow.graph.basics import shape_of, zeros_like
+from stillflow.graph.composite import IndexedSlices
+from stillflow.graph.emit import raw
+from stillflow.graph.inference import variable_shape
+from stillflow.graph.kernel import Array, Kernel, ScatterMode
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import gradient, kernel
+from stillflow.graph.shape_query import ShapeQuery
+from stillflow.graph.tensor import Tensor
+from stillflow.ops.array.common import blank
+
+
+def _picked_shape(params: Shape, indices: Shape) -> Shape:
+    shapes.with_rank_at_least(indices, 1)
+    if params is None or indices is None or (depth := indices[-1]) is None:
+        return None
+    if depth > len(params):
+        raise ValueError(f"indices.shape[-1] must be <= params.rank, but saw: {depth} vs. {len(params)}")
+    return indices[:-1] + params[depth:]
+
+
+def _as_rows(k: Kernel, array: Array, indices: Array) -> tuple[Array, Array]:
+    """`array` with the indexed axes merged into one, and checked indices along that."""
+    depth = indices.shape[-1]
+    sizes = np.array(array.shape[:depth], int)
+    points = indices.reshape(math.prod(indices.shape[:-1]), depth)
+    valid = (points >= 0) & (points < sizes[None, :])
+
+    def message() -> str:
+        first = np.argmin(valid.all(axis=1))
+        position = ",".join(map(str, np.unravel_index(first, indices.shape[:-1])))
+        return f"indices[{position}] = {points[first].tolist()} does not index into shape {list(array.shape)}"
+
+    k.check(valid, message)
+    strides = np.array([math.prod(sizes[axis + 1 :]) for axis in range(depth)], int)
+    return array.reshape(math.prod(sizes), *array.shape[depth:]), (points * strides[None, :]).sum(axis=1)
+
+
+def gather_nd_shape(s: ShapeQuery) -> Shape:
+    return _picked_shape(*s.shapes)
+
+
+@kernel("GatherNd", shape=gather_nd_shape)
+def gather_nd(k: Kernel, params: Array, indices: Array) -> Array:
+    shape: Any = _picked_shape(params.shape, indices.shape)
+    rows, picked = _as_rows(k, params, indices)
+    if not params.size:
+        return blank(k, shape, params.dtype)
+    return k.xp.take(rows, picked, 0, mode="clip").reshape(shape)
+
+
+@gradient("GatherNd")
+def gather_nd_gradient(op: Operation, grad: Any) -> tuple[Any, ...]:
+    params, indices = op.inputs
+    shape = shape_of(params, indices.dtype.base_dtype)
+    if indices.static_shape is not None and indices.static_shape[1:] == (1,):
+        return IndexedSlices(raw.Identity(grad), raw.Squeeze(indices, squeeze_dims=[1]), shape), None
+    dense = raw.ScatterNd(indices, grad, shape)
+    dense.set_shape(variable_shape(params))
+    return dense, None
+
+
+def check_updates(target: Shape, indices: Shape, updates: Shape) -> Shape:
+    """Gives `target`, if the three shapes fit together."""
+    if indices is None or len(indices) == 1:
+        return target  # a vector of indices is read in one of two ways, which only real shapes decide
+    if not shapes.compatible(updates, wanted := _picked_shape(target, indices)):
+        raise ValueError(
+            "Must have updates.shape = indices.shape[:-1] + shape[indices.shape[-1]:], which is "
+            f"{shapes.show(wanted)}, got {shapes.show(updates)}"
+        )
+    return target
+
+
+def scatter_nd(k: Kernel, array: Array, indices: Array, updates: Array, mode: ScatterMode) -> Array:
+    if not (array.ndim and updates.ndim):
+        raise ValueError("The output and the updates must be at least 1-D")
+    if indices.ndim == 1:
+        indices = indices[:, None]
+        check_updates(array.shape, indices.shape, updates.shape)
+    rows, picked = _as_rows(k, array, indices)
+    if not array.size:
+        return array
+    return k.scatter(rows, picked, updates.reshape(len(picked), *rows.shape[1:]), mode).reshape(array.shape)
+
+
+@kernel("ScatterNd", shape=lambda s: check_updates(s.as_shape(2), *s.shapes[:2]), static=("shape",))
+def _scatter_into_zeros(k: Kernel, indices: Array, updates: Array, shape: Array) -> Array:
+    mode: ScatterMode = "max" if updates.dtype.kind == "b" else "add"
+    return scatter_nd(k, blank(k, shape.tolist(), updates.dtype), indices, updates, mode)
+
+
+@gradient("ScatterNd")
+def _scatter_into_zeros_gradient(op: Operation, grad: Any) -> tuple[Any, ...]:
+    return None, raw.GatherNd(grad, op.inputs[0]), None
+
+
+_MODES: dict[str, ScatterMode] = {
+    "TensorScatterUpdate": "set",
+    "TensorScatterAdd": "add",
+    "TensorScatterSub": "subtract",
+    "ScatterNdNonAliasingAdd": "add",
+}
+for _op_type, _mode in _MODES.items():
+    kernel(_op_type, shape=lambda s: check_updates(*s.shapes))(functools.partial(scatter_nd, mode=_mode))
+
+
+@gradient(*_MODES)
+def _tensor_scatter_gradient(op: Operation, grad: Any) -> tuple[Tensor | None, ...]:
+    _, indices, updates = op.inputs
+    kept, mode = raw.Identity(grad), _MODES[op.type]
+    picked = raw.GatherNd(kept, indices)
+    if mode == "set":
+        kept = raw.TensorScatterUpdate(kept, indices, zeros_like(updates))
+    return kept, None, -picked if mode == "subtract" else picked
