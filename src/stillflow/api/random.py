@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from stillflow.api.array.creation import zeros_like
 from stillflow.base import dtypes
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -183,3 +186,20 @@ def random_poisson(
     with name_scope(name, "random_poisson", [lam, shape]):
         shape = convert_to_tensor(shape, dtypes.int32, "shape")
         return raw.RandomPoissonV2(shape, lam, dtype=dtype, **seed_attrs(seed))
+
+
+def random_gamma(
+    shape: Any,
+    alpha: Any,
+    beta: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "random_gamma", [shape, alpha, beta]):
+        shape = convert_to_tensor(shape, dtypes.int32, "shape")
+        alpha = convert_to_tensor(alpha, dtype, "alpha")
+        beta = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
+        values = raw.RandomGamma(shape, alpha + zeros_like(beta), **seed_attrs(seed)) / beta
+        # A small alpha gives values that round to zero, and callers take logarithms.
+        return raw.Maximum(np.finfo(values.dtype.numpy).tiny, values)

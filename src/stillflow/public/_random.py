@@ -1,6 +1,7 @@
 from stillflow.api.random import (
     get_seed,
     multinomial,
+    random_gamma,
     random_normal,
     random_poisson,
     random_shuffle,

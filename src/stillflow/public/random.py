@@ -14,3 +14,4 @@ from stillflow.api.random import random_normal as normal
 from stillflow.api.random import random_poisson as poisson
 from stillflow.api.random import random_shuffle as shuffle
 from stillflow.api.random import random_uniform as uniform
+from stillflow.api.random import random_gamma as gamma
