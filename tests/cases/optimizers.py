@@ -15,7 +15,9 @@ OPTIMIZERS = {
     "adagrad_da": lambda train, step: train.AdagradDAOptimizer(0.1, step, 0.2, 0.4, 0.3),
     "adadelta": lambda train, step: train.AdadeltaOptimizer(0.5, 0.8, 0.01),
     "ftrl": lambda train, step: train.FtrlOptimizer(0.5, -0.5, 0.2, 0.7, 0.3),
-    "ftrl_shrinkage": lambda train, step: train.FtrlOptimizer(0.5, -0.3, 0.2, 0.1, 0.3, False, "F", "a", "l", 0.2),
+    "ftrl_shrinkage": lambda train, step: train.FtrlOptimizer(
+        0.5, -0.3, 0.2, 0.1, 0.3, False, "F", "a", "l", 0.2
+    ),
     "proximal": lambda train, step: train.ProximalGradientDescentOptimizer(0.1, 2.0, 0.3),
     "proximal_adagrad": lambda train, step: train.ProximalAdagradOptimizer(0.1, 0.2, 2.0, 0.3),
 }

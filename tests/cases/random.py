@@ -33,10 +33,14 @@ _two_runs(
     ],
 )
 _two_runs("scalar_and_empty", lambda tf: [tf.random_normal(()), tf.truncated_normal([0, 2], seed=3)])
-_two_runs("end_of_a_long_draw", lambda tf: [tf.truncated_normal([70001])[-6:], tf.random_uniform([70001])[-6:]])
+_two_runs(
+    "end_of_a_long_draw", lambda tf: [tf.truncated_normal([70001])[-6:], tf.random_uniform([70001])[-6:]]
+)
 _two_runs(
     "shuffle",
-    lambda tf: [tf.random_shuffle(x) for x in (np.arange(11), normal(4, 2), ["a", "b", "c"], 3, np.zeros((3, 0)))],
+    lambda tf: [
+        tf.random_shuffle(x) for x in (np.arange(11), normal(4, 2), ["a", "b", "c"], 3, np.zeros((3, 0)))
+    ],
 )
 _two_runs(
     "multinomial",

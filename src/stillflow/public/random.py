@@ -10,8 +10,8 @@ from stillflow.api.random import (
     stateless_uniform,
     truncated_normal,
 )
+from stillflow.api.random import random_gamma as gamma
 from stillflow.api.random import random_normal as normal
 from stillflow.api.random import random_poisson as poisson
 from stillflow.api.random import random_shuffle as shuffle
 from stillflow.api.random import random_uniform as uniform
-from stillflow.api.random import random_gamma as gamma

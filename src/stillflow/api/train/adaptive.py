@@ -40,7 +40,9 @@ class AdamOptimizer(BuiltinOptimizer):
 
     def _get_beta_accumulators(self) -> tuple[Any, Any]:
         graph = get_default_graph()
-        return self._get_non_slot_variable("beta1_power", graph), self._get_non_slot_variable("beta2_power", graph)
+        return self._get_non_slot_variable("beta1_power", graph), self._get_non_slot_variable(
+            "beta2_power", graph
+        )
 
     def _prepare(self) -> None:
         self._lr_t = self._setting(self._lr, "learning_rate")
@@ -58,7 +60,9 @@ class AdamOptimizer(BuiltinOptimizer):
     ) -> Operation:
         """Every row's moments decay and every row moves, so this is not one of the sparse update ops."""
         settings = self._update_op().settings.values()
-        beta1_power, beta2_power, lr, beta1, beta2, epsilon = (cast(x, var.dtype.base_dtype) for x in settings)
+        beta1_power, beta2_power, lr, beta1, beta2, epsilon = (
+            cast(x, var.dtype.base_dtype) for x in settings
+        )
 
         def moment(slot_name: str, decay: Tensor, rows: Tensor) -> Any:
             slot, added = self.get_slot(var, slot_name), rows * (1 - decay)

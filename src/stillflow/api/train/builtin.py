@@ -1,5 +1,7 @@
 """What the built-in optimizers share: each updates a variable with one op, in one of four forms."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from stillflow.api.math.casts import cast
@@ -20,7 +22,7 @@ class UpdateOp(NamedTuple):
     slots: tuple[str, ...]
     settings: dict[str, Any]
     """The scalar inputs by name, which are cast to the variable's type."""
-    arguments: dict[str, Any] = {}
+    arguments: Mapping[str, Any] = MappingProxyType({})
     """Attributes, and inputs that go as they are."""
 
 
@@ -41,9 +43,13 @@ class BuiltinOptimizer(Optimizer):
     def _filled_slot(self, var: Variable, value: Any, slot_name: str, op_name: str) -> None:
         dtype = var.dtype.base_dtype
         if var.shape.is_fully_defined():
-            self._get_or_make_slot_with_initializer(var, Constant(value), var.shape, dtype, slot_name, op_name)
+            self._get_or_make_slot_with_initializer(
+                var, Constant(value), var.shape, dtype, slot_name, op_name
+            )
         elif self.get_slot(var, slot_name) is None:
-            self._get_or_make_slot(var, raw.Fill(initial_shape(var), constant(value, dtype)), slot_name, op_name)
+            self._get_or_make_slot(
+                var, raw.Fill(initial_shape(var), constant(value, dtype)), slot_name, op_name
+            )
 
     def __apply(self, kind: str, var: Variable, *gradient: Tensor) -> Operation:
         update = self._update_op()

@@ -8,7 +8,11 @@ from stillflow.api.default_graph import add_to_collection, colocate_with, init_s
 from stillflow.api.grouping import group
 from stillflow.api.math.casts import cast
 from stillflow.api.train.slots import create_slot, create_zeros_slot
-from stillflow.api.variables.collections import global_variables, moving_average_variables, trainable_variables
+from stillflow.api.variables.collections import (
+    global_variables,
+    moving_average_variables,
+    trainable_variables,
+)
 from stillflow.api.variables.initializers import Zeros
 from stillflow.api.variables.scope import get_variable, get_variable_scope, variable_scope
 from stillflow.api.variables.updates import assign, assign_sub
@@ -54,7 +58,11 @@ def assign_moving_average(
 
 class ExponentialMovingAverage:
     def __init__(
-        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+        self,
+        decay: Any,
+        num_updates: Any = None,
+        zero_debias: bool = False,
+        name: str = "ExponentialMovingAverage",
     ) -> None:
         self._decay, self._num_updates, self._zero_debias, self._name = decay, num_updates, zero_debias, name
         self._averages: dict[Any, Variable] = {}

@@ -31,10 +31,14 @@ class ProximalGradientDescentOptimizer(_Regularized):
         use_locking: bool = False,
         name: str = "ProximalGradientDescent",
     ) -> None:
-        super().__init__(learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name)
+        super().__init__(
+            learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
+        )
 
     def _update_op(self) -> UpdateOp:
-        return UpdateOp("ProximalGradientDescent", (), {"alpha": self._learning_rate_tensor, **self._penalties})
+        return UpdateOp(
+            "ProximalGradientDescent", (), {"alpha": self._learning_rate_tensor, **self._penalties}
+        )
 
 
 class ProximalAdagradOptimizer(_Regularized):
@@ -48,7 +52,9 @@ class ProximalAdagradOptimizer(_Regularized):
         name: str = "ProximalAdagrad",
     ) -> None:
         check_positive("initial_accumulator_value", initial_accumulator_value)
-        super().__init__(learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name)
+        super().__init__(
+            learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
+        )
         self._initial_accumulator_value = initial_accumulator_value
 
     def _create_slots(self, var_list: list[Variable]) -> None:
@@ -56,7 +62,9 @@ class ProximalAdagradOptimizer(_Regularized):
             self._filled_slot(var, self._initial_accumulator_value, "accumulator", self._name)
 
     def _update_op(self) -> UpdateOp:
-        return UpdateOp("ProximalAdagrad", ("accumulator",), {"lr": self._learning_rate_tensor, **self._penalties})
+        return UpdateOp(
+            "ProximalAdagrad", ("accumulator",), {"lr": self._learning_rate_tensor, **self._penalties}
+        )
 
 
 class AdagradDAOptimizer(_Regularized):
@@ -70,8 +78,12 @@ class AdagradDAOptimizer(_Regularized):
         use_locking: bool = False,
         name: str = "AdagradDA",
     ) -> None:
-        check_positive("initial_gradient_squared_accumulator_value", initial_gradient_squared_accumulator_value)
-        super().__init__(learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name)
+        check_positive(
+            "initial_gradient_squared_accumulator_value", initial_gradient_squared_accumulator_value
+        )
+        super().__init__(
+            learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
+        )
         self._initial_gradient_squared_accumulator_value = initial_gradient_squared_accumulator_value
         self._global_step = global_step
 
@@ -119,7 +131,9 @@ class FtrlOptimizer(_Regularized):
         }.items():
             if value < 0:
                 raise ValueError(f"{setting} {value} needs to be positive or zero")
-        super().__init__(learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name)
+        super().__init__(
+            learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
+        )
         self._learning_rate_power = learning_rate_power
         self._initial_accumulator_value = initial_accumulator_value
         self._l2_shrinkage_regularization_strength = l2_shrinkage_regularization_strength
@@ -137,5 +151,9 @@ class FtrlOptimizer(_Regularized):
         self._learning_rate_power_tensor = self._setting(self._learning_rate_power, "learning_rate_power")
 
     def _update_op(self) -> UpdateOp:
-        settings = {"lr": self._learning_rate_tensor, **self._penalties, "lr_power": self._learning_rate_power_tensor}
+        settings = {
+            "lr": self._learning_rate_tensor,
+            **self._penalties,
+            "lr_power": self._learning_rate_power_tensor,
+        }
         return UpdateOp("FtrlV2" if "l2_shrinkage" in settings else "Ftrl", ("accum", "linear"), settings)

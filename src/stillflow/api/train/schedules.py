@@ -90,7 +90,9 @@ def polynomial_decay(
         # A number becomes a second constant here, as in 1.15.
         limit = length if is_tensor(decay_steps) else decay_steps
         if cycle:
-            length *= cond(raw.Equal(step, 0), lambda: constant(1, step.dtype), lambda: raw.Ceil(step / limit))
+            length *= cond(
+                raw.Equal(step, 0), lambda: constant(1, step.dtype), lambda: raw.Ceil(step / limit)
+            )
         else:
             step = raw.Minimum(step, limit)
         return raw.Add((rate - end_rate) * raw.Pow(1 - step / length, power), end_rate, name=scope)

@@ -60,8 +60,12 @@ def initial_shape(primary: Any) -> Tensor:
     return shape_of(primary.initialized_value() if isinstance(primary, Variable) else primary)
 
 
-def create_zeros_slot(primary: Any, name: str, dtype: Any = None, colocate_with_primary: bool = True) -> Variable:
+def create_zeros_slot(
+    primary: Any, name: str, dtype: Any = None, colocate_with_primary: bool = True
+) -> Variable:
     dtype = primary.dtype.base_dtype if dtype is None else dtype
     if primary.shape.is_fully_defined():
-        return create_slot_with_initializer(primary, Zeros(), primary.shape, dtype, name, colocate_with_primary)
+        return create_slot_with_initializer(
+            primary, Zeros(), primary.shape, dtype, name, colocate_with_primary
+        )
     return create_slot(primary, zeros(initial_shape(primary), dtype), name, colocate_with_primary)

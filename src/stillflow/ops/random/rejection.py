@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import shapes
-from stillflow.graph.emit import raw
 from stillflow.graph.basics import size_of
+from stillflow.graph.emit import raw
 from stillflow.graph.kernel import Array, Kernel, Variable
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import Effect, gradient, kernel, no_gradient
@@ -139,7 +139,12 @@ def _transformed_rejection(
 
 
 @kernel(
-    "RandomPoisson", "RandomPoissonV2", shape=_samples_shape, static=["shape"], host=True, effect=Effect.RANDOM
+    "RandomPoisson",
+    "RandomPoissonV2",
+    shape=_samples_shape,
+    static=["shape"],
+    host=True,
+    effect=Effect.RANDOM,
 )
 def _poisson(k: Kernel, stream: Variable, shape: Array, rate: Array) -> Array:
     dtype = np.dtype(np.float32) if rate.dtype in (np.float16, np.float32) else _DOUBLE
