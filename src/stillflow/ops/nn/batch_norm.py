@@ -29,7 +29,9 @@ def _image_and_vector(s: ShapeQuery, images: Any, vectors: Any) -> tuple[Dims, D
 
 
 def _fused_shapes(s: ShapeQuery) -> list[Shape]:
-    image, vector = _image_and_vector(s, s.shapes[:1], s.shapes[1:3] if s.attrs["is_training"] else s.shapes[1:])
+    image, vector = _image_and_vector(
+        s, s.shapes[:1], s.shapes[1:3] if s.attrs["is_training"] else s.shapes[1:]
+    )
     return [image, vector, vector, vector, vector, ()]
 
 

@@ -91,7 +91,9 @@ def _sizes(vector: Array) -> Sizes:
     return tuple(vector.tolist())
 
 
-def _prepare_transpose(k: Kernel, input_shape: Sizes, filter_shape: Sizes, grad: Array) -> tuple[Window, Array]:
+def _prepare_transpose(
+    k: Kernel, input_shape: Sizes, filter_shape: Sizes, grad: Array
+) -> tuple[Window, Array]:
     for shape in (filter_shape, grad.shape):
         shapes.with_rank(shape, len(input_shape))
     grad = channels_last(k, widened(grad))

@@ -41,7 +41,9 @@ def _patch_blocks(window: Window, x: np.ndarray) -> Iterator[tuple[Any, np.ndarr
             yield region, patches[region].reshape(-1, window.tap_count * x.shape[-1])
 
 
-def _convolve(window: Window, lhs: Array, rhs: Array, layouts: tuple[str, str, str], **geometry: Any) -> Array:
+def _convolve(
+    window: Window, lhs: Array, rhs: Array, layouts: tuple[str, str, str], **geometry: Any
+) -> Array:
     """XLA's convolution. In `layouts`, * stands for the spatial axes."""
     spatial = "DHW"[-len(window.sizes) :]
     numbers = tuple(layout.replace("*", spatial) for layout in layouts)
@@ -98,7 +100,9 @@ DENSE = Correlation(_forward, _by_input, _by_filter)
 def grouped(groups: int) -> Correlation:
     """Splits the input and output channels into `groups` parts that do not mix."""
 
-    def by_parts(function: Callable[[Window, Array, Array], Array]) -> Callable[[Window, Array, Array], Array]:
+    def by_parts(
+        function: Callable[[Window, Array, Array], Array],
+    ) -> Callable[[Window, Array, Array], Array]:
         def joined(window: Window, first: Array, second: Array) -> Array:
             xp, (*leading, channels) = window.k.xp, window.input_shape
             narrow = Window(window.k, (*leading, channels // groups), window.sizes)

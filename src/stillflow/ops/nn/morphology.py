@@ -18,7 +18,11 @@ from stillflow.ops.nn.windows import Window
 def _dilation_shape(s: ShapeQuery) -> Shape:
     batch, height, width, channels = windows.image_shape(s)
     *sizes, depth = shapes.with_rank(s.shapes[1], 3)
-    return (batch, *windows.output_sizes(s, (height, width), tuple(sizes)), shapes.merge_dims(channels, depth))
+    return (
+        batch,
+        *windows.output_sizes(s, (height, width), tuple(sizes)),
+        shapes.merge_dims(channels, depth),
+    )
 
 
 def _window(k: Kernel, x: Array, heights: Array) -> Window:
@@ -31,7 +35,9 @@ def _candidates(window: Window, x: Array, heights: Array) -> list[Array]:
     xp = window.k.xp
     inside = window.taps(xp.ones((1, *x.shape[1:3], 1), bool), False)
     raises = heights.reshape(window.tap_count, 1, 1, 1, -1)
-    return [xp.where(real, tap + by, lowest(x.dtype)) for real, tap, by in zip(inside, window.taps(x), raises)]
+    return [
+        xp.where(real, tap + by, lowest(x.dtype)) for real, tap, by in zip(inside, window.taps(x), raises)
+    ]
 
 
 @kernel("Dilation2D", shape=_dilation_shape)

@@ -181,7 +181,9 @@ def _flat_indices(k: Kernel, x: Array, argmax: Array) -> Array:
 @kernel("MaxPoolGradWithArgmax", shape=_input_shape)
 def _max_pool_grad_with_argmax(k: Kernel, x: Array, grad: Array, argmax: Array) -> Array:
     shapes.merge(grad.shape, argmax.shape)
-    return k.scatter(k.xp.zeros(x.size, grad.dtype), _flat_indices(k, x, argmax), grad, "add").reshape(x.shape)
+    return k.scatter(k.xp.zeros(x.size, grad.dtype), _flat_indices(k, x, argmax), grad, "add").reshape(
+        x.shape
+    )
 
 
 @kernel("MaxPoolGradGradWithArgmax", shape=_pooled_shape)

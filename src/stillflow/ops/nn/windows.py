@@ -86,7 +86,9 @@ class Slide:
         span = (size - 1) * dilation + 1
         if padding == "SAME":
             steps = -(-length // stride)
-            return cls(length, size, stride, dilation, max((steps - 1) * stride + span - length, 0) // 2, steps)
+            return cls(
+                length, size, stride, dilation, max((steps - 1) * stride + span - length, 0) // 2, steps
+            )
         # TensorFlow rounds toward zero, so a window that is a little too large gives an empty result.
         steps = math.trunc((length + sum(padding) - span + stride) / stride)
         if steps < 0:
@@ -229,7 +231,9 @@ class Window:
         if not self.k.traced:
             return [padded[:, *index] for index in self._tap_slices()]
         batch, channels = slice(0, x.shape[0], 1), slice(0, x.shape[-1], 1)
-        bounds = [[(s.start, s.stop, s.step) for s in (batch, *index, channels)] for index in self._tap_slices()]
+        bounds = [
+            [(s.start, s.stop, s.step) for s in (batch, *index, channels)] for index in self._tap_slices()
+        ]
         return [self.k.lax.slice(padded, *zip(*axes)) for axes in bounds]
 
     def spread(self, parts: Iterable[Array], dtype: np.dtype) -> Array:

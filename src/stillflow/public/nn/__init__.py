@@ -1,0 +1,92 @@
+"""`tf.nn`."""
+
+from stillflow.api.array.blocks import depth_to_space, space_to_batch, space_to_depth
+from stillflow.api.embedding import embedding_lookup
+from stillflow.api.math.elementwise import sigmoid, tanh
+from stillflow.api.nn.activations import (
+    bias_add,
+    crelu,
+    dropout,
+    elu,
+    leaky_relu,
+    log_softmax,
+    relu,
+    relu6,
+    relu_layer,
+    selu,
+    softmax,
+    softplus,
+    softsign,
+    swish,
+    xw_plus_b,
+)
+from stillflow.api.nn.atrous import with_space_to_batch
+from stillflow.api.nn.convolution import (
+    atrous_conv2d,
+    conv1d,
+    conv2d,
+    conv3d,
+    convolution,
+    depthwise_conv2d,
+    depthwise_conv2d_native,
+    separable_conv2d,
+)
+from stillflow.api.nn.losses import (
+    compute_average_loss,
+    l2_loss,
+    log_poisson_loss,
+    scale_regularization_loss,
+    sigmoid_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits_v2,
+    sparse_softmax_cross_entropy_with_logits,
+    weighted_cross_entropy_with_logits,
+)
+from stillflow.api.nn.neighbourhoods import dilation2d, erosion2d
+from stillflow.api.nn.normalization import (
+    batch_norm_with_global_normalization,
+    batch_normalization,
+    fused_batch_norm,
+    l2_normalize,
+    local_response_normalization,
+    moments,
+    normalize_moments,
+    sufficient_statistics,
+    weighted_moments,
+    zero_fraction,
+)
+from stillflow.api.nn.pooling import (
+    avg_pool,
+    avg_pool1d,
+    avg_pool3d,
+    avg_pool_v2,
+    max_pool,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+    max_pool_v2,
+    max_pool_with_argmax,
+    pool,
+)
+from stillflow.api.nn.ranking import in_top_k, top_k
+from stillflow.api.nn.transposed import (
+    atrous_conv2d_transpose,
+    conv1d_transpose,
+    conv2d_backprop_filter,
+    conv2d_backprop_input,
+    conv2d_transpose,
+    conv3d_backprop_filter,
+    conv3d_transpose,
+    conv_transpose,
+    depthwise_conv2d_backprop_filter,
+    depthwise_conv2d_backprop_input,
+)
+from stillflow.public import _lazy
+
+avg_pool2d = avg_pool
+conv3d_backprop_filter_v2 = conv3d_backprop_filter
+depthwise_conv2d_native_backprop_filter = depthwise_conv2d_backprop_filter
+depthwise_conv2d_native_backprop_input = depthwise_conv2d_backprop_input
+lrn = local_response_normalization
+
+__getattr__, __dir__ = _lazy.submodules(__name__)
