@@ -1,12 +1,15 @@
 """The functions in a graph's library, and the graphs that their bodies become."""
 
 import collections
-from collections.abc import Callable, Iterable, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from stillflow.base import protos
 from stillflow.graph import attrs as attr_values
+from stillflow.graph.basics import value_dtype, zeros_like
+from stillflow.graph.emit import raw
 from stillflow.graph.graph import Graph
 from stillflow.graph.node_defs import check_types, in_build_order, parse_source, read_attrs, read_nodes
 from stillflow.graph.node_loading import load_nodes
@@ -36,6 +39,25 @@ def side_effects(operations: Iterable[Operation]) -> list[Operation]:
     return [op for op in operations if op.op_def.is_stateful and op.context is None]
 
 
+def output_names(node: str, signature: Signature, attrs: dict[str, Any]) -> dict[str, list[str]]:
+    """How a function refers to a node's outputs: "node:argument", and "node:argument:index" for each."""
+    return {
+        f"{node}:{arg.name}": [f"{node}:{arg.name}:{index}" for index in range(len(arg_dtypes(arg, attrs)))]
+        for arg in signature.outputs
+    }
+
+
+def _filled(op: Operation, grads: Sequence[Any]) -> list[Any]:
+    return [zeros_like(output) if grad is None else grad for output, grad in zip(op.outputs, grads)]
+
+
+def symbolic_gradient(op: Operation, reference: Any, grads: Sequence[Any]) -> list[Tensor | None]:
+    """The gradients of a call, from one node that stands for the gradient of the function's body."""
+    types = [value_dtype(tensor) for tensor in op.inputs]
+    found = raw.SymbolicGradient([*op.inputs, *_filled(op, grads)], Tout=types, f=reference)
+    return [grad if dtype.is_floating or dtype.is_complex else None for grad, dtype in zip(found, types)]
+
+
 def _substitute(node_attrs: Any, values: Mapping[str, Any]) -> None:
     """Fills in the attributes that stand for the function's own."""
     for attr in node_attrs.values():
@@ -60,6 +82,12 @@ class Function:
         library.function.append(self.definition)
         if self.gradient_name is not None:
             library.gradient.add(function_name=self.name, gradient_func=self.gradient_name)
+
+    def gradient(self, op: Operation, *grads: Any) -> Any:
+        if self.python_gradient is not None:
+            return self.python_gradient(op, *_filled(op, grads))
+        attrs = {name: attr_values.encode(op.attrs[name]) for name in self.signature.attr_types}
+        return symbolic_gradient(op, protos.NameAttrList(name=self.name, attr=attrs), grads)
 
     def body(self, attrs: Mapping[str, Any]) -> Body:
         """The body for a call with these attributes. Raises ValueError if the definition is broken."""
@@ -88,23 +116,16 @@ class Function:
         return node_defs
 
     def _name_outputs(self, node_def: Any, tensors: dict[str, list[str]]) -> None:
-        """In a function, "node:argument:index" and "node:argument" stand for a graph's "node:index"."""
         functions = self.graph.functions
         signature = (
             functions[node_def.op].signature if node_def.op in functions else find_signature(node_def.op)
         )
         if signature is None:
             raise ValueError(f"Op type not registered {node_def.op!r}: TensorFlow 1.15 has no such op.")
-        attrs = read_attrs(node_def, signature)
-        position = 0
-        for arg in signature.outputs:
-            count = len(arg_dtypes(arg, attrs))
-            names = [f"{node_def.name}:{position + index}" for index in range(count)]
-            tensors[f"{node_def.name}:{arg.name}"] = names
-            tensors.update(
-                {f"{node_def.name}:{arg.name}:{index}": [name] for index, name in enumerate(names)}
-            )
-            position += count
+        positions = itertools.count()
+        for whole, parts in output_names(node_def.name, signature, read_attrs(node_def, signature)).items():
+            tensors[whole] = [f"{node_def.name}:{next(positions)}" for _ in parts]
+            tensors.update({part: [name] for part, name in zip(parts, tensors[whole])})
 
     def _instantiate(self, values: dict[str, Any]) -> Body:
         named: dict[str, list[str]] = collections.defaultdict(list)

@@ -1,0 +1,111 @@
+"""Builds a library function by running Python code in a graph of its own."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from stillflow.base import protos
+from stillflow.base.dtypes import DType
+from stillflow.base.shapes import Shape
+from stillflow.graph import attrs as attr_values
+from stillflow.graph.functions import Body, Function, inner_graph, output_names, side_effects
+from stillflow.graph.graph import Graph
+from stillflow.graph.keys import GraphKeys
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+
+class FunctionGraph(Graph):
+    """Declare the arguments, build under `as_default()`, then call `finish`.
+
+    A tensor of another graph becomes one more argument: a call passes `captured` after the others.
+    """
+
+    building_function = True
+
+    def __init__(self, outer: Graph) -> None:
+        super().__init__()
+        inner_graph(outer, self)
+        self.outer = outer
+        self.seed = outer.seed
+        own_keys = (GraphKeys.COND_CONTEXT, GraphKeys.WHILE_CONTEXT)
+        self._collections = {
+            key: outer.get_collection_ref(key) for key in outer.collections if key not in own_keys
+        }
+        self._declared: list[Tensor] = []
+        self._captures: dict[Tensor, Tensor] = {}
+
+    @property
+    def captured(self) -> list[Tensor]:
+        return list(self._captures)
+
+    def _placeholder(self, dtype: DType, shape: Shape) -> Tensor:
+        with self.name_scope(None):
+            name = self.unique_name("arg")
+        attrs = {"dtype": dtype.base_dtype, "shape": shape}
+        return self.add_node(name, self.signature("Placeholder"), [], attrs).outputs[0]
+
+    def add_argument(self, dtype: DType, shape: Shape = None) -> Tensor:
+        self._declared.append(self._placeholder(dtype, shape))
+        return self._declared[-1]
+
+    def own(self, tensor: Tensor) -> Tensor:
+        if tensor.graph is self:
+            return tensor
+        if tensor not in self._captures:
+            self._captures[tensor] = self._placeholder(tensor.dtype, tensor.static_shape)
+        return self._captures[tensor]
+
+    def finish(
+        self,
+        name: str,
+        results: Sequence[Tensor],
+        result_names: Sequence[str] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        exact_name: bool = False,
+    ) -> Function:
+        """Adds the function to the library. Unless it is exact, its name ends in a hash of its content."""
+        results = [self.own(tensor) for tensor in results]
+        arguments = [*self._declared, *self._captures.values()]
+        body = Body(self, arguments, results, side_effects(self.get_operations()))
+        definition = _define(body, result_names or [f"result_{index}" for index in range(len(results))])
+        for key, value in (attrs or {}).items():
+            definition.attr[key].CopyFrom(attr_values.encode(value))
+        if not exact_name:
+            digest = hashlib.sha256(definition.SerializeToString(deterministic=True)).hexdigest()
+            name = f"{re.sub('[^A-Za-z0-9_]', '', name).strip('_') or 'function'}_{digest[:11]}"
+        definition.signature.name = name
+        function = self.functions.setdefault(name, Function(self.outer, definition, body))
+        if function.definition != definition:
+            raise ValueError(f"Another function is already defined with the name {name!r}.")
+        return function
+
+
+def _define(body: Body, result_names: Sequence[str]) -> Any:
+    if len(result_names) != len(body.results):
+        raise ValueError(
+            f"There are {len(result_names)} names for the function's {len(body.results)} results."
+        )
+    definition = protos.FunctionDef()
+    names = {argument: argument.op.name for argument in body.arguments}
+    placeholders = {argument.op for argument in body.arguments}
+    nodes = [op for op in body.graph.get_operations() if op not in placeholders]
+    for op in nodes:
+        listed = output_names(op.name, op.signature, op.attrs)
+        names.update(zip(op.outputs, (name for group in listed.values() for name in group)))
+    for op in nodes:
+        _write_node(op, definition.node_def.add(), names)
+    for argument in body.arguments:
+        definition.signature.input_arg.add(name=names[argument], type=int(argument.dtype))
+    for name, result in zip(result_names, body.results):
+        definition.signature.output_arg.add(name=name, type=int(result.dtype.base_dtype))
+        definition.ret[name] = names[result]
+    definition.signature.is_stateful = any(op.op_def.is_stateful for op in nodes)
+    return definition
+
+
+def _write_node(op: Operation, node: Any, names: Mapping[Tensor, str]) -> None:
+    op.write_node_def(node)
+    node.input[: len(op.inputs)] = [names[tensor] for tensor in op.inputs]
+    node.attr.pop("_class", None)  # it may name nodes of the outer graph
