@@ -1,0 +1,64 @@
+"""The update ops as functions, which users' optimizers import from `training_ops`."""
+
+from stillflow.graph.emit import raw
+
+apply_ada_max = raw.ApplyAdaMax
+apply_adadelta = raw.ApplyAdadelta
+apply_adagrad = raw.ApplyAdagrad
+apply_adagrad_da = raw.ApplyAdagradDA
+apply_adagrad_v2 = raw.ApplyAdagradV2
+apply_adam = raw.ApplyAdam
+apply_add_sign = raw.ApplyAddSign
+apply_centered_rms_prop = raw.ApplyCenteredRMSProp
+apply_ftrl = raw.ApplyFtrl
+apply_ftrl_v2 = raw.ApplyFtrlV2
+apply_gradient_descent = raw.ApplyGradientDescent
+apply_momentum = raw.ApplyMomentum
+apply_power_sign = raw.ApplyPowerSign
+apply_proximal_adagrad = raw.ApplyProximalAdagrad
+apply_proximal_gradient_descent = raw.ApplyProximalGradientDescent
+apply_rms_prop = raw.ApplyRMSProp
+
+resource_apply_ada_max = raw.ResourceApplyAdaMax
+resource_apply_adadelta = raw.ResourceApplyAdadelta
+resource_apply_adagrad = raw.ResourceApplyAdagrad
+resource_apply_adagrad_da = raw.ResourceApplyAdagradDA
+resource_apply_adagrad_v2 = raw.ResourceApplyAdagradV2
+resource_apply_adam = raw.ResourceApplyAdam
+resource_apply_adam_with_amsgrad = raw.ResourceApplyAdamWithAmsgrad
+resource_apply_add_sign = raw.ResourceApplyAddSign
+resource_apply_centered_rms_prop = raw.ResourceApplyCenteredRMSProp
+resource_apply_ftrl = raw.ResourceApplyFtrl
+resource_apply_ftrl_v2 = raw.ResourceApplyFtrlV2
+resource_apply_gradient_descent = raw.ResourceApplyGradientDescent
+resource_apply_keras_momentum = raw.ResourceApplyKerasMomentum
+resource_apply_momentum = raw.ResourceApplyMomentum
+resource_apply_power_sign = raw.ResourceApplyPowerSign
+resource_apply_proximal_adagrad = raw.ResourceApplyProximalAdagrad
+resource_apply_proximal_gradient_descent = raw.ResourceApplyProximalGradientDescent
+resource_apply_rms_prop = raw.ResourceApplyRMSProp
+
+sparse_apply_adadelta = raw.SparseApplyAdadelta
+sparse_apply_adagrad = raw.SparseApplyAdagrad
+sparse_apply_adagrad_da = raw.SparseApplyAdagradDA
+sparse_apply_adagrad_v2 = raw.SparseApplyAdagradV2
+sparse_apply_centered_rms_prop = raw.SparseApplyCenteredRMSProp
+sparse_apply_ftrl = raw.SparseApplyFtrl
+sparse_apply_ftrl_v2 = raw.SparseApplyFtrlV2
+sparse_apply_momentum = raw.SparseApplyMomentum
+sparse_apply_proximal_adagrad = raw.SparseApplyProximalAdagrad
+sparse_apply_proximal_gradient_descent = raw.SparseApplyProximalGradientDescent
+sparse_apply_rms_prop = raw.SparseApplyRMSProp
+
+resource_sparse_apply_adadelta = raw.ResourceSparseApplyAdadelta
+resource_sparse_apply_adagrad = raw.ResourceSparseApplyAdagrad
+resource_sparse_apply_adagrad_da = raw.ResourceSparseApplyAdagradDA
+resource_sparse_apply_adagrad_v2 = raw.ResourceSparseApplyAdagradV2
+resource_sparse_apply_centered_rms_prop = raw.ResourceSparseApplyCenteredRMSProp
+resource_sparse_apply_ftrl = raw.ResourceSparseApplyFtrl
+resource_sparse_apply_ftrl_v2 = raw.ResourceSparseApplyFtrlV2
+resource_sparse_apply_keras_momentum = raw.ResourceSparseApplyKerasMomentum
+resource_sparse_apply_momentum = raw.ResourceSparseApplyMomentum
+resource_sparse_apply_proximal_adagrad = raw.ResourceSparseApplyProximalAdagrad
+resource_sparse_apply_proximal_gradient_descent = raw.ResourceSparseApplyProximalGradientDescent
+resource_sparse_apply_rms_prop = raw.ResourceSparseApplyRMSProp
