@@ -55,6 +55,7 @@ from stillflow.api.variables.updates import (
     assign,
     assign_add,
     assign_sub,
+    batch_scatter_update,
     count_up_to,
     is_variable_initialized,
     scatter_add,

@@ -2,8 +2,26 @@
 
 from typing import Any
 
+from stillflow.base import dtypes
+from stillflow.graph.basics import cast, filled_like, shape_of
 from stillflow.graph.composite import IndexedSlices
+from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.emit import raw
 from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+
+def batched_coordinates(indices: Any) -> Tensor:
+    """Each of `indices` preceded by its own position along all but the last axis."""
+    indices = cast(convert_to_tensor(indices, name="indices"), dtypes.int32)
+    if not (rank := indices.shape.rank):
+        raise ValueError(f"batch_scatter_update needs indices of a known rank, at least 1, not {indices}")
+    shape, ones = shape_of(indices), filled_like(indices, 1)
+    positions = [
+        ones * raw.Reshape(raw.Range(0, shape[axis], 1), [-1] + [1] * (rank - 1 - axis))
+        for axis in range(rank - 1)
+    ]
+    return raw.Pack([*positions, indices], axis=-1)
 
 
 class Updatable:
@@ -73,3 +91,9 @@ class Updatable:
 
     def scatter_nd_sub(self, indices: Any, updates: Any, name: str | None = None) -> Any:
         return self._scatter("ScatterNdSub", indices, updates, True, name)
+
+    def batch_scatter_update(
+        self, sparse_delta: Any, use_locking: Any = False, name: str | None = None
+    ) -> Any:
+        coordinates = batched_coordinates(sparse_delta.indices)
+        return self._scatter("ScatterNdUpdate", coordinates, sparse_delta.values, use_locking, name)

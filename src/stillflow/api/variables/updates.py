@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stillflow.api.variables.updatable import batched_coordinates
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.tensor import Tensor
@@ -109,3 +110,9 @@ def scatter_nd_sub(
     ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
 ) -> Any:
     return _update("ScatterNdSub", ref, indices, updates, use_locking=use_locking, name=name)
+
+
+def batch_scatter_update(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None
+) -> Any:
+    return scatter_nd_update(ref, batched_coordinates(indices), updates, use_locking, name)

@@ -9,6 +9,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import Effect, gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.ops.array.gather import gather, gathered_shape, rows_gradient
+from stillflow.ops.array.nd_indexing import gather_nd, gather_nd_gradient, gather_nd_shape
 
 
 def _gather_shape(s: ShapeQuery) -> Shape:
@@ -27,3 +28,11 @@ def _gather_gradient(op: Operation, grad: Any) -> tuple[Any, ...]:
     if op.attrs["batch_dims"]:
         not_supported("The gradient of ResourceGather with batch_dims")
     return rows_gradient(op.inputs[0], op.inputs[1], grad), None
+
+
+@kernel("ResourceGatherNd", shape=gather_nd_shape, effect=Effect.READS_VARIABLES)
+def _gather_nd(k: Kernel, variable: Variable, indices: Array) -> Array:
+    return gather_nd(k, variable.value, indices)
+
+
+gradient("ResourceGatherNd")(gather_nd_gradient)

@@ -9,8 +9,9 @@ from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Kernel, ScatterMode, Variable, check_indices
 from stillflow.graph.registry import Effect, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
+from stillflow.ops.array.nd_indexing import check_updates, scatter_nd
 
-_ROW_MODES: dict[str, ScatterMode] = {
+_MODES: dict[str, ScatterMode] = {
     "Update": "set",
     "Add": "add",
     "Sub": "subtract",
@@ -54,8 +55,22 @@ def _scatter_rows(mode: ScatterMode, k: Kernel, variable: Variable, indices: Arr
         variable.scatter(rows, updates, mode)
 
 
-for _name, _mode in _ROW_MODES.items():
+for _name, _mode in _MODES.items():
     kernel(f"Scatter{_name}", f"ResourceScatter{_name}", shape=_rows_shape, effect=Effect.WRITES_VARIABLES)(
         functools.partial(_scatter_rows, _mode)
     )
     no_gradient(f"Scatter{_name}")
+
+
+def _scatter_nd(mode: ScatterMode, k: Kernel, variable: Variable, indices: Array, updates: Array) -> None:
+    variable.assign(scatter_nd(k, variable.value, indices, updates, mode))
+
+
+for _name in "Update", "Add", "Sub":
+    kernel(
+        f"ScatterNd{_name}",
+        f"ResourceScatterNd{_name}",
+        shape=lambda s: check_updates(*s.shapes),
+        effect=Effect.WRITES_VARIABLES,
+    )(functools.partial(_scatter_nd, _MODES[_name]))
+    no_gradient(f"ScatterNd{_name}")
