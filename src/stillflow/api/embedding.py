@@ -39,8 +39,8 @@ def _row_count(shards: Sequence[Any], dtype: dtypes.DType) -> Tensor:
     heights = [shapes.dim_at(as_shape(shard.shape), 0) for shard in shards]
     if (total := shapes.add_dims(*heights)) is not None:
         return constant(total, dtype)
-    heights = [shape(shard)[0] if height is None else height for shard, height in zip(shards, heights)]
-    return raw.Sum(cast(stack(heights), dtype), [0])
+    sizes = [shape(shard)[0] if height is None else height for shard, height in zip(shards, heights)]
+    return raw.Sum(cast(stack(sizes), dtype), [0])
 
 
 def _locate(ids: Tensor, shards: Sequence[Any], strategy: str) -> tuple[Tensor, Tensor]:

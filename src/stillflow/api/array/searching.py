@@ -79,9 +79,8 @@ def searchsorted(
 def _swap_with_last(axis: int, x: Tensor, x_rank: Tensor) -> Any:
     """The permutation that swaps `axis` with the last one, or None if they are the same."""
     if x.static_shape is None:
-        axes, axis = raw.Range(0, x_rank, 1), axis % x_rank
-        swapped = raw.TensorScatterUpdate(axes, [[axis], [x_rank - 1]], [x_rank - 1, axis])
-        return raw.Identity(swapped, name="transposition")
+        chosen, last = axis % x_rank, x_rank - 1
+        return raw.TensorScatterUpdate(raw.Range(0, x_rank, 1), [[chosen], [last]], [last, chosen])
     order = list(range(len(x.static_shape)))
     order[axis], order[-1] = order[-1], order[axis]
     return None if order[axis] == order[-1] else convert_to_tensor(order, name="transposition")

@@ -37,8 +37,8 @@ def replaced(dims: Dims, axis: int, *sizes: Dim) -> Dims:
     return dims[:axis] + sizes + dims[axis + 1 :]
 
 
-def joined(*parts: Shape) -> Shape:
-    return None if None in parts else sum(parts, ())  # type: ignore[arg-type]
+def joined(first: Shape, second: Shape) -> Shape:
+    return None if first is None or second is None else first + second
 
 
 def after_prefix(shape: Shape, prefix: Shape) -> Shape:

@@ -54,7 +54,7 @@ def pad(k: Kernel, x: Array, paddings: Array, value: Array = None) -> Array:
     rows = paddings.tolist()
     if k.traced:
         return k.lax.pad(x, value, [(*border, 0) for border in rows])
-    result = np.full([size + sum(border) for size, border in zip(x.shape, rows)], value, x.dtype)
+    result: Array = np.full([size + sum(border) for size, border in zip(x.shape, rows)], value, x.dtype)
     result[*(slice(before, before + size) for size, (before, _) in zip(x.shape, rows)), ...] = x
     return result
 

@@ -100,7 +100,7 @@ def _bitcast_to(shape: Shape, attrs: dict[str, Any]) -> Shape:
         return (*shape, old // new)
     if not shape or shape[-1] not in (None, new // old):
         raise ValueError(
-            f"Cannot bitcast from {attrs['T'].name} to {attrs['type'].name}: the last size is not {new // old}"
+            f"To bitcast {attrs['T'].name} to {attrs['type'].name}, the last size must be {new // old}"
         )
     return shape[:-1]
 
