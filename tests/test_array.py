@@ -65,3 +65,11 @@ def test_an_index_out_of_range_is_named(tier):
     points = tf.placeholder(tf.int32)
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"indices\[1\] = \[0, 3\] does not index into"):
         run(tf.gather_nd(CUBE, points), {points: [[0, 0], [0, 3]]})
+
+
+def test_gradients_of_bands(tier):
+    bands = tf.placeholder(tf.float32, [2, 2])
+    matrix = tf.matrix_set_diag(tf.matrix_diag(bands, k=[0, 1], num_cols=2), [0.0, 0.0], k=[0, 0])
+    picked = tf.matrix_diag_part(matrix, k=[-1, 1])
+    (gradient,) = run(tf.gradients(picked * [[2.0], [3.0], [4.0]], bands), {bands: normal(2, 2)})
+    assert gradient.tolist() == [[2, 0], [0, 0]]

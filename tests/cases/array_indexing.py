@@ -29,7 +29,7 @@ op("gather_nd_too_far", lambda tf, x, i: tf.gather_nd(x, i), A, i32([0, 4]))
 op("gather_nd_too_deep", lambda tf, x, i: tf.gather_nd(x, i), A, i32([0, 0, 0]))
 op(
     "gather_nd_batches",
-    lambda tf, x: tf.gather_nd(x, [[[2], [0]], [[1], [1]]], batch_dims=1),
+    lambda tf, x: tf.gather_nd(tf.ensure_shape(x, [None] * 3), [[[2], [0]], [[1], [1]]], batch_dims=1),
     CUBE,
     grad=1,
     same_graph=False,

@@ -43,7 +43,13 @@ op("tile_fed", lambda tf, x, multiples: tf.tile(x, multiples), A, i32(0, 2), gra
 op("tile_scalar", lambda tf, x: tf.tile(x, tf.zeros([0], tf.int32)), normal(), grad=1)
 op("tile_wrong_rank", lambda tf, x: tf.tile(x, [2]), A)
 op("repeat", lambda tf, x: [tf.repeat(x, 2), tf.repeat(x, 2, 1)], A, grad=1, same_graph=False)
-op("repeat_each", lambda tf, x: tf.repeat(x, [2, 0, 1], 1), A, grad=1, same_graph=False)
+op(
+    "repeat_each",
+    lambda tf, x: tf.repeat(tf.ensure_shape(x, A.shape), [2, 0, 1], 1),
+    A,
+    grad=1,
+    same_graph=False,
+)
 op("meshgrid", lambda tf, x, y: tf.meshgrid(x, y), normal(2), normal(3), grad=1)
 op("meshgrid_ij", lambda tf, x, y: tf.meshgrid(x, y, [7], indexing="ij"), i32(1, 2), i32(3, 4, 5))
 op("partition", lambda tf, x, p: tf.dynamic_partition(x, p, 3), normal(2, 2, 2), i32([2, 0], [0, 2]), grad=2)

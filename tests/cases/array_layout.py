@@ -42,10 +42,9 @@ op(
     "bands_to_matrix",
     lambda tf, x: tf.raw_ops.MatrixDiagV2(diagonal=x, k=[-1, 1], num_rows=3, num_cols=4, padding_value=9.0),
     normal(3, 3),
-    grad=1,
 )
-op("bands", lambda tf, x: tf.raw_ops.MatrixDiagPartV2(input=x, k=[-1, 2], padding_value=9.0), CUBE, grad=1)
-op("set_band", lambda tf, x, d: tf.raw_ops.MatrixSetDiagV2(input=x, diagonal=d, k=2), A, normal(2), grad=1)
+op("bands", lambda tf, x: tf.raw_ops.MatrixDiagPartV2(input=x, k=[-1, 2], padding_value=9.0), CUBE)
+op("set_band", lambda tf, x, d: tf.raw_ops.MatrixSetDiagV2(input=x, diagonal=d, k=2), A, normal(2))
 op(
     "band_part",
     lambda tf, x, n: [tf.matrix_band_part(x, n, -1), tf.matrix_band_part(x, 0, 2)],

@@ -64,7 +64,9 @@ def matrix_band_part(input: Any, num_lower: Any, num_upper: Any, name: str | Non
 
 def _smaller(rows: Any, columns: Any) -> Any:
     if is_tensor(rows) or is_tensor(columns):
-        return raw.Minimum(rows, columns)
+        length = raw.Minimum(rows, columns)
+        length.set_shape([])
+        return length
     if not all(isinstance(size, (numbers.Integral, Dimension)) for size in (rows, columns)):
         raise TypeError(f"num_rows and num_columns must be integers, not {rows!r} and {columns!r}.")
     return min(int(rows), int(columns))

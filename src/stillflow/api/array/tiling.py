@@ -6,7 +6,7 @@ from stillflow.api.array.creation import ones
 from stillflow.api.array.gather import gather
 from stillflow.api.array.joining import concat
 from stillflow.api.array.masks import sequence_mask
-from stillflow.api.array.shape import expand_dims, reshape, shape, size
+from stillflow.api.array.shape import expand_dims, rank, reshape, shape, size
 from stillflow.base import dtypes, shapes
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import convert_to_tensor
@@ -28,17 +28,17 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
         shapes.with_rank_at_most(counts.static_shape, 1)
         if data.static_shape == ():
             data = expand_dims(data, 0)
-        if data.static_shape is None:
-            raise ValueError("tf.repeat needs to know the rank of its input.")
-        rank = len(data.static_shape)
-        axis = shapes.normalize_axis(axis, rank)
+        if data.static_shape is not None:
+            axis = shapes.normalize_axis(axis, len(data.static_shape))
+        elif axis < 0:
+            raise ValueError("axis may only be negative if the rank of the input is known.")
         sizes = shape(data)
         if shapes.size_of(counts.static_shape) == 1:
             count = reshape(counts, [])
-            copies = tile(expand_dims(data, axis + 1), [1] * (axis + 1) + [count] + [1] * (rank - axis - 1))
+            copies = tile(expand_dims(data, axis + 1), raw.OneHot(axis + 1, rank(data) + 1, count, 1))
             return reshape(copies, concat([sizes[:axis], [sizes[axis] * count], sizes[axis + 1 :]], 0))
         sources = raw.Where(sequence_mask(raw.BroadcastTo(counts, [sizes[axis]])))[:, 0]
-        return gather(data, sources, axis=axis - rank)  # counted from the end, its gradient is dense
+        return gather(data, sources, axis=axis - rank(data))  # counted from the end, its gradient is dense
 
 
 def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
