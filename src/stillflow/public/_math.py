@@ -42,6 +42,15 @@ from stillflow.api.math.clipping import (
     clip_by_value,
     global_norm,
 )
+from stillflow.api.math.complex_numbers import angle, conj, imag, real
+from stillflow.api.math.complex_numbers import complex_ as complex
+from stillflow.api.math.counting import (
+    bincount,
+    confusion_matrix,
+    histogram_fixed_width,
+    histogram_fixed_width_bins,
+)
+from stillflow.api.math.einsum import einsum
 from stillflow.api.math.elementwise import abs_ as abs
 from stillflow.api.math.elementwise import (
     acos,
@@ -87,6 +96,14 @@ from stillflow.api.math.logic import (
     logical_or,
     logical_xor,
     not_equal,
+)
+from stillflow.api.math.norm import norm
+from stillflow.api.math.numerics import (
+    add_check_numerics_ops,
+    check_numerics,
+    is_non_decreasing,
+    is_strictly_increasing,
+    verify_tensor_all_finite,
 )
 from stillflow.api.math.products import cross, matmul, sparse_matmul, trace
 from stillflow.api.math.reductions import (
@@ -137,3 +154,4 @@ from stillflow.api.math.special import (
     polygamma,
     zeta,
 )
+from stillflow.api.math.tensordot import tensordot

@@ -1,5 +1,6 @@
 """`tf.math`."""
 
+from stillflow.api.array.ordering import invert_permutation
 from stillflow.api.math.arithmetic import (
     accumulate_n,
     add,
@@ -25,6 +26,8 @@ from stillflow.api.math.arithmetic import (
 from stillflow.api.math.arithmetic import div_no_nan as divide_no_nan
 from stillflow.api.math.arithmetic import floormod as mod
 from stillflow.api.math.arithmetic import pow_ as pow
+from stillflow.api.math.complex_numbers import angle, conj, imag, real
+from stillflow.api.math.counting import bincount, confusion_matrix
 from stillflow.api.math.elementwise import abs_ as abs
 from stillflow.api.math.elementwise import (
     acos,
@@ -71,6 +74,7 @@ from stillflow.api.math.logic import (
     logical_xor,
     not_equal,
 )
+from stillflow.api.math.numerics import is_non_decreasing, is_strictly_increasing
 from stillflow.api.math.reductions import (
     argmax,
     argmin,
@@ -119,3 +123,6 @@ from stillflow.api.math.special import (
     polygamma,
     zeta,
 )
+from stillflow.api.nn.activations import log_softmax, softmax, softplus, softsign
+from stillflow.api.nn.normalization import l2_normalize, zero_fraction
+from stillflow.api.nn.ranking import in_top_k, top_k

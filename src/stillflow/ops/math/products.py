@@ -113,3 +113,8 @@ def _cross_shape(s: ShapeQuery) -> Shape:
 
 kernel("Cross", shape=_cross_shape)(lambda k, a, b: k.xp.cross(a, b))
 gradient("Cross")(lambda op, grad: [raw.Cross(op.inputs[1], grad), raw.Cross(grad, op.inputs[0])])
+
+
+@kernel("Einsum", shape=None)
+def _einsum(k: Kernel, *operands: Array) -> Array:
+    return k.xp.einsum(k.attrs["equation"], *operands, optimize=True)

@@ -61,7 +61,7 @@ def _with_gradient_op(
     slope: Callable[[Array], Array],
     curvature: Callable[[Tensor], Any],
 ) -> None:
-    """Registers an op and its `...Grad(y, dy)`, which is `dy * slope(y)`; `curvature` is slope's derivative."""
+    """Registers an op and its `...Grad(y, dy) = dy * slope(y)`. `curvature` is the derivative of `slope`."""
     grad_type = op_type + "Grad"
     unary(op_type, compute)
     gradient(op_type)(lambda op, grad: emit(grad_type, op.outputs[0], grad))
