@@ -213,7 +213,7 @@ def resource_by_default(tf):
 def devices(tf):
     with tf.device(lambda op: "/job:ps" if op.type.startswith("Var") else "/job:worker"):
         v = tf.get_variable("v", [], initializer=tf.zeros_initializer())
-        return [v.device, v.initializer.device, v.value().device]
+        return [v.device, v.initializer.device, v.value().device, v.assign(1).op.device]
 
 
 @both

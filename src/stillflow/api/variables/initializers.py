@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from stillflow.api.array.creation import ones, zeros
+from stillflow.api.array.diagonals import eye
 from stillflow.api.random import random_normal, random_uniform, truncated_normal
 from stillflow.base import dtypes
 from stillflow.base.dtypes import DType
@@ -234,7 +235,7 @@ class Identity(_Standard):
         sizes = _full_shape(shape, partition_info)
         if len(sizes) != 2:
             raise ValueError(f"Identity matrix initializer can only be used for 2D matrices, not {sizes}.")
-        matrix = constant(np.eye(*sizes), self._type(dtype), name="eye")
+        matrix = eye(sizes[0], sizes[1], dtype=self._type(dtype))
         if partition_info is not None:
             matrix = raw.Slice(matrix, partition_info.var_offset, shape)
         return self.gain * matrix

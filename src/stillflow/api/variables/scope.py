@@ -138,7 +138,7 @@ def _made_current(scopes: OpenScopes, scope: VariableScope, reentered: bool) -> 
                 del scopes.times_opened[name]
 
 
-class variable_scope:
+class variable_scope(contextlib.ContextDecorator):
     def __init__(
         self,
         name_or_scope: "str | VariableScope | None",
@@ -178,7 +178,9 @@ class variable_scope:
             use_resource,
             constraint,
         )
-        self._settings = {name: value for name, value in zip(_DEFAULTS, given) if value is not None}
+        self._settings: dict[str, Any] = {
+            name: value for name, value in zip(_DEFAULTS, given) if value is not None
+        }
         self._entered: list[contextlib.ExitStack] = []
 
     def _open_name_scope(self, stack: contextlib.ExitStack) -> str:
@@ -261,7 +263,9 @@ def get_variable(
         use_resource,
         constraint,
     )
-    settings = {key: getattr(scope, key) if value is None else value for key, value in zip(_DEFAULTS, given)}
+    settings: dict[str, Any] = {
+        key: getattr(scope, key) if value is None else value for key, value in zip(_DEFAULTS, given)
+    }
     with contextlib.suppress(AttributeError):
         settings["dtype"] = settings["dtype"].base_dtype
     getter = sharing.find_or_create

@@ -6,9 +6,15 @@ from stillflow.base import dtypes
 from stillflow.graph.basics import cast, filled_like, shape_of
 from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.convert import convert_to_tensor
-from stillflow.graph.emit import raw
+from stillflow.graph.emit import emit, raw
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+
+
+def update_ref(op_type: str, ref: Any, *inputs: Any, **arguments: Any) -> Tensor:
+    """Adds an op that changes a ref variable, on that variable's device."""
+    with ref.graph.colocate_with(ref):
+        return emit(op_type, ref, *inputs, **arguments)
 
 
 def batched_coordinates(indices: Any) -> Tensor:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from stillflow.api.variables.updatable import batched_coordinates
+from stillflow.api.variables.updatable import batched_coordinates, update_ref
 from stillflow.api.variables.variable import ResourceVariable, Variable
-from stillflow.graph.emit import emit, raw
+from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
 
@@ -12,12 +12,12 @@ def _update(op_type: str, ref: Any, *inputs: Any, use_locking: Any, name: str | 
     if isinstance(ref, ResourceVariable):
         return ref._lazy_read(ref._update(op_type, *inputs, use_locking=use_locking, name=name))
     if not ref.dtype.is_ref:
-        # TensorFlow fails by looking for a method, and programs catch that.
+        # 1.15 raises this class, because it looks for a method.
         raise AttributeError(
             f"{type(ref).__name__!r} object has no attribute 'assign': {op_type} changes a variable, "
             f"and {ref.name!r} is not one."
         )
-    return emit(op_type, ref, *inputs, use_locking=use_locking, name=name, **attrs)
+    return update_ref(op_type, ref, *inputs, use_locking=use_locking, name=name, **attrs)
 
 
 def assign(

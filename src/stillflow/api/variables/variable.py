@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import types
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -12,7 +13,7 @@ from stillflow.api.variables.dependent import guard_variable_reads
 from stillflow.api.variables.options import VariableAggregation, VariableSynchronization
 from stillflow.api.variables.slices import SaveSliceInfo, prefixed, unprefixed
 from stillflow.api.variables.state import open_scopes
-from stillflow.api.variables.updatable import Updatable
+from stillflow.api.variables.updatable import Updatable, update_ref
 from stillflow.base import protos
 from stillflow.base.dtypes import DType
 from stillflow.base.tensor_shape import TensorShape
@@ -77,6 +78,8 @@ class Variable(Operand, Updatable, metaclass=_ChoosesKind):
     _variable: Tensor
     """The ref, or the handle."""
     _snapshot: Tensor
+    _initial_value: Any
+    """None in old meta graphs."""
     _initializer_op: Operation
 
     def __init__(
@@ -142,8 +145,7 @@ class Variable(Operand, Updatable, metaclass=_ChoosesKind):
             shape = initial.shape
         self._variable = raw.VariableV2(shape=shape, dtype=initial.dtype.base_dtype, name=scope)
         guarded = guard_variable_reads(initial, self.op.name)
-        with self.graph.colocate_with(self.op):
-            self._initializer_op = raw.Assign(self._variable, guarded, validate_shape=validate_shape).op
+        self._initializer_op = update_ref("Assign", self._variable, guarded, validate_shape=validate_shape).op
         with _place_of_reads(self._variable, self._caching_device):
             self._snapshot = raw.Identity(self._variable, name="read")
 
@@ -283,12 +285,10 @@ class Variable(Operand, Updatable, metaclass=_ChoosesKind):
         session_for(self, session).run(self.initializer, {self.initializer.inputs[1]: value})
 
     def count_up_to(self, limit: int, name: str | None = None) -> Tensor:
-        op_type = "ResourceCountUpTo" if self._is_resource else "CountUpTo"
-        types = {"T": self.dtype} if self._is_resource else {}
-        return emit(op_type, self._variable, limit=limit, name=name, **types)
+        return raw.CountUpTo(self._variable, limit=limit, name=name)
 
     def _update(self, op_type: str, *inputs: Any, use_locking: Any, name: str | None) -> Any:
-        return emit(op_type, self._variable, *inputs, use_locking=use_locking, name=name)
+        return update_ref(op_type, self._variable, *inputs, use_locking=use_locking, name=name)
 
     def __iter__(self) -> NoReturn:
         raise TypeError(f"'Variable' object is not iterable: {self.name!r} has no value yet. Use tf.unstack.")
@@ -297,7 +297,7 @@ class Variable(Operand, Updatable, metaclass=_ChoosesKind):
         return f"<tf.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}>"
 
 
-_CONSTRUCTOR = inspect.signature(functools.partial(Variable.__init__, None))
+_CONSTRUCTOR = inspect.signature(types.MethodType(Variable.__init__, Variable))
 
 
 class RefVariable(Variable):
@@ -374,6 +374,9 @@ class ResourceVariable(Variable):
 
     def is_initialized(self, name: str | None = None) -> Tensor:
         return raw.VarIsInitializedOp(self.handle, name=name)
+
+    def count_up_to(self, limit: int, name: str | None = None) -> Tensor:
+        return raw.ResourceCountUpTo(self.handle, limit=limit, T=self.dtype, name=name)
 
     def _update(self, op_type: str, *inputs: Any, use_locking: Any, name: str | None) -> Any:
         *indices, value = inputs
