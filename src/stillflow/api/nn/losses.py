@@ -188,10 +188,11 @@ def compute_average_loss(
     dtype = losses.dtype.base_dtype
     if sample_weight is not None:
         weights = cast(convert_to_tensor(sample_weight), dtype)
-        if None not in (ranks := (losses.shape.ndims, weights.shape.ndims)) and ranks[1]:
-            if ranks[1] == ranks[0] + 1:
+        if losses.static_shape is not None and weights.static_shape:
+            surplus = len(weights.static_shape) - len(losses.static_shape)
+            if surplus == 1:
                 weights = raw.Squeeze(weights, squeeze_dims=[-1])
-            elif ranks[1] == ranks[0] - 1:
+            elif surplus == -1:
                 weights = raw.ExpandDims(weights, -1)
         losses = raw.Mul(losses, weights)
     count = shape(losses)[0] if global_batch_size is None else convert_to_tensor(global_batch_size)

@@ -1,5 +1,6 @@
 """Max and average pooling in one to three dimensions."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from stillflow.api.nn import layout
@@ -220,3 +221,33 @@ def max_pool_with_argmax(
         name=name,
     )
     return MaxPoolWithArgmax(*outputs)
+
+
+class FractionalPool(NamedTuple):
+    output: Any
+    row_pooling_sequence: Any
+    col_pooling_sequence: Any
+
+
+def _fractional(op_type: str) -> Callable[..., FractionalPool]:
+    def fractional_pool(
+        value: Any,
+        pooling_ratio: Any,
+        pseudo_random: bool = False,
+        overlapping: bool = False,
+        deterministic: bool = False,
+        seed: int = 0,
+        seed2: int = 0,
+        name: str | None = None,
+    ) -> FractionalPool:
+        cells = {"pooling_ratio": pooling_ratio, "pseudo_random": pseudo_random, "overlapping": overlapping}
+        outputs = emit(
+            op_type, value, deterministic=deterministic, seed=seed, seed2=seed2, name=name, **cells
+        )
+        return FractionalPool(*outputs)
+
+    return fractional_pool
+
+
+fractional_max_pool = _fractional("FractionalMaxPool")
+fractional_avg_pool = _fractional("FractionalAvgPool")

@@ -30,7 +30,7 @@ class Correlation(NamedTuple):
 def _patch_blocks(window: Window, x: np.ndarray) -> Iterator[tuple[Any, np.ndarray]]:
     """Regions of the output, each with a matrix that has one flattened patch per row."""
     spans = [slide.span for slide in window.slides]
-    views = sliding_window_view(window.padded(x), spans, axis=tuple(range(1, x.ndim - 1)))  # type: ignore[call-overload]
+    views = sliding_window_view(window.padded(x), spans, axis=tuple(range(1, x.ndim - 1)))
     strided = [slice(None, None, step) for step in (1, *window.strides, 1, *window.dilations)]
     patches = np.moveaxis(views[*strided], x.ndim - 1, -1)
     lines = max(_BLOCK // math.prod(patches.shape[2:]), 1)

@@ -148,7 +148,8 @@ def output_sizes(s: ShapeQuery, lengths: Dims, sizes: Dims, strides: Sequence[in
             raise _too_large(slide.span, length + sum(padding))
         return slide.steps
 
-    return tuple(steps(*given, *motion) for *given, motion in zip(lengths, sizes, _motion(s.op, strides)))
+    axes = zip(lengths, sizes, _motion(s.op, strides))
+    return tuple(steps(length, size, *motion) for length, size, motion in axes)
 
 
 def image_shape(s: ShapeQuery, index: int = 0) -> Dims:

@@ -60,6 +60,8 @@ from stillflow.api.nn.pooling import (
     avg_pool1d,
     avg_pool3d,
     avg_pool_v2,
+    fractional_avg_pool,
+    fractional_max_pool,
     max_pool,
     max_pool1d,
     max_pool2d,
