@@ -145,3 +145,24 @@ def test_fractional_cells_cover_the_image_and_vary_unless_deterministic(pseudo_r
         np.testing.assert_array_equal(pooled, np.maximum.reduceat(by_rows, columns[:-1], axis=2))
     assert len({run.output.tobytes() for run in varying}) > 1
     assert len({run.output.tobytes() for run in fixed}) == 1
+
+
+def test_the_retired_3d_backprops_are_the_gradients_of_conv3d():
+    x, w = tf.constant(IMAGES[None]), tf.constant(FILTER[None])
+    y = tf.nn.conv3d(x, w, 1, "SAME")
+    retired = [
+        op(x, w, y, strides=[1] * 5, padding="SAME")
+        for op in (raw.Conv3DBackpropInput, raw.Conv3DBackpropFilter)
+    ]
+    with tf.Session() as sess:
+        for ours, wanted in zip(*sess.run([retired, tf.gradients(y, [x, w], y)])):
+            np.testing.assert_allclose(ours, wanted, rtol=1e-5)
+
+
+def test_a_wrong_output_shape_says_what_would_fit(tier):
+    x = tf.placeholder(tf.float32)
+    y = tf.nn.conv2d_transpose(x, FILTER, [1, 8, 4, 4], 2)
+    with tf.Session() as sess, pytest.raises(
+        tf.errors.InvalidArgumentError, match=r"\[1,2,2,2\].*gives \[1,4,2,2\]"
+    ):
+        sess.run(y, {x: normal(1, 2, 2, 2)})

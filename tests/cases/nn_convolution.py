@@ -54,14 +54,6 @@ op("conv3d", call("conv3d", [1, 1, 2, 1, 1], "SAME"), VOLUMES, CUBE, grad=2)
 op("conv3d_transpose", call("conv3d_transpose", [1, 3, 4, 3, 2], 2), normal(1, 2, 2, 2, 1), CUBE, grad=1)
 op("conv_transpose", call("conv_transpose", [1, 4, 3, 2], 2), SMALL, FILTER)
 
-
-def old_backprops(tf, x, w, grad):
-    arguments = {"input": x, "filter": w, "out_backprop": grad, "strides": [1] * 5, "padding": "VALID"}
-    return tf.raw_ops.Conv3DBackpropInput(**arguments), tf.raw_ops.Conv3DBackpropFilter(**arguments)
-
-
-op("conv3d_old_backprops", old_backprops, VOLUMES, CUBE, normal(1, 2, 3, 1, 1))
-
 op("depthwise", call("depthwise_conv2d", UNIT, "SAME"), IMAGES, normal(3, 2, 2, 1), grad=2)
 op("depthwise_multiplied", call("depthwise_conv2d", TWO, "VALID"), IMAGES, FILTER, grad=1)
 op("depthwise_wrong_depth", call("depthwise_conv2d_native", UNIT, "SAME"), IMAGES, normal(1, 1, 1, 2))

@@ -66,8 +66,10 @@ for kind in ("fractional_max_pool", "fractional_avg_pool"):
     # Ratios that divide the image leave nothing to chance.
     op(
         kind,
-        lambda tf, x, kind=kind: getattr(tf.nn, kind)(x, [1, 3, 2, 1], overlapping=True)[0],
-        normal(1, 6, 4, 2),
+        lambda tf, x, kind=kind: getattr(tf.nn, kind)(
+            tf.reshape(x, [1, 6, 4, 2]), [1, 3, 2, 1], overlapping=True
+        )[0],
+        normal(48),
         grad=1,
     )
 
