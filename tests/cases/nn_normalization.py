@@ -19,8 +19,8 @@ for name, shift in (("plain", None), ("shifted", MEAN)):
     )
 op("l2_normalize", lambda tf, x: [tf.nn.l2_normalize(x), tf.nn.l2_normalize(x, dim=1)], ROWS, grad=1)
 op("l2_normalize_zeros", lambda tf, x: tf.nn.l2_normalize(x, 0), np.zeros(2, "float32"), grad=1)
-op("zero_fraction", lambda tf, x: tf.nn.zero_fraction(x), ROWS.round())
-op("zero_fraction_of_nothing", lambda tf, x: tf.nn.zero_fraction(x), np.zeros(0, "int32"))
+op("zero_fraction", lambda tf, x: tf.nn.zero_fraction(x), ROWS.round(), same_graph=False)
+op("zero_fraction_of_nothing", lambda tf, x: tf.nn.zero_fraction(x), np.zeros(0, "int32"), same_graph=False)
 
 op(
     "batch_normalization",

@@ -11,7 +11,7 @@ from stillflow.api.array.joining import concat, stack
 from stillflow.api.array.shape import shape
 from stillflow.api.nn import layout
 from stillflow.base import shapes
-from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.inference import constant_elements, constant_value
 from stillflow.graph.tensor import Tensor
@@ -35,6 +35,8 @@ def base_paddings(padding: str, filter_shape: Any, rates: Any, count: int) -> Te
     sizes = filter_shape[:count] if None in known else np.array(known, np.int32)
     extra = (sizes - 1) * rates
     before = extra // 2
+    if isinstance(extra, np.ndarray):
+        return constant(np.stack([before, extra - before], axis=1), name="stack")
     return stack([before, extra - before], axis=1)
 
 

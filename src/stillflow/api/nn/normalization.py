@@ -191,7 +191,7 @@ def local_response_normalization(
 def zero_fraction(value: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "zero_fraction", [value]):
         value = convert_to_tensor(value, name="value")
-        is_zero = raw.Equal(value, zeros_like(value))
+        is_zero = raw.Equal(value, constant(0, value.dtype.base_dtype))
         counts = reduce_sum(cast(is_zero, dtypes.int64)), size(value, out_type=dtypes.int64)
         zeros, total = (cast(count, dtypes.float32) for count in counts)
         return raw.Identity(zeros / total, name="fraction")
