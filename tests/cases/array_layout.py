@@ -40,7 +40,9 @@ op("matrix_set_diag", lambda tf, x, d: tf.matrix_set_diag(x, d), CUBE, normal(2,
 op("matrix_set_diag_mismatch", lambda tf, x, d: tf.matrix_set_diag(x, d), A, normal(4))
 op(
     "bands_to_matrix",
-    lambda tf, x: tf.raw_ops.MatrixDiagV2(diagonal=x, k=[-1, 1], num_rows=3, num_cols=4, padding_value=9.0),
+    lambda tf, x: tf.raw_ops.MatrixDiagV2(
+        diagonal=tf.ensure_shape(x, [3, 3]), k=[-1, 1], num_rows=3, num_cols=4, padding_value=9.0
+    ),
     normal(3, 3),
 )
 op("bands", lambda tf, x: tf.raw_ops.MatrixDiagPartV2(input=x, k=[-1, 2], padding_value=9.0), CUBE)
