@@ -1,7 +1,7 @@
 """The NumPy kernel context. Constant folding uses it as it is; a session adds its resources."""
 
 import importlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -60,5 +60,5 @@ class HostKernel:
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
         raise RuntimeError("Resources belong to a session.")
 
-    def call(self, function: str, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
-        raise RuntimeError("Functions run in a session.")
+    def repeats(self, cell: Cell) -> int:
+        raise RuntimeError("Cells are only for traced kernels.")

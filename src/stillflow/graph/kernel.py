@@ -4,7 +4,7 @@ A kernel is `kernel(k, *inputs)`. It runs on NumPy arrays on the host tier and i
 arrays for the compiled tier, where any input may also be a NumPy array. It never changes an input.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 
@@ -68,8 +68,8 @@ class Kernel(Protocol):
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
         """Host ops only: the session's object under `key`, created on first use."""
 
-    def call(self, function: str, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Host ops only: runs a function from the graph's library."""
+    def repeats(self, cell: Cell) -> int:
+        """When `traced`: the most times that this node can run during the life of `cell`."""
 
 
 class Variable(Protocol):

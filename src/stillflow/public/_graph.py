@@ -82,3 +82,4 @@ from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.runtime.session import InteractiveSession, Session

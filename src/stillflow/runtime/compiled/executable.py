@@ -1,0 +1,190 @@
+"""A segment compiled for one signature: variables are donated, and a failed check changes none of them."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from stillflow.base.errors import InternalError, ResourceExhaustedError
+from stillflow.graph.host_kernel import HostKernel
+from stillflow.graph.kernel import Array, NotCompilable, Portable, is_concrete
+from stillflow.graph.registry import Effect
+from stillflow.runtime import handles
+from stillflow.runtime.boundary import Boundary, Obstacle
+from stillflow.runtime.compiled import xla
+from stillflow.runtime.compiled.trace import TracedKernel
+from stillflow.runtime.compiled.tracer import Tracer
+from stillflow.runtime.host.interpreter import Env
+from stillflow.runtime.nodes import Node, outside_inputs
+from stillflow.runtime.state import State
+
+_LARGEST_EMBEDDED = 1 << 12
+
+
+class Executable:
+    def __init__(self, boundary: Boundary, env: Env, state: State, lock: Any) -> None:
+        self._boundary = boundary
+        self._state = state
+        self._lock = lock
+        slots = boundary.slots
+        self._commits = boundary.commits()
+        loads = [(slot, stored) for slot, stored in boundary.loads.items() if stored.shape is not None]
+        self._written = {slot: stored for slot, stored in loads if stored in self._commits}
+        self._read = {slot: stored for slot, stored in loads if stored not in self._commits}
+        self._layout = state.layout
+        self._shapes = [(stored, stored.shape) for stored in boundary.loads.values()]
+        self._arrays = [slot for slot in boundary.arrays if env[slot] is not None]
+        self._large = [slot for slot in outside_inputs(boundary.nodes) if self._is_large_constant(slot)]
+        self._handle_outputs = [s for s in boundary.outputs if not slots.dtypes[s].is_numpy_compatible]
+        # What tracing finds out about the results.
+        self._traced_outputs: list[int] = []
+        self._known_outputs: dict[int, Any] = {}
+        self._stored: list[Any] = []
+        self._reshapes = False
+        self._handle_layout = handles.Layout((), ())
+
+        _, layout, parts = handles.pack([env[slot] for slot in boundary.handles])
+        stored = {**self._written, **self._read}
+        self._variables = list(stored.values())
+        arguments = [
+            jax.ShapeDtypeStruct(variable.shape, slots.dtypes[slot].numpy)
+            for slot, variable in stored.items()
+        ]
+        arguments += [
+            jax.ShapeDtypeStruct(x.shape, x.dtype)
+            for x in [env[s] for s in self._arrays + self._large] + parts
+        ]
+
+        def segment(*inputs: Array) -> Any:
+            return self._trace(env, layout, [*stored, *self._arrays, *self._large], inputs)
+
+        with xla.gate, xla.tracing_settings():
+            self._constants = [jax.device_put(env[slot]) for slot in self._large]
+            donated = range(len(self._written))
+            self._compiled = self._compile(jax.jit(segment, donate_argnums=donated).trace(*arguments))
+
+    def _is_large_constant(self, slot: int) -> bool:
+        slots = self._boundary.slots
+        return (
+            slots.is_constant(slot)
+            and not slots.holds_objects(slot)
+            and slots.constants[slot].size > _LARGEST_EMBEDDED
+        )
+
+    def _compile(self, traced: Any) -> Any:
+        try:
+            return traced.lower().compile()
+        except Exception as error:
+            if self._state.settings.compile == "always":
+                raise
+            raise InternalError.of(f"XLA could not compile it: {error}") from None
+
+    def _trace(self, given: Env, layout: handles.Layout, input_slots: list[int], inputs: Any) -> Any:
+        boundary = self._boundary
+        env = boundary.slots.constants.copy()
+        tracer = Tracer(boundary.slots, env, strict=self._state.settings.compile == "always")
+        k = TracedKernel(tracer.trace, boundary.nodes[0].op, {})
+        for slot in boundary.keys:
+            env[slot] = None if given[slot] is None else given[slot].copy()
+        for slot, value in zip(input_slots, inputs):
+            env[slot] = value
+        try:
+            objects, roots = handles.unpack(k, layout, inputs[len(input_slots) :])
+            for slot, root in zip(boundary.handles, roots):
+                env[slot] = root
+            tracer.run(boundary.nodes)
+            _, self._handle_layout, parts = handles.pack(
+                [env[slot] for slot in self._handle_outputs], objects
+            )
+        except NotCompilable as error:
+            users = [node for node in boundary.nodes if Effect.MUTATES_HANDLES in node.effects()]
+            raise Obstacle(users[-1], str(error)) from None
+
+        for slot in boundary.outputs:
+            if env[slot] is None or is_concrete(env[slot]):
+                self._known_outputs[slot] = env[slot]
+            elif not isinstance(env[slot], Portable):
+                self._traced_outputs.append(slot)
+        ok = [tracer.trace.ok.value] if tracer.trace.has_checks else []
+        return self._new_values(tracer), [env[slot] for slot in self._traced_outputs], parts, ok
+
+    def _new_values(self, tracer: Tracer) -> list[Array]:
+        before = {stored: tracer.env[slot] for slot, stored in self._written.items()}
+        values = []
+        # JAX pairs a donated input with the first free output of its shape, so they keep the same order.
+        for stored in {**before, **self._commits}:
+            value = tracer.env[self._commits[stored]]
+            if value is None:
+                continue
+            if stored not in before or value.shape != before[stored].shape:
+                self._reshapes = True
+                if stored in before or tracer.trace.has_checks:
+                    raise Obstacle(self._writer(self._commits[stored]), "it gives a variable a new shape")
+            elif tracer.trace.has_checks:
+                value = tracer.trace.unless_failed(before[stored], value)
+            self._stored.append(stored)
+            values.append(value)
+        return values
+
+    def _writer(self, version: int) -> Node:
+        return next(node for node in self._boundary.nodes if version in node.outputs)
+
+    def _still_fits(self) -> bool:
+        """Another thread may have reshaped a variable since the signature was taken."""
+        if all(stored.shape == shape for stored, shape in self._shapes):
+            self._layout = self._state.layout
+        return self._layout == self._state.layout
+
+    def run(self, env: Env) -> bool:
+        """False if a check failed, in which case nothing has changed."""
+        boundary = self._boundary
+        inputs = [env[slot] for slot in self._arrays] + self._constants
+        objects: list[Portable] = []
+        if boundary.handles:
+            objects, _, parts = handles.pack([env[slot] for slot in boundary.handles])
+            inputs += parts
+        try:
+            with xla.gate:
+                with self._lock, xla.x64(True):
+                    if self._layout != self._state.layout and not self._still_fits():
+                        return False
+                    values, outputs, parts, ok = self._call(inputs)
+                    self._commit(values)
+                if ok and not np.asarray(ok[0]):
+                    return False
+                for slot, output in zip(self._traced_outputs, outputs):
+                    env[slot] = np.asarray(output)
+                parts = [np.asarray(part) for part in parts]
+                if not ok and not outputs:
+                    self._finish()
+        except jax.errors.JaxRuntimeError as error:
+            kind = ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else InternalError
+            raise kind.of(str(error)) from None
+        for slot, value in self._known_outputs.items():
+            env[slot] = value
+        if self._handle_layout.entries:
+            _, roots = handles.unpack(HostKernel(boundary.nodes[0].op), self._handle_layout, parts, objects)
+            for slot, root in zip(self._handle_outputs, roots):
+                env[slot] = root
+        return True
+
+    def _finish(self) -> None:
+        """Waits for the call, which may still be reading a feed that the user is free to change after it."""
+        with self._lock:
+            if self._stored and type(value := self._stored[0].value) is not np.ndarray:
+                value.block_until_ready()
+
+    def _call(self, inputs: list[Array]) -> Any:
+        for stored in self._variables:
+            if type(stored.value) is np.ndarray:
+                stored.value = jax.device_put(stored.value)
+        return self._compiled(*[stored.value for stored in self._variables], *inputs)
+
+    def _commit(self, values: list[Array]) -> None:
+        if self._reshapes:
+            for stored, value in zip(self._stored, values):
+                self._state.commit(stored, value)
+            return
+        for stored, value in zip(self._stored, values):
+            stored.value = value
+            stored.writes += 1

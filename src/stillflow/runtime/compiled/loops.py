@@ -1,0 +1,92 @@
+"""Traces a loop node as one rolled XLA loop."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+
+from stillflow.graph.kernel import Array, NotCompilable
+from stillflow.graph.registry import Effect
+from stillflow.runtime.compiled.trace import Cell
+from stillflow.runtime.compiled.trip_count import Trips, count_trips
+from stillflow.runtime.nodes import LoopNode
+
+if TYPE_CHECKING:
+    from stillflow.runtime.compiled.tracer import Tracer
+
+
+class _Loop:
+    def __init__(self, tracer: "Tracer", node: LoopNode, bound: int | None) -> None:
+        self.tracer = tracer
+        self.node = node
+        self.bound = bound
+        self.began = next(tracer.trace.clock)
+        self.cells = [tracer.trace.ok]
+
+    def set_values(self, values: list[Array]) -> None:
+        for entry, value in zip(self.node.carried, values):
+            self.tracer.env[entry.current] = value
+
+    @contextlib.contextmanager
+    def iteration(self, values: list[Array], held: list[Array]) -> Iterator[dict[Cell, Array]]:
+        trace = self.tracer.trace
+        trace.loops.append((self.began, self.bound))
+        try:
+            with trace.undoing_changes() as changed:
+                self.set_values(values)
+                for cell, value in zip(self.cells, held):
+                    cell.value = value
+                self.tracer.run(self.node.head)
+                yield changed
+        finally:
+            trace.loops.pop()
+
+    def goes_on(self, carry: Any) -> Array:
+        with self.iteration(*carry):
+            predicate = self.tracer.env[self.node.predicate]
+        if predicate is None or predicate.shape:
+            raise NotCompilable("its condition is not a scalar")
+        return predicate
+
+    def step(self, carry: Any) -> Any:
+        with self.iteration(*carry):
+            self.tracer.run(self.node.body)
+            following = [self.tracer.env[entry.following] for entry in self.node.carried]
+            if any(new is None or new.shape != old.shape for new, old in zip(following, carry[0])):
+                raise NotCompilable("a loop variable changes its shape")
+            return [jnp.asarray(x) for x in following], [jnp.asarray(cell.value) for cell in self.cells]
+
+    def find_cells(self, values: list[Array]) -> list[Array]:
+        """Traces the body once to learn which cells it changes. Gives their values before the loop."""
+        found: dict[Cell, Array] = {}
+
+        def probe(values: list[Array]) -> None:
+            with self.iteration(values, []) as changed:
+                self.tracer.run(self.node.body)
+                found.update((cell, cell.value) for cell in changed if cell.birth < self.began)
+
+        jax.eval_shape(probe, values)
+        self.cells = list(dict.fromkeys([*self.cells, *found]))
+        return [jnp.zeros(found[x].shape, found[x].dtype) if x.value is None else x.value for x in self.cells]
+
+
+def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
+    env = tracer.env
+    values = [env[entry.initial] for entry in node.carried]
+    if any(value is None for value in values):
+        raise NotCompilable("it carries an uninitialized variable")
+    has_handles = Effect.MUTATES_HANDLES in node.effects()
+    trips = count_trips(tracer, node) if has_handles else Trips()
+    loop = _Loop(tracer, node, trips.bound)
+    if trips.bound != 0:
+        values = [jnp.asarray(value) for value in values]
+        held = loop.find_cells(values) if has_handles else [cell.value for cell in loop.cells]
+        values, held = jax.lax.while_loop(loop.goes_on, loop.step, (values, [jnp.asarray(x) for x in held]))
+        for cell, value in zip(loop.cells, held):
+            cell.value = value
+    loop.set_values([trips.counters.get(entry.current, value) for entry, value in zip(node.carried, values)])
+    tracer.run(node.head)
+    for output, result in zip(node.outputs, node.results):
+        env[output] = env[result]

@@ -1,0 +1,131 @@
+"""The state of one trace, and the context that kernels see in it."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterator
+from types import ModuleType
+from typing import Any, NamedTuple, NoReturn
+
+import jax
+import jax.numpy as jnp
+import jax.scipy.special
+import numpy as np
+
+from stillflow.base.errors import InvalidArgumentError, OpError
+from stillflow.graph.kernel import Array, NotCompilable, ScatterMode, is_concrete
+from stillflow.graph.operation import Operation
+
+
+class Cell:
+    """Notes its first change in the innermost loop or branch, which must then carry it out."""
+
+    def __init__(self, trace: "Trace", birth: int) -> None:
+        self._trace = trace
+        self.birth = birth
+        self.held: Array = None
+
+    @property
+    def value(self) -> Array:
+        return self.held
+
+    @value.setter
+    def value(self, value: Array) -> None:
+        if self._trace.changes:
+            self._trace.changes[-1].setdefault(self, self.held)
+        self.held = value
+
+
+class _RowUpdate(NamedTuple):
+    result: Array
+    before: Array
+    rows: Array
+    updates: Array
+    mode: ScatterMode
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.clock = itertools.count()
+        self.changes: list[dict[Cell, Array]] = []
+        self.loops: list[tuple[int, int | None]] = []
+        """When each enclosing loop began, and the most times that it runs."""
+        self.ok = Cell(self, next(self.clock))
+        self.ok.held = np.True_
+        self.has_checks = False
+        self.row_updates: dict[int, _RowUpdate] = {}
+
+    @contextlib.contextmanager
+    def undoing_changes(self) -> Iterator[dict[Cell, Array]]:
+        """For code traced inside a JAX control-flow function, whose values must not leak from it."""
+        self.changes.append(changed := {})
+        try:
+            yield changed
+        finally:
+            self.changes.pop()
+            for cell, before in changed.items():
+                cell.held = before
+
+    def unless_failed(self, before: Array, after: Array) -> Array:
+        """`after` if every check held, else `before`: in a form that XLA can write in place."""
+        chain, current = [], after
+        while current is not before and id(current) in self.row_updates:
+            chain.append(self.row_updates[id(current)])
+            current = chain[-1].before
+        if current is not before:
+            return jnp.where(self.ok.value, after, before)
+        for update in reversed(chain):
+            current = _scatter_rows(current, update.rows, update.updates, update.mode, self.ok.value)
+        return current
+
+
+def _scatter_rows(array: Array, rows: Array, updates: Array, mode: ScatterMode, wanted: Array) -> Array:
+    return getattr(jnp.asarray(array).at[jnp.where(wanted, rows, len(array))], mode)(updates, mode="drop")
+
+
+class TracedKernel:
+    traced = True
+    xp: Any = jnp
+    lax: ModuleType = jax.lax
+    special: ModuleType = jax.scipy.special
+
+    def __init__(self, trace: Trace, op: Operation, attrs: dict[str, Any]) -> None:
+        self._trace = trace
+        self.op = op
+        self.attrs = attrs
+
+    def check(
+        self, holds: Array, message: str | Callable[[], str], error: type[OpError] = InvalidArgumentError
+    ) -> None:
+        if (isinstance(holds, bool) or is_concrete(holds)) and np.all(holds):
+            return
+        self._trace.has_checks = True
+        self._trace.ok.value = jnp.logical_and(self._trace.ok.value, jnp.all(holds))
+
+    def scatter(self, array: Array, index: Any, updates: Array, mode: ScatterMode = "set") -> Array:
+        return getattr(jnp.asarray(array).at[index], mode)(jnp.asarray(updates, array.dtype))
+
+    def scatter_rows(
+        self, array: Array, rows: Array, updates: Array, mode: ScatterMode, real: Array
+    ) -> Array:
+        rows = jnp.asarray(rows, np.int64 if len(array) >= 2**31 else np.int32)
+        rows = rows if real is None else jnp.where(real, rows, len(array))
+        updates = jnp.asarray(updates, array.dtype)
+        result = _scatter_rows(array, rows, updates, mode, True)
+        self._trace.row_updates[id(result)] = _RowUpdate(result, array, rows, updates, mode)
+        return result
+
+    def cell(self, value: Array = None, beside: Any = None) -> Cell:
+        cell = Cell(self._trace, next(self._trace.clock) if beside is None else beside.birth)
+        if value is not None:
+            cell.value = value
+        return cell
+
+    def repeats(self, cell: Any) -> int:
+        bounds = [bound for began, bound in self._trace.loops if began > cell.birth]
+        if None in bounds:
+            raise NotCompilable("a gradient stores values in a loop whose length has no known bound")
+        return math.prod(bounds)  # type: ignore[arg-type]
+
+    def resource(self, key: Hashable, create: Callable[[], Any]) -> NoReturn:
+        raise NotCompilable("it uses a resource of the session")

@@ -1,0 +1,72 @@
+"""Estimates, in seconds, from counts and sizes alone. A clock would make the choice of tier unrepeatable."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from stillflow.base import shapes
+from stillflow.graph.shape_query import ShapeQuery, output_shapes
+from stillflow.runtime.nodes import KernelNode, LoopNode, MergeNode, Node, Slots, every_node
+
+HOST_NODE = 3e-6
+_HOST_ELEMENT = 1e-9
+_HOST_FLOP = 1 / 40e9
+_COMPILED_CALL = 25e-6
+_COMPILE_BASE = 0.25
+_COMPILE_NODE = 3e-3
+_ASSUMED_TRIPS = 8
+# These give an input, or a view of one, so compiling gains nothing on them.
+_FREE = frozenset({"Assign", "AssignVariableOp", "Reshape", "StopGradient", "ExpandDims", "Squeeze", "Shape"})
+
+
+def compile_cost(nodes: Sequence[Node]) -> float:
+    return _COMPILE_BASE + _COMPILE_NODE * sum(type(node) is not Node for node in every_node(nodes))
+
+
+def _guess(shape: shapes.Shape, like: Sequence[Any]) -> tuple[int, ...]:
+    """`shape` with its unknown sizes filled in so that it is about as large as the largest of `like`."""
+    largest = max(like, key=math.prod, default=())
+    if shape is None:
+        return largest
+    rest = max(math.prod(largest) // (math.prod(filter(None, shape)) or 1), 1)
+    first = shape.index(None) if None in shape else -1
+    return tuple(rest if at == first else 1 if size is None else size for at, size in enumerate(shape))
+
+
+def _kernel_cost(node: KernelNode, known: dict[int, Any], slots: Slots) -> float:
+    inputs = [known.get(slot) or _guess(slots.shapes[slot], ()) for slot in node.inputs]
+    count = len(node.op.inputs)
+    query = ShapeQuery(node.op, inputs[:count], [slots.constants[slot] for slot in node.inputs[:count]])
+    flops, inferred = 0.0, [slots.shapes[slot] for slot in node.outputs]
+    try:
+        if node.rule.shape is not None and not node.variables:
+            found = output_shapes(node.rule.shape(query), len(node.op.outputs))
+            inferred[: len(found)] = map(shapes.merge, found, inferred)
+        if node.rule.flops is not None:
+            flops = node.rule.flops(query, _guess(inferred[0], inputs))
+    except (ValueError, IndexError):
+        pass  # a guessed size did not fit, or the run is about to fail
+    known.update((slot, _guess(shape, inputs)) for slot, shape in zip(node.outputs, inferred))
+    if node.op.type in _FREE or not node.outputs:
+        return 0
+    elements = sum(math.prod(known[slot]) for slot in node.outputs)
+    return HOST_NODE + _HOST_ELEMENT * elements * (1 + len(node.variables)) + _HOST_FLOP * flops
+
+
+def _host_cost(nodes: Sequence[Node], known: dict[int, Any], slots: Slots) -> float:
+    total = 0.0
+    for node in nodes:
+        if isinstance(node, KernelNode):
+            total += _kernel_cost(node, known, slots)
+        elif isinstance(node, MergeNode):
+            known[node.outputs[0]] = known.get(node.inputs[0])
+        elif isinstance(node, LoopNode):
+            known.update((entry.current, known.get(entry.initial)) for entry in node.carried)
+            total += _ASSUMED_TRIPS * _host_cost(node.head + node.body, known, slots)
+            known.update(zip(node.outputs, map(known.get, node.results)))
+    return total
+
+
+def gain_per_run(nodes: Sequence[Node], input_shapes: Mapping[int, Any], slots: Slots) -> float:
+    """About how much time compiled code would save each run."""
+    return _host_cost(nodes, dict(input_shapes), slots) - _COMPILED_CALL

@@ -1,0 +1,1 @@
+"""The host tier: nodes run one by one on NumPy."""

@@ -1,0 +1,113 @@
+"""Changes to a plan's nodes that leave its results as they are."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import dtypes
+from stillflow.graph.kernel import Array
+from stillflow.runtime.nodes import KernelNode, LoopNode, MergeNode, Node, Slots
+from stillflow.runtime.variable_access import VariableKernel
+
+_ROW_WISE = frozenset(
+    {"Add", "AddV2", "Sub", "Mul", "RealDiv", "Neg", "Square", "Sqrt", "Rsqrt", "Abs", "Maximum"}
+)
+
+
+def drop_unused_merges(nodes: list[Node], needed: Collection[int], slots: Slots) -> list[Node]:
+    """Removes Merge's second output, which almost nobody reads."""
+    used = {*needed, *(slot for node in nodes for slot in node.uses())}
+    waited_for = {other for node in nodes for other in node.after}
+    kept = []
+    for node in nodes:
+        if isinstance(node, LoopNode):
+            inner = [node.predicate, *node.results, *(entry.following for entry in node.carried)]
+            node.body = drop_unused_merges(node.body, inner, slots)
+            node.head = drop_unused_merges(node.head, inner + [s for x in node.body for s in x.uses()], slots)
+        unused = isinstance(node, MergeNode) and node.outputs[0] not in used
+        if not unused or node in waited_for or node.outputs[0] in slots.variables:
+            kept.append(node)
+    return kept
+
+
+def _padded_unique(k: Any, x: Array) -> tuple[Array, Array, Array]:
+    """Unique values, each input's position among them, and which of the values are not padding."""
+    if not k.traced or not x.size:
+        values, positions = np.unique(x if x.size else np.zeros(0, x.dtype), return_inverse=True)
+        return values, positions, np.ones(values.shape, bool)
+    values, positions = k.xp.unique(x, return_inverse=True, size=x.size, fill_value=x[0])
+    return values, positions, k.xp.arange(x.size) <= positions.max()
+
+
+def _row_writers(
+    unique: KernelNode, users: dict[int, list[Node]], needed: Collection[int], slots: Slots
+) -> list[KernelNode]:
+    """The sparse updates that `unique` feeds, if nothing else could tell that it was padded."""
+    rows, positions = unique.outputs
+    writers: dict[KernelNode, None] = {}
+    aligned, counts = {rows, positions}, set()
+    pending = [rows, positions]
+    while pending:
+        if (slot := pending.pop()) in needed:
+            return []
+        for node in users[slot]:
+            if not isinstance(node, KernelNode):
+                return []
+            kind, inputs = node.op.type, node.inputs
+            if (
+                "Nd" not in kind
+                and ("Scatter" in kind or "SparseApply" in kind)
+                and node.variables
+                and rows in inputs
+            ):
+                writers[node] = None
+                continue
+            if (kind == "Shape" and slot == rows) or (kind == "StridedSlice" and slot in counts):
+                counts.add(node.outputs[0])
+            elif (
+                (kind == "UnsortedSegmentSum" and inputs[1] == positions and inputs[0] not in aligned)
+                or (kind in ("Gather", "ResourceGather", "GatherV2") and _gathers_rows(node, rows, slots))
+                or (kind in _ROW_WISE and slot not in {rows, positions, *counts})
+            ):
+                aligned.add(node.outputs[0])
+            else:
+                return []
+            pending.append(node.outputs[0])
+    followed = {node for slot in aligned for node in users[slot] if node.op.type in _ROW_WISE}
+    if any(slot not in aligned and slots.shapes[slot] != () for node in followed for slot in node.inputs):
+        return []
+    sums = [node for node in users[positions] if node.inputs[-1] in counts]
+    updates = [slot for node in writers for at, slot in enumerate(node.inputs) if at not in node.variables]
+    fits = len(sums) == len(users[positions]) and all(s in aligned or slots.shapes[s] == () for s in updates)
+    return list(writers) if fits else []
+
+
+def _gathers_rows(node: KernelNode, rows: int, slots: Slots) -> bool:
+    axes = [slots.constants[slot] for slot in node.inputs[2:]]
+    return node.inputs[1] == rows and all(axis == 0 for axis in axes) and not node.op.attrs.get("batch_dims")
+
+
+def pad_unique_rows(nodes: list[Node], needed: Collection[int], slots: Slots) -> None:
+    """Keeps a sparse update compiled: the Unique that sums repeated rows gets an output of fixed size."""
+    users = defaultdict(list)
+    for node in nodes:
+        for slot in set(node.uses()):
+            users[slot].append(node)
+    for node in nodes:
+        if not isinstance(node, KernelNode) or node.op.type != "Unique":
+            continue
+        if not slots.dtypes[node.inputs[0]].is_integer or not (
+            writers := _row_writers(node, users, needed, slots)
+        ):
+            continue
+        node.kernel, node.host_reason = _padded_unique, ""
+        node.rule = dataclasses.replace(node.rule, host=False)
+        node.outputs.append(slots.add(dtypes.bool, (None,)))
+        for writer in writers:
+            assert isinstance(writer.kernel, VariableKernel)
+            writer.kernel.takes_row_mask = True
+            writer.inputs.append(node.outputs[-1])
+            writer.attrs = writer.op.attrs | {"_unique_rows": True}

@@ -1,0 +1,148 @@
+"""Nodes cut into segments, with each variable loaded and stored where it is used."""
+
+import functools
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from stillflow.base import dtypes, shapes
+from stillflow.graph.registry import Effect
+from stillflow.runtime.boundary import Boundary, Obstacle
+from stillflow.runtime.host.interpreter import Env, LoopStep, loop_needs
+from stillflow.runtime.nodes import LoopNode, Node, Slots, outside_inputs
+from stillflow.runtime.planner.cutting import Kind, cut
+from stillflow.runtime.planner.keys import find_keys
+from stillflow.runtime.segment import HostSegment, Segment
+from stillflow.runtime.state import Run, State, Stored
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a program runs, and what tracing has so far learned about how to cut it."""
+
+    name: str
+    slots: Slots
+    state: State
+    in_loop: bool = False
+    hosted: frozenset[Node] = frozenset()
+    keys: frozenset[int] = frozenset()
+
+    def host_reason(self, node: Node) -> str:
+        if node in self.hosted:
+            return "it could not be traced"
+        # Moving a whole TensorArray in and out of compiled code on each iteration would be quadratic.
+        if self.in_loop and Effect.MUTATES_HANDLES in node.effects():
+            return node.host_reason or "its loop runs on the host"
+        return node.host_reason
+
+
+def _may_block(node: Node) -> bool:
+    return Effect.EXTERNAL in node.effects()
+
+
+class Program:
+    """`stored` gives the versions that the session holds at the start; a loop's programs have none."""
+
+    def __init__(
+        self, nodes: Sequence[Node], needed: Collection[int], stored: Mapping[int, Stored], scope: Scope
+    ) -> None:
+        self._scope = scope
+        self._keys = find_keys(nodes, scope.slots) | scope.keys
+        groups = list(self._groups(nodes))
+        self.segments: list[HostSegment] = []
+        self._finished: list[list[int]] = []
+        boundaries = self._boundaries([group for _, group in groups], set(needed), stored)
+        last_use = {slot: b for b in boundaries for slot in b.outputs + b.arrays + b.keys + b.handles}
+        made = {slot for boundary in boundaries for slot in boundary.outputs}.difference(needed)
+        for index, ((kind, _), boundary) in enumerate(zip(groups, boundaries), 1):
+            self.segments.append(self._segment(kind, boundary, f"{scope.name}.{index}"))
+            self._finished.append([slot for slot in made if last_use[slot] is boundary])
+
+    def _groups(self, nodes: Sequence[Node]) -> Iterator[tuple[Kind, list[Node]]]:
+        scope = self._scope
+        if scope.state.settings.compile == "never":
+            groups = [(Kind.HOST, list(nodes))]
+        else:
+            groups = cut(nodes, {node for node in nodes if scope.host_reason(node)}, self._keys, scope.slots)
+        for kind, group in groups:
+            # Variables stay locked while a segment that writes them runs, which a blocking op must not prolong.
+            for _, part in itertools.groupby(group, _may_block):
+                yield kind, list(part)
+
+    def _boundaries(
+        self, groups: list[list[Node]], needed: set[int], stored: Mapping[int, Stored]
+    ) -> list[Boundary]:
+        slots = self._scope.slots
+        current = {variable: slot for slot, variable in stored.items()}
+        drafts = []
+        for nodes in groups:
+            inputs = [slot for slot in outside_inputs(nodes) if not slots.is_constant(slot)]
+            loads = {
+                slot: slots.variables[slot]
+                for slot in inputs
+                if current.get(slots.variables.get(slot)) == slot
+            }  # type: ignore[arg-type]
+            made = [slot for node in nodes for slot in node.outputs]
+            written = {slot: slots.variables[slot] for slot in made if slots.variables.get(slot) in current}
+            current.update((variable, slot) for slot, variable in written.items())
+            passed = [slot for slot in inputs if slot not in loads]
+            drafts.append((nodes, passed, loads, written, made))
+        boundaries = []
+        for nodes, passed, loads, written, made in reversed(drafts):
+            # An old version that a later segment reads is set aside by the last one to load it.
+            outputs = [slot for slot in (*made, *loads) if slot in needed]
+            needed = needed.difference(outputs).union(passed)
+            handles = [slot for slot in passed if slots.dtypes[slot] is dtypes.resource]
+            keys = [slot for slot in passed if self._is_key(slot)]
+            arrays = [
+                slot
+                for slot in passed
+                if slots.dtypes[slot] is not dtypes.resource and not self._is_key(slot)
+            ]
+            boundaries.append(Boundary(nodes, slots, arrays, keys, handles, loads, loads | written, outputs))
+        return boundaries[::-1]
+
+    def _is_key(self, slot: int) -> bool:
+        slots = self._scope.slots
+        is_flag = slots.dtypes[slot] is dtypes.bool and shapes.rank_of(slots.shapes[slot]) in (0, None)
+        return slot in self._keys or is_flag
+
+    def _segment(self, kind: Kind, boundary: Boundary, name: str) -> HostSegment:
+        scope = self._scope
+        nodes = [node for node in boundary.nodes if type(node) is not Node]
+        if kind is not Kind.HOST:
+            commits = len(boundary.commits())
+            scope.state.settings.log(f"{name}: compilable, {len(nodes)} nodes, writes {commits} variables")
+            return Segment(boundary, scope.state, name, functools.partial(self._recut, boundary, name))
+        reasons = {
+            node.op.type: f"{node.op.name}: {why}" for node in nodes if (why := scope.host_reason(node))
+        }
+        listed = "".join(f"\n    {op_type} {reason}" for op_type, reason in reasons.items())
+        scope.state.settings.log(f"{name}: host, {len(nodes)} nodes{listed}")
+        loops: dict[Node, LoopStep] = {
+            node: self._loop(node, f"{name}/{node.op.name}") for node in nodes if isinstance(node, LoopNode)
+        }
+        return HostSegment(boundary, scope.state, loops)
+
+    def _loop(self, node: LoopNode, name: str) -> LoopStep:
+        """A loop that runs on the host may still compile the parts of its body."""
+        scope = Scope(name, self._scope.slots, self._scope.state, in_loop=True)
+        head, body = (
+            Program(nodes, needed, {}, replace(scope, name=f"{name}/{part}"))
+            for part, nodes, needed in zip(("head", "body"), (node.head, node.body), loop_needs(node))
+        )
+        return LoopStep(node, head, body, scope.slots)
+
+    def _recut(self, boundary: Boundary, name: str, obstacle: Obstacle) -> "Program":
+        scope = replace(self._scope, name=name, keys=frozenset(self._keys))
+        if obstacle.key is None or obstacle.key in self._keys:
+            scope = replace(scope, hosted=scope.hosted | {obstacle.node})
+        else:
+            scope = replace(scope, keys=scope.keys | {obstacle.key})
+        return Program(boundary.nodes, boundary.outputs, boundary.loads, scope)
+
+    def run(self, env: Env, run: Run) -> None:
+        for segment, finished in zip(self.segments, self._finished):
+            segment.run(env, run)
+            for slot in finished:
+                env[slot] = None

@@ -1,0 +1,131 @@
+"""Translates between what users pass to `Session.run` and a plan's flat lists of arrays."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import dtypes, nest, shapes
+from stillflow.base.arrays import string_array
+from stillflow.graph.composite import Composite
+from stillflow.graph.graph import Graph
+from stillflow.graph.operand import Operand
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+from stillflow.runtime.plan import Plan
+
+
+def flat_feeds(feed_dict: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Spreads a key that is a tuple of tensors, such as a recurrent state, over its value."""
+    for key in feed_dict:
+        if isinstance(key, tuple):
+            pairs = (
+                zip(nest.flatten(key), nest.flatten_up_to(key, value)) for key, value in feed_dict.items()
+            )
+            return {key: value for spread in pairs for key, value in spread}
+    return feed_dict
+
+
+def _fetched_element(graph: Graph, fetch: Any) -> Tensor | Operation:
+    try:
+        element = graph.as_graph_element(fetch)
+    except TypeError as error:
+        raise TypeError(
+            f"Fetch argument {fetch!r} has invalid type {type(fetch)!r}, must be a string or Tensor. ({error})"
+        ) from None
+    except (ValueError, KeyError) as error:
+        raise ValueError(
+            f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. ({error.args[0]})"
+        ) from None
+    op = element.op if isinstance(element, Tensor) else element
+    if not graph.is_fetchable(op):
+        raise ValueError(
+            f"Operation {op.name!r} has been marked as not fetchable: it is inside a branch or a loop.\n{op.describe()}"
+        )
+    return element
+
+
+def _fed_tensor(graph: Graph, key: Any) -> Tensor:
+    try:
+        tensor = graph.as_graph_element(key, allow_operation=False)
+    except (TypeError, ValueError, KeyError) as error:
+        raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
+    if not graph.is_feedable(tensor):
+        raise ValueError(f"Tensor {tensor} may not be fed.\n{tensor.op.describe()}")
+    return tensor
+
+
+def _converted(tensor: Tensor, value: Any) -> np.ndarray:
+    if isinstance(value, (Operand, Composite)):
+        raise TypeError(
+            f"The value of a feed cannot be a tf.Tensor object, but {value!r} was fed to {tensor.name!r}. "
+            f"Feed Python scalars, strings, lists or NumPy arrays.\n{tensor.op.describe()}"
+        )
+    dtype = tensor.dtype.base_dtype
+    try:
+        return string_array(value) if dtype is dtypes.string else np.asarray(value, dtype.numpy)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"{error} (in the value fed to {tensor.name!r})\n{tensor.op.describe()}") from None
+
+
+def _returned(array: Any) -> Any:
+    """A fetched array is the user's own, and a scalar is a NumPy scalar or bytes."""
+    return array.copy() if array.shape else array[()]
+
+
+class Request:
+    """One combination of fetches and feed keys."""
+
+    def __init__(
+        self, graph: Graph, fetches: Sequence[Any], keys: Sequence[Any], plan_for: Callable[..., Plan]
+    ) -> None:
+        self._fetches = fetches
+        self._keys = keys
+        self._elements = [
+            [_fetched_element(graph, part) for part in (x.components() if isinstance(x, Composite) else [x])]
+            for x in fetches
+        ]
+        self._feeds = [
+            _fed_tensor(graph, part)
+            for x in keys
+            for part in (x.components() if isinstance(x, Composite) else [x])
+        ]
+        flat = [element for parts in self._elements for element in parts]
+        tensors = tuple(x for x in flat if isinstance(x, Tensor))
+        self._plan = plan_for(tensors, tuple(x for x in flat if isinstance(x, Operation)), tuple(self._feeds))
+        self._has_composites = any(isinstance(x, Composite) for x in (*fetches, *keys))
+        self._is_plain = len(tensors) == len(fetches) and not self._has_composites
+        self._accepted: list[Any] = [None] * len(self._feeds)
+
+    def run(self, values: Any, timeout_ms: int) -> list[Any]:
+        """A value for each fetch, given one for each key."""
+        if self._has_composites:
+            pairs = zip(self._keys, values)
+            values = [
+                part for key, x in pairs for part in (key.fed(x) if isinstance(key, Composite) else [x])
+            ]
+        arrays = []
+        for index, (tensor, value) in enumerate(zip(self._feeds, values, strict=True)):
+            if type(value) is not np.ndarray or value.dtype != tensor.dtype.numpy or value.dtype.hasobject:
+                value = _converted(tensor, value)
+            if value.shape != self._accepted[index]:
+                self._check_shape(tensor, value.shape)
+                self._accepted[index] = value.shape
+            # As a view, it is copied by whoever stores it.
+            arrays.append(value.view())
+        results = map(_returned, self._plan.run(arrays, timeout_ms))
+        return list(results) if self._is_plain else list(self._assemble(results))
+
+    def _assemble(self, results: Iterator[Any]) -> Iterator[Any]:
+        for fetch, elements in zip(self._fetches, self._elements):
+            parts = [next(results) if isinstance(element, Tensor) else None for element in elements]
+            yield fetch.fetched(parts) if isinstance(fetch, Composite) else parts[0]
+
+    @staticmethod
+    def _check_shape(tensor: Tensor, shape: tuple[int, ...]) -> None:
+        if not shapes.compatible(shape, tensor.static_shape):
+            raise ValueError(
+                f"Cannot feed value of shape {shape} for Tensor {tensor.name!r}, which has shape "
+                f"'{tensor.shape}'\n{tensor.op.describe()}"
+            )

@@ -1,0 +1,152 @@
+"""`tf.Session` and `tf.InteractiveSession`."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Self, TypeVar
+
+from stillflow.base import nest, protos
+from stillflow.base.arguments import not_supported
+from stillflow.graph.defaults import GRAPHS, SESSIONS
+from stillflow.graph.graph import Graph, get_default_graph
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+from stillflow.runtime.placement import Device, check_devices, local_devices
+from stillflow.runtime.plan import Plan
+from stillflow.runtime.request import Request, flat_feeds
+from stillflow.runtime.state import State
+
+T = TypeVar("T")
+# A program that adds ops in its loop makes a new plan on every step.
+_MOST_PLANS = 1024
+
+
+def _remember(cache: dict[Hashable, T], key: Hashable, value: T) -> T:
+    if len(cache) >= _MOST_PLANS:
+        cache.pop(next(iter(cache)), None)
+    cache[key] = value
+    return value
+
+
+class Session:
+    def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
+        if not isinstance(target, (str, bytes, type(None))):
+            hint = " Did you mean Session(config=...)?" if isinstance(target, protos.ConfigProto) else ""
+            hint = " Did you mean Session(graph=...)?" if isinstance(target, Graph) else hint
+            raise TypeError(f"target must be a string, but got {type(target)}.{hint}")
+        if graph is not None and not isinstance(graph, Graph):
+            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+        if config is not None and not isinstance(config, protos.ConfigProto):
+            raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+        if target:
+            not_supported(f"A session with the remote target {target!r}")
+        self.sess_str = b""
+        self.graph = get_default_graph() if graph is None else graph
+        self._config = protos.ConfigProto() if config is None else config
+        self._timeout_ms = self._config.operation_timeout_in_ms
+        self._state = State()
+        self._plans: dict[Hashable, Plan] = {}
+        self._requests: dict[Hashable, Request] = {}
+        self._planning = threading.RLock()
+        self._plans_made = 0
+        self._placed = 0
+        self._entered: list[contextlib.ExitStack] = []
+
+    @property
+    def graph_def(self) -> Any:
+        return self.graph.as_graph_def(add_shapes=self._config.graph_options.infer_shapes)
+
+    def list_devices(self) -> list[Device]:
+        return local_devices(self._config.device_count.get("CPU", 1))
+
+    def as_default(self) -> contextlib.AbstractContextManager[Self]:
+        return SESSIONS.holding(self)
+
+    def __enter__(self) -> Self:
+        self._entered.append(stack := contextlib.ExitStack())
+        stack.enter_context(self.graph.as_default())
+        return stack.enter_context(self.as_default())
+
+    def __exit__(self, *exception: object) -> None:
+        self._entered.pop().close()
+        self.close()
+
+    def close(self) -> None:
+        self._state.close()
+        self._plans, self._requests = {}, {}
+
+    def run(
+        self,
+        fetches: Any,
+        feed_dict: Mapping[Any, Any] | None = None,
+        options: Any = None,
+        run_metadata: Any = None,
+    ) -> Any:
+        """The values of `fetches`, a tensor, op or name or any nesting of them, in the same structure."""
+        is_single = isinstance(fetches, (Tensor, Operation))
+        leaves = (fetches,) if is_single else tuple(nest.flatten(fetches))
+        feeds = flat_feeds(feed_dict) if feed_dict else {}
+        key = (leaves, tuple(feeds))
+        try:
+            request = self._requests[key]
+        except (KeyError, TypeError):
+            request = None
+        timeout_ms = self._timeout_ms if options is None else options.timeout_in_ms or self._timeout_ms
+        results = (request or self._request(*key)).run(feeds.values(), timeout_ms)
+        return results[0] if is_single else nest.pack_sequence_as(fetches, results)
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        if not isinstance(feed_list, (list, tuple, type(None))):
+            raise TypeError("`feed_list` must be a list or tuple.")
+        keys = feed_list or ()
+        self._request(tuple(nest.flatten(fetches)), tuple(nest.flatten(keys)))
+
+        def call(*values: Any, **options: Any) -> Any:
+            if options and not accept_options:
+                raise TypeError("Pass accept_options=True to make_callable to use options or run_metadata.")
+            return self.run(fetches, dict(zip(keys, values, strict=True)), **options)
+
+        return call
+
+    def _request(self, fetches: tuple[Any, ...], keys: tuple[Any, ...]) -> Request:
+        if self._state.closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        if not self.graph.version:
+            raise RuntimeError(
+                "The Session graph is empty. Add operations to the graph before calling run()."
+            )
+        with self._planning:
+            request = Request(self.graph, fetches, keys, self._plan)
+            return _remember(self._requests, (fetches, keys), request)
+
+    def _plan(
+        self, fetches: tuple[Tensor, ...], targets: tuple[Operation, ...], feeds: tuple[Tensor, ...]
+    ) -> Plan:
+        if self._placed < self.graph.version:
+            if not self._config.allow_soft_placement and not self._state.settings.soft_placement:
+                check_devices(self.graph.get_operations()[self._placed :], self.list_devices())
+            self._placed = self.graph.version
+        key = (fetches, targets, feeds)
+        if key not in self._plans:
+            self._plans_made += 1
+            _remember(self._plans, key, Plan(self._state, f"plan {self._plans_made}", *key))
+        return self._plans[key]
+
+
+class InteractiveSession(Session):
+    """A session that makes itself the default, as notebooks want."""
+
+    def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
+        super().__init__(target, graph, config)
+        self._own_graph = graph
+        SESSIONS.items.append(self)
+        if graph is not None:
+            GRAPHS.items.append(graph)
+
+    def close(self) -> None:
+        if not self._state.closed:
+            SESSIONS.release(self)
+            GRAPHS.release(self._own_graph)
+        super().close()

@@ -1,0 +1,54 @@
+"""Decides when a segment is compiled for one signature of shapes."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stillflow.runtime.state import Stored
+
+_SAMPLE = 4096
+
+
+def patience(compiled_so_far: int, is_last_chance: bool) -> float:
+    """The share of a compile's cost to lose on the host before paying it.
+
+    Most programs repeat their first few shapes for long, so those compile early; each further shape
+    must earn more. A read-only run that starts on the host stays there for the same input.
+    """
+    return min((0.08 if is_last_chance else 0.25) * 1.5**compiled_so_far, 1.5)
+
+
+def _fingerprint(values: Sequence[Any]) -> int:
+    digest = 0
+    for value in values:
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            sample = value if value.size <= _SAMPLE else value.flat[:: value.size // _SAMPLE | 1]
+            digest = zlib.crc32(sample.tobytes(), digest)
+    return digest
+
+
+class HostHistory:
+    """The inputs that a read-only run has answered on the host since its variables last changed.
+
+    The tiers differ in the last bits, and the same question must get the same answer.
+    """
+
+    def __init__(self) -> None:
+        self._writes = -1
+        self._inputs: set[int] = set()
+
+    def _forget_if_changed(self, variables: Sequence[Stored]) -> None:
+        writes = sum(variable.writes for variable in variables)
+        if writes != self._writes:
+            self._writes, self._inputs = writes, set()
+
+    def add(self, values: Sequence[Any], variables: Sequence[Stored]) -> None:
+        self._forget_if_changed(variables)
+        self._inputs.add(_fingerprint(values))
+
+    def has(self, values: Sequence[Any], variables: Sequence[Stored]) -> bool:
+        if self._inputs:
+            self._forget_if_changed(variables)
+        return bool(self._inputs) and _fingerprint(values) in self._inputs
