@@ -85,14 +85,17 @@ def _contract(a: _Term, b: _Term, needed: str) -> _Term:
     return _Term(raw.Reshape(product.tensor, product.sizes(batch) + a.sizes(rows) + b.sizes(columns)), labels)
 
 
-def _parse(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
+def _parse(equation: str, known_ranks: Sequence[int | None]) -> tuple[list[str], str]:
     """The labels of each input and of the output, with spare letters in place of an ellipsis."""
     match = _EQUATION.fullmatch(equation.replace(" ", ""))
     if match is None:
         raise ValueError(f"Indices have incorrect format: {equation}")
     inputs, output = match[1].split(","), match[2]
-    if len(inputs) != len(ranks):
-        raise ValueError(f"Got {len(ranks)} arguments for equation {equation!r}, expecting {len(inputs)}")
+    if len(inputs) != len(known_ranks):
+        raise ValueError(f"Got {len(known_ranks)} arguments for {equation!r}, expecting {len(inputs)}")
+    if "..." in equation and None in known_ranks:
+        raise ValueError(f"The ellipsis in {equation!r} needs inputs of known rank")
+    ranks = [len(labels) if rank is None else rank for labels, rank in zip(inputs, known_ranks)]
     if output is None:
         counts = collections.Counter(_among(match[1], string.ascii_letters))
         output = "..." + "".join(sorted(label for label, count in counts.items() if count == 1))
@@ -100,8 +103,8 @@ def _parse(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
     spare = _without(string.ascii_letters, equation)[: max(hidden)]
     inputs = [labels.replace("...", spare[len(spare) - count :]) for labels, count in zip(inputs, hidden)]
     output = output.replace("...", spare)
-    if list(map(len, inputs)) != list(ranks):
-        raise ValueError(f"The equation {equation!r} does not fit inputs of ranks {list(ranks)}")
+    if list(map(len, inputs)) != ranks:
+        raise ValueError(f"The equation {equation!r} does not fit inputs of ranks {ranks}")
     if _without(output, "".join(inputs)) or len(set(output)) < len(output):
         raise ValueError(f"Each output axis of {equation!r} must occur once there, and in an input")
     return inputs, output
@@ -110,7 +113,11 @@ def _parse(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
 def einsum(equation: str, *inputs: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "einsum", inputs):
         tensors = [convert_to_tensor(x) for x in inputs]
-        input_labels, output = _parse(equation, [len(x.shape) for x in tensors])
+        input_labels, output = _parse(equation, [x.shape.ndims for x in tensors])
+        tensors = [
+            raw.EnsureShape(x, shape=shapes.unknown(len(labels))) if x.static_shape is None else x
+            for x, labels in zip(tensors, input_labels)
+        ]
         if len(tensors) == 1 and re.fullmatch(r"(.)\1", input_labels[0]) and not output:
             return trace(tensors[0])
         if any(len(set(labels)) < len(labels) for labels in input_labels):

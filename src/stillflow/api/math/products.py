@@ -42,12 +42,13 @@ def matmul(
     flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
     with name_scope(name, "MatMul", [a, b]) as scope:
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
-        if any(x.static_shape is None or len(x.static_shape) > 2 for x in (a, b)):
+        hinted = a_is_sparse or b_is_sparse
+        if any(not hinted if x.static_shape is None else len(x.static_shape) > 2 for x in (a, b)):
             a, b = _conjugated(a, transpose_a), _conjugated(b, transpose_b)
             return raw.BatchMatMulV2(a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
         a, b = _conjugated(a, adjoint_a), _conjugated(b, adjoint_b)
         types = {a.dtype.base_dtype, b.dtype.base_dtype}
-        if types <= {dtypes.float32, dtypes.bfloat16} and (a_is_sparse or b_is_sparse or len(types) > 1):
+        if types <= {dtypes.float32, dtypes.bfloat16} and (hinted or len(types) > 1):
             product = sparse_matmul(a, b, flip_a, flip_b, a_is_sparse, b_is_sparse, scope)
             return raw.Cast(product, DstT=dtypes.bfloat16) if types == {dtypes.bfloat16} else product
         return raw.MatMul(a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)

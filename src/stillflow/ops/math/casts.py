@@ -19,13 +19,12 @@ from stillflow.ops.math.rows import binary, unary
 
 def _to_integer(k: Kernel, x: Array, target: np.dtype) -> Array:
     """Treats floats out of range as x86 does, which programs came to rely on, where XLA would saturate."""
-    wide = np.dtype(np.int32 if np.can_cast(target, np.int32) else np.int64)
+    wide = dtypes.int32 if np.can_cast(target, np.int32) else dtypes.int64
     if target == np.uint64:
         return x.astype(target)
     if not k.traced:
-        return x.astype(wide).astype(target, copy=False)
-    lowest = np.iinfo(wide).min
-    return k.xp.where(k.xp.abs(x) < -float(lowest), x.astype(wide), lowest).astype(target)
+        return x.astype(wide.numpy).astype(target, copy=False)
+    return k.xp.where(k.xp.abs(x) < -float(wide.min), x.astype(wide.numpy), wide.min).astype(target)
 
 
 def _drop_low_bits(x: Array, target: dtypes.DType) -> Array:

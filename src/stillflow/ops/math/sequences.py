@@ -36,7 +36,7 @@ def _range_shape(s: ShapeQuery) -> Shape:
 def _range(k: Kernel, start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
     length = _range_length(start, limit, delta)
     if delta.dtype.kind == "i":
-        return np.arange(int(start), int(limit), int(delta), delta.dtype)
+        return np.arange(int(start), int(limit), int(delta), dtype=delta.dtype)
     # TensorFlow adds the step again and again, and so its rounding errors build up.
     steps = np.full(length, delta)
     steps[:1] = start
