@@ -25,11 +25,11 @@ class _LenientFlags(flags.FlagValues):
             self._parse_flags()
         return super().__getattr__(name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: Any) -> Any:
         # Those programs also keep settings of their own here.
         if name not in self:
             flags.DEFINE(flags.ArgumentParser(), name, None, "Set by the program.", module_name=__name__)
-        super().__setattr__(name, value)
+        return super().__setattr__(name, value)
 
 
 FLAGS = _LenientFlags()
@@ -92,4 +92,4 @@ def _parse_known(argv: list[str]) -> list[str]:
 
 def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None = None) -> NoReturn:
     """Parses the flags, calls `main` with the other arguments, and exits with its result."""
-    app.run(main or sys.modules["__main__"].main, argv, _parse_known)
+    app.run(main or sys.modules["__main__"].main, argv, flags_parser=_parse_known)

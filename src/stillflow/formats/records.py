@@ -53,10 +53,9 @@ def _compression_advice(file: IO[bytes], compression: str) -> str:
     """For a file whose first record cannot be read: whether it was opened as the wrong kind."""
     file.seek(0)
     header = file.read(_HEADER.size)
+    found = next((name for name, magic in _MAGIC.items() if header.startswith(magic)), None)
     if header[_LENGTH.size :] == _CHECKSUM.pack(masked_crc32c(header[: _LENGTH.size])):
         found = ""
-    else:
-        found = next((name for name, magic in _MAGIC.items() if header.startswith(magic)), None)
     if found is None:
         return " It may not be a TFRecord file."
     return "" if found == compression else f" It looks as if its compression_type is {found!r}."
