@@ -16,11 +16,12 @@ _MODES = ("r", "w", "a", "r+", "w+", "a+")
 class GFile:
     """A file that opens on first use. It reads str or bytes as its mode says, and writes either."""
 
+    _reader: IO[bytes] | None = None
+    _writer: IO[bytes] | None = None
+
     def __init__(self, name: PathLike, mode: str = "r") -> None:
         self.name, self.mode = name, mode
         self._access = mode.replace("b", "")
-        self._reader: IO[bytes] | None = None
-        self._writer: IO[bytes] | None = None
         if self._access not in _MODES:
             raise errors.InvalidArgumentError.of(f"mode is not {' or '.join(map(repr, _MODES))}: {mode!r}")
 
@@ -99,8 +100,8 @@ class GFile:
     def close(self) -> None:
         opened = [file for file in (self._reader, self._writer) if file is not None]
         self._reader = self._writer = None
-        with files.reporting(self.name):
-            for file in opened:
+        for file in opened:
+            with files.reporting(self.name):
                 file.close()
 
     def __enter__(self) -> Self:
@@ -122,6 +123,9 @@ class GFile:
         raise StopIteration
 
     next = __next__
+
+
+FileIO = GFile
 
 
 def glob(pattern: PathLike | Iterable[PathLike]) -> list[str]:

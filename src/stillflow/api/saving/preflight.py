@@ -31,6 +31,7 @@ def _with_destination(request: Request, restored: Tensor, nodes: set[Operation])
         if op.type == "Identity":
             restored = op.outputs[0]
             continue
+        shape: Any
         if op.type == "Reshape":
             shape = op.outputs[0].static_shape
         elif op.type == "AssignVariableOp" or (op.type == "Assign" and op.attrs["validate_shape"]):

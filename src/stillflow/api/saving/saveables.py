@@ -121,7 +121,7 @@ def as_saveable(value: Any, slice_spec: str, name: str) -> SaveableObject:
         return value
     if not _is_variable(value):
         raise TypeError(
-            f"names_to_saveables must be a dict mapping string names to Tensors/Variables. Not a variable: {value}"
+            f"`var_list` must map names to variables. Not a variable: {value}"
         )
     if not value.dtype.is_ref:
         return ResourceVariableSaveable(value, slice_spec, name)

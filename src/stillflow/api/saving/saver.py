@@ -70,7 +70,7 @@ class Saver:
         self.saver_def = saver_def
         self._var_list = var_list
         self._builder = builder or BulkSaverBuilder(write_version)
-        self._build_options = {
+        self._build_options: dict[str, Any] = {
             "reshape": reshape,
             "sharded": sharded,
             "max_to_keep": max_to_keep,

@@ -27,7 +27,7 @@ Entries = dict[bytes, Any]
 
 
 def _add_entry(entries: Entries, key: bytes, entry: Any) -> None:
-    known = entries.setdefault(key, entry)
+    known: Any = entries.setdefault(key, entry)
     if known is entry:
         return
     if not (known.slices and entry.slices and (known.dtype, known.shape) == (entry.dtype, entry.shape)):
@@ -72,13 +72,17 @@ def _shard_count(prefix: str) -> int:
         return 0
 
 
-def _switch_index(prefix: str, entries: Entries, count: int, old_count: int) -> None:
+def _switch_index(prefix: str, entries: Entries, count: int) -> None:
     header = protos.BundleHeaderProto(num_shards=count, version={"producer": VERSION})
     rows = sorted((key, message.SerializeToString()) for key, message in {**entries, b"": header}.items())
     with files.atomic_write(index_path(prefix)) as file:
         write_table(file, rows)
-    for shard in range(old_count):
-        files.remove_if_there(shard_path(prefix, shard, old_count))
+
+
+def _remove_shards(prefix: str, counts: set[int]) -> None:
+    for count in counts:
+        for shard in range(count):
+            files.remove_if_there(shard_path(prefix, shard, count))
 
 
 def _publish(prefix: str, shards: Sequence[str], entries: Entries) -> None:
@@ -88,14 +92,18 @@ def _publish(prefix: str, shards: Sequence[str], entries: Entries) -> None:
     many shards as the one it replaces first goes in as if it had one more, which frees the proper names.
     """
     count, old_count = len(shards), _shard_count(prefix)
-    if old_count == count:
+    try:
+        if old_count == count:
+            for shard, path in enumerate(shards):
+                files.link(path, shard_path(prefix, shard, count + 1))
+            _switch_index(prefix, entries, count + 1)
         for shard, path in enumerate(shards):
-            files.link(path, shard_path(prefix, shard, count + 1))
-        _switch_index(prefix, entries, count + 1, old_count)
-        old_count = count + 1
-    for shard, path in enumerate(shards):
-        files.rename(path, shard_path(prefix, shard, count), overwrite=True)
-    _switch_index(prefix, entries, count, old_count)
+            files.rename(path, shard_path(prefix, shard, count), overwrite=True)
+        _switch_index(prefix, entries, count)
+    except OpError:
+        _remove_shards(prefix, {count, count + 1} - {_shard_count(prefix)})
+        raise
+    _remove_shards(prefix, {old_count, count + 1} - {count})
 
 
 def write_bundle(prefix: str, pieces: Iterable[Piece]) -> None:

@@ -54,7 +54,7 @@ def _show(shape: tuple[int, ...]) -> str:
 
 
 def _suggestion(request: Request, unused: dict[str, Stored]) -> str:
-    """A tensor that nothing asked for, with the right shape and a name that differs by a scope or a little."""
+    """A tensor that nothing asked for, with the right shape and a similar name."""
     shape = request.shape if request.part is None else request.part.full_shape
     names = [name for name, stored in unused.items() if shape in (None, stored.shape)]
     rescoped = [

@@ -5,12 +5,13 @@ import functools
 import logging
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from google.protobuf import text_format
 
 from stillflow.base import files, protos
-from stillflow.base.file_systems import split_scheme
+from stillflow.base.errors import UnimplementedError
 from stillflow.formats.checkpoints.finding import main_files
 
 _QUOTED = re.compile(r'"[^\n]*"')
@@ -34,16 +35,25 @@ def _warn_once(message: str) -> None:
     logging.getLogger("tensorflow").warning("%s", message)
 
 
+def _is_there(test: Callable[[str], Any], path: str) -> bool:
+    """A place on a file system that is not installed is as good as gone."""
+    try:
+        return bool(test(path))
+    except UnimplementedError:
+        return False
+
+
 def _locate(folder: str, named: str) -> tuple[str, bool]:
     """Where the checkpoint `named` is, and whether that is beside the state file and not where it says."""
-    path = named if files.is_absolute(named) else os.path.join(folder, named)
-    if split_scheme(named)[0] or main_files(path):
-        return path, False
-    portable = os.path.join(folder, named.replace("\\", "/"))
-    if main_files(portable):
-        return portable, False
+    path, portable = (
+        each if files.is_absolute(each) else os.path.join(folder, each)
+        for each in (named, named.replace("\\", "/"))
+    )
+    for candidate in dict.fromkeys([path, portable]):
+        if _is_there(main_files, candidate):
+            return candidate, False
     beside = os.path.join(folder, os.path.basename(portable))
-    if not files.isdir(os.path.dirname(portable) or ".") and main_files(beside):
+    if not _is_there(files.isdir, os.path.dirname(portable) or ".") and main_files(beside):
         return beside, True
     return path, False
 
