@@ -44,7 +44,7 @@ def register_proto_function(
     to_proto: Callable[..., Any] | None = None,
     from_proto: Callable[..., Any] | None = None,
 ) -> None:
-    """Stores a collection's items through `to_proto(item, export_scope=)` and `from_proto(m, import_scope=)`."""
+    """Items go through `to_proto(item, export_scope=)` and `from_proto(message, import_scope=)`."""
     if not all(function is None or callable(function) for function in (to_proto, from_proto)):
         raise TypeError("to_proto and from_proto must be callable.")
     _CODECS[collection_name] = _Codec(proto_type, to_proto, from_proto)

@@ -27,7 +27,7 @@ def _check_bound(unbound: Any, input_map: Mapping[Any, Any] | None) -> None:
     names = map(as_text, () if unbound is None else unbound.bytes_list.value)
     if missing := [name for name in names if parse_source(name) not in given]:
         raise ValueError(
-            f"Graph contains unbound inputs: {', '.join(missing)}. Must provide these inputs through input_map."
+            f"Graph contains unbound inputs: {', '.join(missing)}. Provide them through input_map."
         )
 
 
