@@ -25,6 +25,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.framework.meta_graph": ("api.graphs.meta_graph", "api.graphs.meta_graph_import"),
     "python.framework.ops": ("public", "api.graphs.collection_defs"),
     "python.framework.random_seed": _TF,
+    "python.framework.sparse_tensor": "graph.sparse_tensor",
     "python.framework.tensor_shape": "base.tensor_shape",
     "python.framework.tensor_util": ("public", "graph.inference"),
     "python.framework.versions": _TF,

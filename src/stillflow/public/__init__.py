@@ -9,6 +9,7 @@ from stillflow.public._math import *
 from stillflow.public._modes import *
 from stillflow.public._random import *
 from stillflow.public._reporting import *
+from stillflow.public._sparse import *
 from stillflow.public._variables import *
 
 __version__ = VERSION = "1.15.5"
