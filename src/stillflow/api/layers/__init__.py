@@ -1,0 +1,1 @@
+"""The layer base classes, and the layers that `tf.layers`, Keras and slim share."""
