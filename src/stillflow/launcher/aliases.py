@@ -7,11 +7,17 @@ those that has it. `public` needs no rows, and nor do the `_pb2` modules.
 
 _TF = ("public",)
 _MATH = ("public", "public.math")
+_DATA_SETS = ("api.datasets.tables", "api.datasets.download")
 _NN = ("public.nn",)
 _TRAIN = ("public.train",)
 
 ALIASES: dict[str, str | tuple[str, ...]] = {
     "compat.v1": "public",
+    "contrib.learn.datasets.base": _DATA_SETS,
+    "contrib.learn.datasets.mnist": "api.datasets.mnist",
+    "contrib.learn.python.learn.datasets.base": _DATA_SETS,
+    "contrib.learn.python.learn.datasets.mnist": "api.datasets.mnist",
+    "examples.tutorials.mnist.input_data": "api.datasets.mnist",
     "python.client.session": _TF,
     "python.framework.constant_op": _TF,
     "python.framework.device": _TF,

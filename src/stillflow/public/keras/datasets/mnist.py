@@ -1,0 +1,1 @@
+from stillflow.api.datasets.keras import load_mnist as load_data
