@@ -1,0 +1,1 @@
+"""Factorizations, solvers and functions of matrices, each over a batch of them."""
