@@ -1,0 +1,104 @@
+"""Lines up labels, predictions and weights, whose ranks may differ by a last axis of size one."""
+
+from typing import Any
+
+from stillflow.api.array.shape import broadcast_to, rank, reshape, shape, squeeze
+from stillflow.api.default_graph import control_dependencies
+from stillflow.api.grouping import no_op
+from stillflow.api.math.casts import cast
+from stillflow.base import dtypes, shapes
+from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.naming import name_scope
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+_NOT_BROADCASTABLE = "weights can not be broadcast to values."
+
+
+def _extra_axes(x: Tensor, other: Tensor) -> Any:
+    """How many more axes `x` has than `other`: a number if the graph knows, else a tensor."""
+    if x.static_shape is None or other.static_shape is None:
+        return rank(x) - rank(other)
+    return len(x.static_shape) - len(other.static_shape)
+
+
+def squeezed_for(x: Tensor, other: Tensor, expected: int = 0) -> Tensor:
+    """`x` without its last axis, if it has one more than the `expected` number beyond `other`'s."""
+    extra = _extra_axes(x, other)
+    if isinstance(extra, int):
+        return squeeze(x, [-1]) if extra == expected + 1 else x
+    if x.static_shape is not None and (not x.static_shape or x.static_shape[-1] not in (None, 1)):
+        return x
+    return reshape(x, shape(x)[: rank(x) - cast(raw.Equal(extra, expected + 1), dtypes.int32)])
+
+
+def _expanded_for(weights: Tensor, values: Tensor) -> Tensor:
+    if weights.static_shape == ():
+        return weights
+    missing = _extra_axes(values, weights)
+    if isinstance(missing, int):
+        return raw.ExpandDims(weights, -1) if missing == 1 else weights
+    added = cast(raw.Equal(missing, 1) & (rank(weights) > 0), dtypes.int32)
+    return reshape(weights, raw.ConcatV2([shape(weights), raw.Fill([added], 1)], 0))
+
+
+def remove_squeezable_dimensions(
+    labels: Any, predictions: Any, expected_rank_diff: int = 0, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    with name_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
+        labels, predictions = convert_to_tensor(labels), convert_to_tensor(predictions)
+        return (
+            squeezed_for(labels, predictions, -expected_rank_diff),
+            squeezed_for(predictions, labels, expected_rank_diff),
+        )
+
+
+def aligned(labels: Any, predictions: Any, weights: Any) -> tuple[Any, Tensor, Any]:
+    """A metric's arguments as tensors of one rank. Labels and weights may be None."""
+    predictions = convert_to_tensor(predictions)
+    if labels is not None:
+        labels, predictions = remove_squeezable_dimensions(labels, predictions)
+        predictions.shape.assert_is_compatible_with(labels.shape)
+    if weights is not None:
+        weights = _expanded_for(squeezed_for(convert_to_tensor(weights), predictions), predictions)
+    return labels, predictions, weights
+
+
+def _rank_checks(weights: Tensor, values: Tensor) -> list[Operation]:
+    """Rejects what the static shapes rule out, and gives the assertions for ranks that are unknown."""
+    given, wanted = weights.static_shape, values.static_shape
+    if given == ():
+        return []
+    if given is None or wanted is None:
+        holds = raw.Equal(rank(weights), 0) | raw.Equal(rank(weights), rank(values))
+        details = [_NOT_BROADCASTABLE, "weights.shape=", shape(weights), "values.shape=", shape(values)]
+        return [raw.Assert(holds, [convert_to_tensor(detail) for detail in details], summarize=8)]
+    if len(given) != len(wanted) or any(
+        a not in (None, 1) and b not in (None, a) for a, b in zip(given, wanted)
+    ):
+        raise ValueError(
+            f"{_NOT_BROADCASTABLE} values.shape={shapes.show(wanted)}. weights.shape={shapes.show(given)}. "
+            "Weights are a scalar, or have the rank of the values, with each size the same or 1."
+        )
+    return []
+
+
+def broadcast_weights(weights: Any, values: Any) -> Tensor:
+    with name_scope(None, "broadcast_weights", [weights, values]):
+        values = convert_to_tensor(values, name="values")
+        weights = convert_to_tensor(weights, values.dtype.base_dtype, "weights")
+        with control_dependencies(_rank_checks(weights, values)):
+            spread = broadcast_to(weights, shape(values))
+        spread.set_shape(values.shape)
+        return spread
+
+
+def assert_broadcastable(weights: Any, values: Any) -> Operation:
+    with control_dependencies([broadcast_weights(weights, cast(values, convert_to_tensor(weights).dtype))]):
+        return no_op("assert_broadcastable")
+
+
+def weights_like(weights: Any, values: Tensor) -> Tensor:
+    """A weight for each of `values`, in their type; None stands for ones."""
+    return broadcast_weights(cast(1 if weights is None else weights, values.dtype.base_dtype), values)
