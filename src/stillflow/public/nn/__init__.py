@@ -83,6 +83,15 @@ from stillflow.api.nn.transposed import (
     depthwise_conv2d_backprop_filter,
     depthwise_conv2d_backprop_input,
 )
+from stillflow.api.recurrent.ctc import (
+    collapse_repeated,
+    ctc_beam_search_decoder,
+    ctc_beam_search_decoder_v2,
+    ctc_greedy_decoder,
+    ctc_loss,
+    ctc_loss_v2,
+    ctc_unique_labels,
+)
 from stillflow.public import _lazy
 
 avg_pool2d = avg_pool

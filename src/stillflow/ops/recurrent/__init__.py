@@ -1,0 +1,1 @@
+"""Fused recurrent cells, and the losses and decoders of sequences."""
