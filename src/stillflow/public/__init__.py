@@ -8,6 +8,7 @@ from stillflow.public._graph import *
 from stillflow.public._graph_def import *
 from stillflow.public._math import *
 from stillflow.public._modes import *
+from stillflow.public._parsing import *
 from stillflow.public._random import *
 from stillflow.public._reporting import *
 from stillflow.public._sparse import *

@@ -1,7 +1,9 @@
 """`tf.io`."""
 
 from stillflow.api.graphs.meta_graph import write_graph
+from stillflow.api.parsing.examples import parse_sequence_example
 from stillflow.public import _lazy
+from stillflow.public._parsing import *
 from stillflow.public.python_io import (
     TFRecordCompressionType,
     TFRecordOptions,

@@ -1,0 +1,1 @@
+"""Turning records and files into tensors."""

@@ -1,0 +1,1 @@
+"""Ops that turn records and files into tensors."""

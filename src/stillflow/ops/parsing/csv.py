@@ -1,0 +1,126 @@
+"""Lines of delimited text to columns."""
+
+import functools
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from stillflow.base import dtypes, shapes
+from stillflow.base.dtypes import DType
+from stillflow.base.shapes import Shape
+from stillflow.base.text import as_bytes
+from stillflow.graph.kernel import Array, Kernel
+from stillflow.graph.registry import kernel, no_gradient
+from stillflow.graph.shape_query import ShapeQuery
+from stillflow.ops.strings.elements import invalid, quoted
+from stillflow.ops.strings.numbers import parse_numbers
+
+no_gradient("DecodeCSV")
+
+_SPECIAL = re.compile(rb'["\r\n]')
+_QUOTED = re.compile(rb'[\r\n]*"([^"]*+(?:""[^"]*+)*+)("?)')
+_COMMON_DELIMITERS = (b",", b";", b"\t", b"|", b" ")
+
+
+def _next_field(record: bytes, start: int, delimiter: bytes, use_quotes: bool) -> tuple[bytes, int]:
+    """The field at `start`, and where the one after it starts."""
+    if use_quotes and (match := _QUOTED.match(record, start)):
+        if not match[2]:
+            raise invalid(
+                f"Quoted field has to end with quote followed by delim or end: {quoted(record[start:])}. "
+                "A field that spans several lines cannot be read line by line."
+            )
+        if record[match.end() : match.end() + 1] not in (b"", delimiter):
+            raise invalid(
+                f"Quote inside a string has to be escaped by another quote, or else be followed by "
+                f"{quoted(delimiter)}: {quoted(record[start:])}"
+            )
+        return match[1].replace(b'""', b'"'), match.end() + 1
+    end = len(record) if (found := record.find(delimiter, start)) < 0 else found
+    field = record[start:end].lstrip(b"\r\n")
+    if _SPECIAL.search(field if use_quotes else field.replace(b'"', b"")):
+        hint = ". If quotes are ordinary characters here, pass use_quote_delim=False." * (b'"' in field)
+        raise invalid(f"Unquoted fields cannot have quotes/CRLFs inside: {quoted(field)}{hint}")
+    return field, end + 1
+
+
+def split_record(record: bytes, delimiter: bytes, use_quotes: bool, limit: int | None = None) -> list[bytes]:
+    """The fields of one line. Those from `limit` on are not checked, and may be left out."""
+    if not _SPECIAL.search(record):
+        return record.split(delimiter) if record else []
+    record, start = record.rstrip(b"\r\n"), 0
+    fields: list[bytes] = []
+    while record and start <= len(record) and len(fields) != limit:
+        field, start = _next_field(record, start, delimiter, use_quotes)
+        fields.append(field)
+    return fields
+
+
+def convert_column(
+    texts: Sequence[bytes], dtype: DType, default: np.ndarray, missing: bytes, field: int
+) -> np.ndarray:
+    """One field of every record. An empty one, or one equal to `missing`, takes the default if there is one."""
+    if b"" not in texts and missing not in texts:
+        return _convert(texts, range(len(texts)), dtype, field)
+    given = [row for row, text in enumerate(texts) if text and text != missing]
+    if not default.size:
+        row = min({*range(len(texts))} - {*given})
+        raise invalid(f"Field {field} is required but missing in record {row}! Its default is an empty list.")
+    column = np.repeat(default.ravel(), len(texts))
+    column[given] = _convert([texts[row] for row in given], given, dtype, field)
+    return column
+
+
+def _convert(texts: Sequence[bytes], rows: Sequence[int], dtype: DType, field: int) -> np.ndarray:
+    if dtype is dtypes.string:
+        return np.array(texts, object)
+
+    def complaint(index: int) -> str:
+        kind = {dtypes.float32: "float", dtypes.float64: "double"}.get(dtype, dtype.name)
+        hint = " (if this is a header line, skip it; if it marks a missing value, pass it as na_value)"
+        is_word = re.search(rb"[A-Za-z?]", texts[index]) is not None
+        return f"Field {field} in record {rows[index]} is not a valid {kind}: {quoted(texts[index])}{hint * is_word}"
+
+    return parse_numbers(texts, dtype, complaint)
+
+
+def _wrong_width(record: bytes, row: int, found: int, wanted: int) -> str:
+    message = f"Expect {wanted} fields but have {found} in record {row}: {quoted(record)}."
+    if not record.strip():
+        return f"{message} The line is empty: remove empty lines, or filter them out."
+    fitting = [other for other in _COMMON_DELIMITERS if found == 1 and record.count(other) + 1 == wanted]
+    if fitting:
+        return f"{message} It has {wanted} fields with field_delim={quoted(fitting[0])}."
+    return f"{message} Every line needs one field for each entry of record_defaults."
+
+
+def _column_shape(s: ShapeQuery) -> Shape:
+    for shape in s.shapes[1:]:
+        if shape and (len(shape) > 1 or (shape[0] or 0) > 1):
+            raise ValueError(
+                f"Shape of a default must be a length-0 or length-1 vector, or a scalar, not {shapes.show(shape)}"
+            )
+    return s.shapes[0]
+
+
+@kernel("DecodeCSV", shape=_column_shape, host=True)
+def _decode_csv(k: Kernel, records: Array, *defaults: Array) -> list[np.ndarray]:
+    delimiter, selected = as_bytes(k.attrs["field_delim"]), k.attrs["select_cols"]
+    if len(delimiter) != 1:
+        raise invalid(f"field_delim should be only 1 char, not {quoted(delimiter)}")
+    limit = selected[-1] + 1 if selected else None
+    split = functools.partial(split_record, delimiter=delimiter, use_quotes=k.attrs["use_quote_delim"])
+    table = []
+    for row, record in enumerate(records.flat):
+        fields = split(record, limit=limit)
+        if selected:
+            fields = [fields[index] for index in selected if index < len(fields)]
+        if len(fields) != len(defaults):
+            raise invalid(_wrong_width(record, row, len(fields), len(defaults)))
+        table.append(fields)
+    columns, missing = zip(*table) if table else [()] * len(defaults), as_bytes(k.attrs["na_value"])
+    return [
+        convert_column(texts, dtype, default, missing, field).reshape(records.shape)
+        for field, (texts, dtype, default) in enumerate(zip(columns, k.attrs["OUT_TYPE"], defaults))
+    ]

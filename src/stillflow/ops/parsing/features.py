@@ -1,0 +1,175 @@
+"""The features of Example and SequenceExample records, as dense and sparse arrays."""
+
+import difflib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from stillflow.base import dtypes, shapes
+from stillflow.base.dtypes import DType
+from stillflow.base.errors import OpError
+from stillflow.base.text import as_text
+from stillflow.ops.strings.elements import as_padded, as_sparse, invalid, quoted, row_positions
+
+_KINDS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
+_TYPE_NAMES = {"bytes_list": "string", "float_list": "float", "int64_list": "int64"}
+_LISTED_KEYS = 12
+# From this length on, converting a whole list at once beats going through Python numbers.
+_LONG_LIST = 32
+
+
+def _joined(lists: Sequence[Any], total: int, dtype: DType) -> np.ndarray:
+    if total > _LONG_LIST * len(lists) and dtype is not dtypes.string:
+        return np.concatenate([np.asarray(values, dtype.numpy) for values in lists])
+    flat: list[Any] = []
+    for values in lists:
+        flat += values[:]
+    return np.array(flat, dtype.numpy)
+
+
+class _Records:
+    """Messages, each with a map from keys to what it holds. `names` are what the user calls them."""
+
+    def __init__(self, maps: Sequence[Any], names: Sequence[bytes] = ()) -> None:
+        self.maps, self.names = maps, names
+
+    def _error(self, row: int, message: str) -> OpError:
+        name = f"Name: {as_text(self.names[row])}, " if len(self.names) and self.names[row] else ""
+        where = f" This is record {row} of a batch of {len(self.maps)}." if len(self.maps) > 1 else ""
+        return invalid(f"{name}{message}{where}")
+
+    def _others(self, row: int, key: str) -> str:
+        """What a record that lacks `key` has instead."""
+        keys = sorted(self.maps[row])
+        if key in keys:
+            return "The record has that key, but with no list of values."
+        if not keys:
+            return "The record has no features of this kind at all; it may hold another type of message."
+        by_case = {other.lower(): other for other in keys}
+        nearest = difflib.get_close_matches(key.lower(), by_case, 1)
+        more = f" and {len(keys) - _LISTED_KEYS} more" if len(keys) > _LISTED_KEYS else ""
+        hint = f"The nearest key is {by_case[nearest[0]]!r}. " if nearest else ""
+        return f"{hint}The record has: {', '.join(keys[:_LISTED_KEYS])}{more}."
+
+    def _values(self, feature: Any, kind: str, row: int, key: str) -> Any:
+        """The list in a feature; None if there is no feature, or it holds no list."""
+        found = None if feature is None else feature.WhichOneof("kind")
+        if found == kind:
+            return getattr(feature, kind).value
+        if found is None:
+            return None
+        held, wanted = _TYPE_NAMES[found], _TYPE_NAMES[kind]
+        hint = " If the bytes are an array's, parse them as tf.string and use tf.decode_raw."
+        raise self._error(
+            row,
+            f"Key: {key}.  Data types don't match. Data type: {held} but expected type: {wanted}. The "
+            f"record stores it as a {found} of {len(getattr(feature, found).value)}."
+            + hint * (held == "string"),
+        )
+
+    def _wrong_count(self, row: int, key: str, dtype: DType, count: int, shape: Any) -> OpError:
+        unit = math.prod(size for size in shape if size is not None)
+        wanted = f"a multiple of {unit}" if None in shape else unit
+        return self._error(
+            row,
+            f"Key: {key}.  Can't parse serialized Example: number of {_TYPE_NAMES[_KINDS[dtype]]} values != "
+            f"expected.  The record holds {count}, but the shape {shapes.show(shape)} needs {wanted}. "
+            "For a feature whose length varies, use tf.VarLenFeature.",
+        )
+
+
+class Features(_Records):
+    """The features of Examples, or the contexts of SequenceExamples. Results have the batch first."""
+
+    def _lists(self, key: str, dtype: DType) -> list[Any]:
+        kind = _KINDS[dtype]
+        return [self._values(features.get(key), kind, row, key) for row, features in enumerate(self.maps)]
+
+    def _flattened(self, key: str, dtype: DType) -> tuple[np.ndarray, list[int]]:
+        lists = [values or () for values in self._lists(key, dtype)]
+        counts = list(map(len, lists))
+        return _joined(lists, sum(counts), dtype), counts
+
+    def sparse(self, key: str, dtype: DType) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return as_sparse(*self._flattened(key, dtype))
+
+    def dense(self, key: str, dtype: DType, shape: Any, default: np.ndarray) -> np.ndarray:
+        """An unknown first size is that of the longest, and `default` then pads the others."""
+        if shape and shape[0] is None:
+            return self._padded(key, dtype, shape, default)
+        lists, size = self._lists(key, dtype), math.prod(shape)
+        for row, values in enumerate(lists):
+            if values is None:
+                if default.size == 0 and size:
+                    raise self._error(
+                        row,
+                        f"Feature: {key} (data type: {_TYPE_NAMES[_KINDS[dtype]]}) is required but could "
+                        f"not be found. {self._others(row, key)}",
+                    )
+                lists[row] = default.ravel().tolist()
+            elif len(values) != size:
+                raise self._wrong_count(row, key, dtype, len(values), shape)
+        if not shape:
+            return np.array([values[0] for values in lists], dtype.numpy)
+        return _joined(lists, size * len(lists), dtype).reshape(len(lists), *shape)
+
+    def _padded(self, key: str, dtype: DType, shape: Any, padding: np.ndarray) -> np.ndarray:
+        values, counts = self._flattened(key, dtype)
+        stride = max(math.prod(shape[1:]), 1)
+        for row, count in enumerate(counts):
+            if count % stride:
+                raise self._wrong_count(row, key, dtype, count, shape)
+        steps = [count // stride for count in counts]
+        return as_padded(values.reshape(sum(steps), *shape[1:]), steps, padding.item())
+
+
+class FeatureLists(_Records):
+    """The feature lists of SequenceExamples. Results have the batch first and then the step."""
+
+    def _steps(self, key: str, dtype: DType) -> list[list[Any]]:
+        kind = _KINDS[dtype]
+        return [
+            [self._values(feature, kind, row, key) or () for feature in lists[key].feature]
+            if key in lists
+            else []
+            for row, lists in enumerate(self.maps)
+        ]
+
+    def sparse(self, key: str, dtype: DType) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        records = self._steps(key, dtype)
+        lists, lengths = [values for steps in records for values in steps], list(map(len, records))
+        counts = list(map(len, lists))
+        step, column = row_positions(counts).T
+        indices = np.column_stack([row_positions(lengths)[step], column])
+        shape = np.array([len(records), max(lengths, default=0), max(counts, default=0)])
+        return indices, _joined(lists, sum(counts), dtype), shape
+
+    def dense(self, key: str, dtype: DType, shape: Any, optional: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The steps, padded with zeros or empty strings, and their number in each record."""
+        records, size = self._steps(key, dtype), math.prod(shape)
+        for row, steps in enumerate(records):
+            if not optional and key not in self.maps[row]:
+                raise self._error(
+                    row,
+                    f"Feature list '{key}' is required but could not be found. {self._others(row, key)} "
+                    "If it may be absent, pass allow_missing=True.",
+                )
+            for step, values in enumerate(steps):
+                if len(values) != size:
+                    raise self._wrong_count(row, f"{key}, step {step}", dtype, len(values), shape)
+        lists, lengths = [values for steps in records for values in steps], list(map(len, records))
+        flat = _joined(lists, size * len(lists), dtype).reshape(len(lists), *shape)
+        return as_padded(flat, lengths, b"" if dtype is dtypes.string else 0), np.array(lengths)
+
+
+def decoded(message_class: Any, record: bytes) -> Any:
+    try:
+        return message_class.FromString(record)
+    except DecodeError:
+        raise invalid(
+            f"Could not parse example input, value: {quoted(record)}. These {len(record)} bytes are not a "
+            f"serialized tf.train.{message_class.DESCRIPTOR.name}."
+        ) from None

@@ -1,0 +1,42 @@
+"""Whole files, and the names that match a pattern."""
+
+import os
+
+import numpy as np
+
+from stillflow.base import files, shapes
+from stillflow.base.shapes import Shape
+from stillflow.base.text import as_bytes
+from stillflow.graph.kernel import Array, Kernel
+from stillflow.graph.registry import Effect, kernel, no_gradient
+from stillflow.graph.shape_query import ShapeQuery
+
+no_gradient("ReadFile", "WriteFile", "MatchingFiles")
+
+
+def _scalars(s: ShapeQuery) -> Shape:
+    for shape in s.shapes:
+        shapes.with_rank(shape, 0)
+    return ()
+
+
+@kernel("ReadFile", shape=_scalars, effect=Effect.EXTERNAL)
+def _read_file(k: Kernel, filename: Array) -> np.ndarray:
+    return np.array(files.read_bytes(filename.item()), object)
+
+
+@kernel("WriteFile", shape=_scalars, effect=Effect.EXTERNAL)
+def _write_file(k: Kernel, filename: Array, contents: Array) -> list[Array]:
+    files.makedirs(os.path.dirname(filename.item()))
+    files.write_atomically(filename.item(), contents.item())
+    return []
+
+
+def _names_shape(s: ShapeQuery) -> Shape:
+    shapes.with_rank_at_most(s.shapes[0], 1)
+    return (None,)
+
+
+@kernel("MatchingFiles", shape=_names_shape, effect=Effect.EXTERNAL)
+def _matching_files(k: Kernel, patterns: Array) -> np.ndarray:
+    return np.array(sorted(as_bytes(name) for pattern in patterns.flat for name in files.glob(pattern)), object)
