@@ -3,6 +3,8 @@
 import errno
 from typing import Any, ClassVar
 
+from stillflow.base import provenance
+
 OK = 0
 CANCELLED = 1
 UNKNOWN = 2
@@ -26,6 +28,8 @@ class OpError(Exception):
     """A failure while running an op or touching a file."""
 
     code: ClassVar[int] = UNKNOWN
+    sources: provenance.Sources = ()
+    """The files and records that the failing run was working on."""
 
     def __init__(self, node_def: Any, op: Any, message: str, error_code: int | None = None) -> None:
         super().__init__()
@@ -43,7 +47,10 @@ class OpError(Exception):
         return self.op.node_def if self._node_def is None and self.op is not None else self._node_def
 
     def __str__(self) -> str:
-        return self.message if self.op is None else f"{self.message}\n{self.op.describe()}"
+        lines = [self.message]
+        if self.sources:
+            lines.append(f"The input came from {provenance.describe(self.sources)}.")
+        return "\n".join(lines if self.op is None else [*lines, self.op.describe()])
 
     def __reduce__(self) -> tuple[Any, ...]:
         # An op holds its whole graph, so only its description crosses to another process.

@@ -4,13 +4,15 @@ A kernel is `kernel(k, *inputs)`. It runs on NumPy arrays on the host tier and i
 arrays for the compiled tier, where any input may also be a NumPy array. It never changes an input.
 """
 
-from collections.abc import Callable, Hashable
+import threading
+from collections.abc import Callable, Hashable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, OpError
+from stillflow.base.provenance import Sources
 
 if TYPE_CHECKING:
     from stillflow.graph.operation import Operation
@@ -19,6 +21,8 @@ Array: TypeAlias = Any
 """A NumPy array or a traced JAX array."""
 
 ScatterMode: TypeAlias = Literal["set", "add", "subtract", "multiply", "divide", "min", "max"]
+Element: TypeAlias = tuple[Sequence[Array], Sources]
+"""The components of one item of a queue or dataset, and where they came from."""
 T = TypeVar("T")
 
 
@@ -70,6 +74,50 @@ class Kernel(Protocol):
 
     def repeats(self, cell: Cell) -> int:
         """When `traced`: the most times that this node can run during the life of `cell`."""
+
+
+class Running(Protocol):
+    """The run that an EXTERNAL kernel is part of."""
+
+    sources: Sources
+
+    @property
+    def input_failure(self) -> Exception | None:
+        """The first error that ended one of the session's input threads."""
+
+    def note(self, sources: Sources) -> None:
+        """Records where data that enters the run came from."""
+
+    def keep(self, value: Array) -> Array:
+        """`value`, copied if it may share memory with a feed, so that it can outlive the run."""
+
+    def check_alive(self) -> None:
+        """Raises if the session is closed or the run's time is up."""
+
+    def wait(self, event: threading.Event, op: "Operation", what: str) -> None:
+        """Blocks until another thread sets `event`, or raises if none ever can or the run ends.
+
+        `what` is the subject of that error's sentence: "Taking from queue 'q'".
+        """
+
+    def spawn(self, work: Callable[["Running"], None], name: str) -> None:
+        """Calls `work` in a daemon thread, with a run of its own that lasts as long as the session."""
+
+
+Callee: TypeAlias = Callable[[Running, Element], Element]
+
+
+class ExternalKernel(Kernel, Protocol):
+    """What the kernel of an EXTERNAL op is handed."""
+
+    run: Running
+
+    def function(self, reference: Any, captured: Sequence[Any], fresh: bool = False) -> Callee:
+        """The library function that an attribute names, with its last arguments bound.
+
+        `captured` are inputs of this op; variables among them are read at each call. The random ops of
+        a `fresh` function start their streams anew.
+        """
 
 
 class Variable(Protocol):

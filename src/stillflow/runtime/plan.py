@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.base.errors import InvalidArgumentError
+from stillflow.base.errors import InvalidArgumentError, NotFoundError, UnknownError
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import Rule
 from stillflow.graph.tensor import Tensor
@@ -56,7 +56,7 @@ class Plan:
         nodes = drop_unused_merges(block.nodes, self._results, slots)
         if state.settings.compile != "never":
             pad_unique_rows(nodes, self._results, slots)
-        self._reads = None if block.versions.written else list(initial)
+        self.reads = None if block.versions.written else list(initial)
         shown = ", ".join(x.name for x in [*fetches, *targets][:6]) + ", ..." * (
             len(fetches) + len(targets) > 6
         )
@@ -73,14 +73,22 @@ class Plan:
 
     def run(self, fed: Sequence[np.ndarray], timeout_ms: int = 0) -> list[Any]:
         """The fetched arrays, which may share memory with feeds, constants and variables."""
+        run = Run(self._state, timeout_ms, self.reads, bool(fed))
+        results = self.execute(fed, run)
+        if timeout_ms:
+            run.check_alive()
+        return results
+
+    def execute(self, fed: Sequence[np.ndarray], run: Run) -> list[Any]:
         env = self._slots.constants.copy()
         for slot, value in zip(self._feeds, fed):
             env[slot] = value
-        run = Run(self._state, timeout_ms, self._reads)
-        with np.errstate(all="ignore"):
-            self._program.run(env, run)
-        if timeout_ms:
-            run.check_alive()
+        try:
+            with np.errstate(all="ignore"):
+                self._program.run(env, run)
+        except (InvalidArgumentError, NotFoundError, UnknownError) as error:
+            error.sources = error.sources or run.sources
+            raise
         results = [env[slot] for slot in self._results]
         for index, result in enumerate(results):
             if result is None:

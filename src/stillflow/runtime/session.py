@@ -75,6 +75,19 @@ class Session:
         self._state.close()
         self._plans, self._requests = {}, {}
 
+    @property
+    def _closed(self) -> bool:
+        return self._state.closed
+
+    def note_runners_started(self) -> None:
+        self._state.runners_started = True
+
+    def note_input_failure(self, error: Exception) -> bool:
+        """Keeps the first error of an input thread, for those who find a queue closed. True if it is that."""
+        if self._state.input_failure is None:
+            self._state.input_failure = error
+        return self._state.input_failure is error
+
     def run(
         self,
         fetches: Any,

@@ -1,12 +1,16 @@
 """Runs nodes one by one on NumPy. It can run any plan, and it is the source of every run-time error."""
 
+import functools
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from stillflow.base import dtypes
 from stillflow.base.errors import InvalidArgumentError, OpError, ResourceExhaustedError
 from stillflow.graph.host_kernel import HostKernel
+from stillflow.graph.kernel import Callee
+from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import ShapeQuery, describe_inputs
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
 from stillflow.runtime.state import Run, State, Stored
@@ -34,6 +38,34 @@ class _SessionKernel(HostKernel):
         return self._state.resource(key, create)
 
 
+class _ExternalKernel(_SessionKernel):
+    def __init__(self, node: KernelNode, run: Run) -> None:
+        self.op, self.attrs, self._state, self.run = node.op, node.attrs, run.state, run
+
+    def function(self, reference: Any, captured: Sequence[Any], fresh: bool = False) -> Callee:
+        from stillflow.runtime.calling import BoundFunction, plan_call  # plans are built on this module
+
+        variables = tuple(value if isinstance(value, Stored) else None for value in captured)
+        make = functools.partial(plan_call, self._state, self.op, reference, variables)
+        plan = make() if fresh else self.resource((self.op, reference.name, variables), make)
+        return BoundFunction(plan, captured)  # type: ignore[return-value]
+
+
+def _captured_variables(node: KernelNode, slots: Slots) -> dict[int, Stored]:
+    """The inputs, by position, that an op only passes on to its functions and that are variables."""
+    if "func" not in node.op.signature.attr_types.values():
+        return {}
+    found = {}
+    for position, name in enumerate(node.op.signature.input_names(node.attrs)):
+        stored = slots.variables.get(node.inputs[position])
+        if stored is not None and name.endswith(("other_arguments", "other_args")):
+            is_snapshot = (
+                stored.op.type == "VarHandleOp" and node.op.inputs[position].dtype is not dtypes.resource
+            )
+            found |= {} if is_snapshot else {position: stored}
+    return found
+
+
 def input_shapes(node: KernelNode, values: Sequence[Any], slots: Slots) -> list[Any]:
     """The shapes of a node's inputs. Raises if it reads an uninitialized variable."""
     for position, value in enumerate(values):
@@ -52,6 +84,8 @@ class KernelStep:
     def __init__(self, node: KernelNode, slots: Slots, state: State) -> None:
         self.node = node
         self.k = _SessionKernel(node, state)
+        self._is_external = node.rule.effect is Effect.EXTERNAL
+        self._captured = _captured_variables(node, slots) if self._is_external else {}
         self.types = [
             slots.dtypes[s].numpy if slots.dtypes[s].is_numpy_compatible else None for s in node.outputs
         ]
@@ -62,6 +96,11 @@ class KernelStep:
     def run(self, env: Env, run: Run) -> None:
         node = self.node
         values = [env[slot] for slot in node.inputs]
+        k = self.k
+        if self._is_external:
+            k = _ExternalKernel(node, run)
+            for position, stored in self._captured.items():
+                values[position] = stored
         try:
             shapes = [value.shape for value in values]
         except AttributeError:
@@ -71,7 +110,7 @@ class KernelStep:
             if checked != self._checked:
                 apply_shape_rule(node, shapes, values)
                 self._checked = checked
-            results = as_list(node.kernel(self.k, *values))
+            results = as_list(node.kernel(k, *values))
         except OpError as error:
             error.op = error.op or node.op
             raise
