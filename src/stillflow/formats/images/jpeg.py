@@ -1,0 +1,113 @@
+"""JPEG, through libjpeg-turbo: simplejpeg offers its fast transform, and Pillow its encoder's options."""
+
+import io
+import re
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stillflow.formats.images.headers import check_size
+
+_MARKER = re.compile(rb"\xff([^\x00\x01\xff\xd0-\xd9])(..)", re.DOTALL)
+_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_ADOBE_MARKER = 0xEE
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+_LUMA = np.array([0.299, 0.587, 0.114])
+_CENTIMETRES_PER_INCH = 2.54
+
+
+class Header(NamedTuple):
+    height: int
+    width: int
+    components: int
+    inverted_inks: bool
+
+
+def read_header(data: bytes) -> Header:
+    position, adobe = 2, False
+    while (found := _MARKER.search(data, position)) and found.end() + 6 <= len(data):
+        if ord(found[1]) in _FRAME_MARKERS:
+            height, width, components = struct.unpack_from(">xHHB", data, found.end())
+            return Header(height, width, components, adobe)
+        adobe |= ord(found[1]) == _ADOBE_MARKER
+        position = found.start(2) + max(int.from_bytes(found[2]), 2)
+    raise ValueError("the file is truncated or damaged, and ends before its header does")
+
+
+def _from_inks(inks: np.ndarray, inverted: bool, channels: int) -> np.ndarray:
+    light = (inks if inverted else ~inks).astype(np.uint16)
+    rgb = light[..., :3] * light[..., 3:] // 255
+    return (rgb if channels == 3 else np.rint(rgb @ _LUMA)[..., None]).astype(np.uint8)
+
+
+def _decode_rare_sampling(data: bytes, colorspace: str, size: tuple[int, int]) -> np.ndarray:
+    from PIL import JpegImagePlugin
+
+    mode = {"GRAY": "L"}.get(colorspace, colorspace)
+    try:
+        image = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
+        image.draft(mode, (max(size[1] - 1, 1), max(size[0] - 1, 1)))
+        pixels = np.atleast_3d(image.convert(mode).resize(size[::-1]))
+    except (OSError, SyntaxError) as error:
+        raise ValueError(error) from None
+    return ~pixels if mode == "CMYK" else pixels
+
+
+def decode(
+    data: bytes,
+    channels: int = 0,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    fast_dct: bool = True,
+    allow_truncated: bool = False,
+) -> np.ndarray:
+    import simplejpeg
+
+    header = read_header(data)
+    channels = channels or (1 if header.components == 1 else 3)
+    check_size(header.height, header.width, max(channels, header.components))
+    colorspace = "CMYK" if header.components == 4 else "RGB" if channels == 3 else "GRAY"
+    size = -(-header.height // ratio), -(-header.width // ratio)
+    options: dict[str, Any] = {"fastdct": fast_dct, "fastupsample": not fancy_upscaling}
+    if ratio > 1:
+        options.update(min_height=size[0], min_width=size[1])
+    try:
+        pixels = simplejpeg.decode_jpeg(data, colorspace, **options)
+    except ValueError as error:
+        # Stray bytes and damaged blocks are common in real collections, and are read past.
+        if not allow_truncated and _END_OF_IMAGE not in data[data.rfind(_START_OF_SCAN) :]:
+            raise ValueError("the file is truncated, as an interrupted download or copy leaves it") from None
+        if "subsampling" in str(error):
+            pixels = _decode_rare_sampling(data, colorspace, size)
+        else:
+            pixels = simplejpeg.decode_jpeg(data, colorspace, strict=False, **options)
+    return _from_inks(pixels, header.inverted_inks, channels) if colorspace == "CMYK" else pixels
+
+
+def encode(
+    pixels: np.ndarray,
+    quality: int,
+    progressive: bool = False,
+    optimize_size: bool = False,
+    chroma_downsampling: bool = True,
+    density_unit: str = "in",
+    x_density: int = 300,
+    y_density: int = 300,
+    xmp_metadata: str = "",
+) -> bytes:
+    from PIL import Image
+
+    per_inch = _CENTIMETRES_PER_INCH if density_unit == "cm" else 1
+    gray, encoded = pixels.shape[2] == 1, io.BytesIO()
+    Image.fromarray(pixels[..., 0] if gray else pixels).save(
+        encoded,
+        "JPEG",
+        quality=quality,
+        progressive=progressive,
+        optimize=optimize_size,
+        subsampling="4:2:0" if chroma_downsampling and not gray else "4:4:4",
+        dpi=(x_density * per_inch, y_density * per_inch),
+        xmp=xmp_metadata.encode(errors="surrogateescape"),
+    )
+    return encoded.getvalue()

@@ -1,0 +1,1 @@
+"""Ops on images: codecs, resampling, colour and boxes."""
