@@ -6,6 +6,7 @@ from stillflow.public._assertions import *
 from stillflow.public._control_flow import *
 from stillflow.public._graph import *
 from stillflow.public._graph_def import *
+from stillflow.public._image import *
 from stillflow.public._math import *
 from stillflow.public._modes import *
 from stillflow.public._parsing import *

@@ -1,0 +1,1 @@
+from stillflow.api.image.framing import random_crop
