@@ -4,7 +4,7 @@ import contextlib
 import copy
 from typing import Any
 
-from stillflow.api.default_graph import add_to_collection, get_collection_ref
+from stillflow.api.default_graph import add_to_collection, get_collection_ref, init_scope
 from stillflow.api.keras import initializers
 from stillflow.api.layers.layer import Layer
 from stillflow.api.layers.naming import next_uid, snake_case
@@ -18,14 +18,16 @@ from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
 
 
-def _add_missing(key: str, elements: list[Any]) -> None:
+def add_missing(key: str, elements: list[Any]) -> None:
+    if not elements:
+        return
     collection = get_collection_ref(key)
     present = set(collection)
     collection.extend(element for element in elements if element not in present)
 
 
 class ScopedLayer(Layer):
-    """To make the `tf.layers` form of a Keras layer, list that class first and this one second."""
+    """The `tf.layers` form of a Keras layer has that class as its first base, and this as its second."""
 
     _tracks_attributes = False
     _use_resource_variables = False
@@ -45,9 +47,7 @@ class ScopedLayer(Layer):
         if self._base_name and isinstance(name, str):
             return name
         self._base_name = self._base_name or snake_case(type(self).__name__)
-        return f"{self._base_name}_{next_uid(self._base_name, get_variable_scope().name) - 1}".removesuffix(
-            "_0"
-        )
+        return f"{self._base_name}_{next_uid(self._base_name, f'{get_variable_scope().name}/')}"
 
     @property
     def scope_name(self) -> str:
@@ -96,6 +96,9 @@ class ScopedLayer(Layer):
         known = variable_store().variables
         count_before = len(known)
         with self._entered_scope() as scope:
+            if synchronization is VariableSynchronization.ON_READ:
+                # Running statistics are assigned as a whole.
+                scope.set_partitioner(None)
             variable = get_variable(
                 name,
                 () if shape is None else shape,
@@ -112,10 +115,7 @@ class ScopedLayer(Layer):
         # A variable that is shared was regularized when it was made.
         if regularizer is not None and len(known) > count_before:
             for part in variable if isinstance(variable, PartitionedVariable) else [variable]:
-                with (
-                    self._name_scope(),
-                    name_scope(f"{part.name.split(':')[0].removeprefix(scope.full_name(''))}/Regularizer"),
-                ):
+                with self._name_scope(), name_scope(f"{name}/Regularizer"), init_scope():
                     self.add_loss(regularizer(part))
         self._own_weight(variable, trainable)
         return variable
@@ -134,7 +134,7 @@ class ScopedLayer(Layer):
                 if self._call_accepts("scope"):
                     kwargs["scope"] = self._current_scope
                 outputs = super().__call__(inputs, *args, **kwargs)
-            _add_missing(GraphKeys.UPDATE_OPS, self.updates)
+            add_missing(GraphKeys.UPDATE_OPS, self.updates)
         return outputs
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "ScopedLayer":
