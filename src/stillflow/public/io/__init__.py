@@ -2,6 +2,7 @@
 
 from stillflow.api.graphs.meta_graph import write_graph
 from stillflow.api.parsing.examples import parse_sequence_example
+from stillflow.api.sparse.conversion import deserialize_many_sparse, serialize_many_sparse, serialize_sparse
 from stillflow.public import _lazy
 from stillflow.public._parsing import *
 from stillflow.public.python_io import (

@@ -92,6 +92,7 @@ from stillflow.api.recurrent.ctc import (
     ctc_loss_v2,
     ctc_unique_labels,
 )
+from stillflow.api.sparse.embedding import embedding_lookup_sparse, safe_embedding_lookup_sparse
 from stillflow.public import _lazy
 
 avg_pool2d = avg_pool
