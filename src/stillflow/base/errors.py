@@ -46,11 +46,13 @@ class OpError(Exception):
     def node_def(self) -> Any:
         return self.op.node_def if self._node_def is None and self.op is not None else self._node_def
 
+    def without_node(self) -> str:
+        if not self.sources:
+            return self.message
+        return f"{self.message}\nThe input came from {provenance.describe(self.sources)}."
+
     def __str__(self) -> str:
-        lines = [self.message]
-        if self.sources:
-            lines.append(f"The input came from {provenance.describe(self.sources)}.")
-        return "\n".join(lines if self.op is None else [*lines, self.op.describe()])
+        return self.without_node() if self.op is None else f"{self.without_node()}\n{self.op.describe()}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # An op holds its whole graph, so only its description crosses to another process.

@@ -15,6 +15,8 @@ from stillflow.formats.compression import inflated
 _LENGTH = struct.Struct("<Q")
 _CHECKSUM = struct.Struct("<I")
 _HEADER = struct.Struct("<QI")
+FRAMING = _HEADER.size + _CHECKSUM.size
+"""The bytes that a record takes besides its own."""
 # A length is only believed this far ahead of the bytes that have really been read.
 _LARGEST_READ = 1 << 20
 _MAGIC = {"GZIP": (b"\x1f\x8b",), "ZLIB": (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")}
@@ -69,7 +71,7 @@ def read_records(path: files.PathLike, compression: str = "") -> Iterator[bytes]
             while (record := _read_record(stream)) is not None:
                 yield record
                 index += 1
-                offset += _HEADER.size + len(record) + _CHECKSUM.size
+                offset += len(record) + FRAMING
         except (_Damage, zlib.error) as damage:
             advice = "" if index else _compression_advice(file, compression)
             raise DataLossError.of(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from google.protobuf import any_pb2
 from google.protobuf.message import DecodeError
 
+from stillflow.api.queues.runners import QueueRunner
 from stillflow.api.variables.slices import prefixed, unprefixed
 from stillflow.api.variables.variable import Variable
 from stillflow.base import protos
@@ -56,6 +57,7 @@ def own_proto(item: Any, export_scope: str | None = None) -> Any:
 
 for _key in _VARIABLE_KEYS:
     register_proto_function(_key, protos.VariableDef, own_proto, Variable.from_proto)
+register_proto_function(GraphKeys.QUEUE_RUNNERS, protos.QueueRunnerDef, own_proto, QueueRunner.from_proto)
 for _key in _FLOW_KEYS:
     register_proto_function(_key, to_proto=own_proto)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from stillflow.base.errors import OutOfRangeError
+from stillflow.runtime import waiting
 
 _POLL_SECONDS = 0.02
 
@@ -49,7 +50,8 @@ class Coordinator:
         return self._stop_event.is_set()
 
     def wait_for_stop(self, timeout: float | None = None) -> bool:
-        return self._stop_event.wait(timeout)
+        with waiting.blocked_on(self._stop_event) if timeout is None else contextlib.nullcontext():
+            return self._stop_event.wait(timeout)
 
     @contextlib.contextmanager
     def stop_on_exception(self) -> Iterator[None]:

@@ -4,7 +4,9 @@ A block is four 32-bit words, a pure function of its number, so any part of a st
 at once. Words are held in uint64 arrays, one array for each place in the block.
 """
 
-from collections.abc import Callable
+import itertools
+import secrets
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -101,3 +103,11 @@ def draw(k: Kernel, count: int, dtype: np.dtype, sample: Callable[[Array], Lanes
         for place, lane in enumerate(sample(np.arange(start, stop, dtype=np.uint64))):
             values[start:stop, place] = lane
     return values.reshape(-1)[:count]
+
+
+def endless_words(seed: int, seed2: int) -> Iterator[int]:
+    """A stream one word at a time. Two zeros ask for fresh entropy."""
+    seeds = [seed % 2**64, seed2 % 2**64] if seed or seed2 else [secrets.randbits(64), secrets.randbits(64)]
+    source = Source(np.uint64(seeds[0]), np.uint64(seeds[1]), np.uint64(0))
+    stretches = (np.arange(start, start + 512, dtype=np.uint64) for start in itertools.count(0, 512))
+    return itertools.chain.from_iterable(np.stack(source.blocks(x), 1).ravel().tolist() for x in stretches)

@@ -11,5 +11,6 @@ from stillflow.public.python_io import (
     TFRecordWriter,
     tf_record_iterator,
 )
+from stillflow.public.queue import PaddingFIFOQueue, PriorityQueue, QueueBase, RandomShuffleQueue
 
 __getattr__, __dir__ = _lazy.submodules(__name__)

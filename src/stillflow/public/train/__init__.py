@@ -5,5 +5,6 @@ from stillflow.public.train._graphs import *
 from stillflow.public.train._optimizers import *
 from stillflow.public.train._records import *
 from stillflow.public.train._saving import *
+from stillflow.public.train.queue_runner import *
 
 __getattr__, __dir__ = _lazy.submodules(__name__)

@@ -1,0 +1,1 @@
+"""Queues, readers, and the functions that build input pipelines from them."""

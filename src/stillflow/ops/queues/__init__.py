@@ -1,0 +1,1 @@
+"""Queues, readers and the other things that threads hand values through."""

@@ -1,0 +1,138 @@
+"""A bounded buffer between threads, served in the order of their requests.
+
+Whoever changes the buffer also moves items for the requests that are waiting. A blocked thread is
+thus woken once, when its whole request is met, which matters when threads share one interpreter lock.
+"""
+
+import collections
+import itertools
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from stillflow.graph.kernel import Running
+from stillflow.graph.operation import Operation
+from stillflow.ops.queues.orders import FirstInFirstOut, Order
+
+
+class _Request:
+    __slots__ = ("accepts_fewer", "event", "is_done", "left", "offered", "taken")
+
+    def __init__(self, count: int, offered: Iterable[Any] = (), accepts_fewer: bool = False) -> None:
+        self.left = count
+        self.offered: Iterator[Any] = iter(offered)
+        self.taken: list[Any] = []
+        self.accepts_fewer = accepts_fewer
+        self.is_done = False
+        self.event: threading.Event | None = None
+
+    def finish(self) -> None:
+        self.is_done = True
+        if self.event is not None:
+            self.event.set()
+
+
+class Channel:
+    def __init__(
+        self,
+        op: Operation,
+        name: str,
+        capacity: int,
+        order: Order | None = None,
+        reserve: int = 0,
+        takes_whole: bool = False,
+    ) -> None:
+        """While it is open, `reserve` items stay behind. With `takes_whole`, no take is met bit by bit."""
+        self.name = name
+        self.is_closed = False
+        self._op = op
+        self._items = FirstInFirstOut() if order is None else order
+        self._capacity = sys.maxsize if capacity < 0 else capacity
+        self._reserve = reserve
+        self._takes_whole = takes_whole
+        # A finalizer may close a channel from a thread that is inside it.
+        self._lock = threading.RLock()
+        self._puts: collections.deque[_Request] = collections.deque()
+        self._takes: collections.deque[_Request] = collections.deque()
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def put(self, run: Running, items: Iterable[Any], count: int) -> bool:
+        """False if the channel was closed before they were all in."""
+        request = _Request(count, items)
+        with self._lock:
+            if self.is_closed:
+                return False
+            self._submit(request, self._puts)
+        if request.event is not None:
+            self._wait(run, request, self._puts, f"Putting into the full {self.name}")
+        return not request.left
+
+    def take(self, run: Running, count: int, accepts_fewer: bool = False) -> list[Any]:
+        """Gives none if the channel is closed with too few."""
+        request = _Request(count, accepts_fewer=accepts_fewer)
+        with self._lock:
+            self._submit(request, self._takes)
+        if request.event is not None:
+            self._wait(run, request, self._takes, f"Taking from {self.name}")
+        return request.taken
+
+    def close(self, cancel_puts: bool = False) -> None:
+        with self._lock:
+            self.is_closed = True
+            while cancel_puts and self._puts:
+                self._puts.popleft().finish()
+            self._serve()
+
+    def _submit(self, request: _Request, line: collections.deque[_Request]) -> None:
+        if request.left:
+            line.append(request)
+            self._serve()
+            if not request.is_done:
+                request.event = threading.Event()
+
+    def _wait(self, run: Running, request: _Request, line: collections.deque[_Request], what: str) -> None:
+        assert request.event is not None
+        try:
+            run.wait(request.event, self._op, what)
+        except BaseException:
+            with self._lock:
+                if not request.is_done:
+                    line.remove(request)
+                self._items.give_back(request.taken)
+                self._serve()
+            raise
+
+    def _serve(self) -> None:
+        self._serve_puts()
+        while self._takes and self._serve_first_take():
+            self._serve_puts()
+
+    def _serve_puts(self) -> None:
+        while self._puts and (room := self._capacity - len(self._items)) > 0:
+            request = self._puts[0]
+            count = min(room, request.left)
+            self._items.extend(itertools.islice(request.offered, count))
+            request.left -= count
+            if not request.left:
+                self._puts.popleft().finish()
+
+    def _serve_first_take(self) -> bool:
+        """Whether anything changed."""
+        request = self._takes[0]
+        is_over = self.is_closed and not self._puts
+        count = min(request.left, len(self._items) - (0 if is_over else self._reserve))
+        is_short = count < request.left
+        if not is_over and (count <= 0 or (is_short and self._takes_whole and not self._puts)):
+            return False
+        if is_over and is_short and not request.accepts_fewer:
+            self._items.give_back(request.taken)
+            request.taken = []
+        else:
+            request.taken += self._items.take(count)
+            request.left -= count
+        if is_over or not is_short:
+            self._takes.popleft().finish()
+        return True

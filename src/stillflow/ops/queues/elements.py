@@ -1,0 +1,121 @@
+"""Elements into batches and back, and the objects that handles stand for."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from stillflow.base import provenance, shapes
+from stillflow.base.errors import DataLossError, InvalidArgumentError, OpError
+from stillflow.base.provenance import Sources
+from stillflow.base.shapes import Shape
+from stillflow.graph.kernel import Array, Element, ExternalKernel
+
+T = TypeVar("T")
+
+
+class Handled:
+    """An object that travels through a run as a scalar."""
+
+    shape = ()
+
+
+def behind(handle: Any, kind: type[T]) -> T:
+    """The object that a handle stands for. One that passed through an array op is wrapped in an array."""
+    found = handle.item() if type(handle) is np.ndarray else handle
+    if not isinstance(found, kind):
+        raise InvalidArgumentError.of(f"This op needs the handle of a {kind.__name__}, not {found!r}.")
+    return found
+
+
+def shared(k: ExternalKernel, kind: type[T], create: Callable[[], T]) -> T:
+    """The session's object for this node, or for all the nodes that have its `shared_name`."""
+    return k.resource((kind, k.attrs["container"], k.attrs["shared_name"] or k.op), create)
+
+
+def _blaming(error: OpError, *elements: Element) -> OpError:
+    error.sources = provenance.joined(sources for _, sources in elements)
+    return error
+
+
+def _check_same_shapes(elements: Sequence[Element], component: int) -> None:
+    first = elements[0][0][component].shape
+    for position, element in enumerate(elements):
+        if (shape := element[0][component].shape) != first:
+            message = (
+                f"Cannot batch tensors with different shapes in component {component}. First element had "
+                f"shape {shapes.show(first)} and element {position} had shape {shapes.show(shape)}. "
+                "Resize, crop or pad them to one shape first."
+            )
+            raise _blaming(InvalidArgumentError.of(message), elements[0], element)
+
+
+def _stacked_component(elements: Sequence[Element], component: int) -> Array:
+    column = [values[component] for values, _ in elements]
+    if isinstance(column[0], Handled) or column[0].dtype.hasobject:
+        _check_same_shapes(elements, component)
+        batch = np.empty((len(column), *column[0].shape), object)
+        for row, value in enumerate(column):
+            batch[row, ...] = value
+        return batch
+    try:
+        return np.array(column, column[0].dtype)
+    except ValueError:
+        _check_same_shapes(elements, component)
+        raise
+
+
+def stacked(elements: Sequence[Element]) -> Element:
+    values = [_stacked_component(elements, component) for component in range(len(elements[0][0]))]
+    return values, provenance.joined([sources for _, sources in elements])
+
+
+def _padded_component(elements: Sequence[Element], component: int, shape: Shape, filler: Array) -> Array:
+    column = [values[component] for values, _ in elements]
+    shape = shapes.unknown(column[0].ndim) if shape is None else shape
+    assert shape is not None
+    for element, value in zip(elements, column):
+        is_same_rank = value.ndim == len(shape)
+        if not is_same_rank or any(b is not None and a > b for a, b in zip(value.shape, shape)):
+            found = (
+                f"component {component} is {shapes.show(value.shape)}, to be padded to {shapes.show(shape)}"
+            )
+            raise _blaming(
+                DataLossError.of(f"Attempted to pad to a smaller size than the input element: {found}.")
+                if is_same_rank
+                else InvalidArgumentError.of(f"All elements in a batch must have the same rank: {found}."),
+                element,
+            )
+    largest = map(max, zip(*(value.shape for value in column)))
+    sizes = [most if size is None else size for size, most in zip(shape, largest)]
+    batch = np.full([len(column), *sizes], filler, column[0].dtype)
+    for row, value in enumerate(column):
+        batch[row, *map(slice, value.shape), ...] = value
+    return batch
+
+
+def padded(elements: Sequence[Element], padded_shapes: Sequence[Shape], fillers: Sequence[Array]) -> Element:
+    """A batch in which each unknown size is that of the largest element."""
+    values = [_padded_component(elements, at, *how) for at, how in enumerate(zip(padded_shapes, fillers))]
+    return values, provenance.joined([sources for _, sources in elements])
+
+
+def row_count(values: Sequence[Array]) -> int:
+    counts = {value.shape[0] if value.shape else None for value in values}
+    if len(counts) != 1 or None in counts:
+        raise InvalidArgumentError.of(
+            "All components must have the same size in the 0th dimension, but their shapes are "
+            f"{', '.join(shapes.show(value.shape) for value in values)}."
+        )
+    return len(values[0])
+
+
+def rows(values: Sequence[Array], sources: Sources) -> Iterator[Element]:
+    """The elements of a batch, as views. Each has its own source if there is one for each."""
+    count = row_count(values)
+    # Iterating over a vector would give bare scalars.
+    columns = [
+        map(x.__getitem__, zip(range(count), itertools.repeat(...))) if x.ndim == 1 else x for x in values
+    ]
+    return zip(zip(*columns), zip(sources) if len(sources) == count else itertools.repeat(sources))

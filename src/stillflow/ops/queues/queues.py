@@ -1,0 +1,160 @@
+"""The four kinds of queue, and the ops on them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import dtypes, shapes
+from stillflow.base.dtypes import DType
+from stillflow.base.errors import CancelledError, InvalidArgumentError, OpError, OutOfRangeError
+from stillflow.base.shapes import Shape
+from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import Effect, ShapeRule, kernel, no_gradient
+from stillflow.graph.shape_query import scalar
+from stillflow.ops.queues import elements
+from stillflow.ops.queues.channel import Channel
+from stillflow.ops.queues.elements import Handled, behind
+from stillflow.ops.queues.orders import FirstInFirstOut, LowestFirst, Order, Shuffled
+from stillflow.ops.random.philox import endless_words
+
+
+def both_versions(*op_types: str, shape: ShapeRule | None = None) -> Any:
+    """Registers a kernel for ops with ref handles and for their V2 forms, with resource handles."""
+    op_types += tuple(f"{op_type}V2" for op_type in op_types)
+    no_gradient(*op_types)
+    return kernel(*op_types, shape=shape, effect=Effect.EXTERNAL)
+
+
+def _order(kind: str, attrs: dict[str, Any]) -> Order:
+    if kind != "RandomShuffleQueue":
+        return LowestFirst() if kind == "PriorityQueue" else FirstInFirstOut()
+    if attrs["min_after_dequeue"] < 0 or 0 <= attrs["capacity"] <= attrs["min_after_dequeue"]:
+        raise InvalidArgumentError.of(
+            f"min_after_dequeue {attrs['min_after_dequeue']} must be >= 0 and < capacity {attrs['capacity']}"
+        )
+    return Shuffled(endless_words(attrs["seed"], attrs["seed2"]))
+
+
+class Queue(Handled):
+    def __init__(self, op: Operation) -> None:
+        attrs, kind = op.attrs, op.type.removesuffix("V2")
+        self.op = op
+        self.types: list[DType] = attrs["component_types"]
+        self._shapes: list[Shape] = attrs["shapes"]
+        self._pads = kind == "PaddingFIFOQueue"
+        self.name = f"{kind} {attrs['shared_name'] or op.name!r}"
+        if (self._shapes or self._pads) and len(self._shapes) != len(self.types):
+            raise InvalidArgumentError.of(f"{self.name} needs as many shapes as it has component types.")
+        if is_sorted := kind == "PriorityQueue":
+            self.types, self._shapes = [dtypes.int64, *self.types], self._shapes and [(), *self._shapes]
+        reserve = attrs.get("min_after_dequeue", 0)
+        self.channel = Channel(op, self.name, attrs["capacity"], _order(kind, attrs), reserve, is_sorted)
+
+    def check_types(self, types: list[DType]) -> None:
+        if types != self.types:
+            raise InvalidArgumentError.of(f"{self.name} holds the types {self.types}, not {types}.")
+
+    def check_shapes(self, values: Sequence[Array], batch: tuple[int, ...] = ()) -> None:
+        for component, (value, shape) in enumerate(zip(values, self._shapes)):
+            wanted = None if shape is None else batch + shape
+            if value.shape != wanted and not shapes.compatible(value.shape, wanted):
+                raise InvalidArgumentError.of(
+                    f"Shape mismatch in tuple component {component}. Expected {shapes.show(wanted)}, "
+                    f"got {shapes.show(value.shape)}"
+                )
+
+    def put(self, run: Running, items: Any, count: int) -> None:
+        if not self.channel.put(run, items, count):
+            raise CancelledError.of(f"{self.name} is closed. Enqueue operation was cancelled.")
+
+    def take(self, run: Running, count: int = 1, accepts_fewer: bool = False) -> list[Element]:
+        if not (taken := self.channel.take(run, count, accepts_fewer)):
+            raise self._exhausted(run, count)
+        return taken
+
+    def _exhausted(self, run: Running, count: int) -> OpError:
+        message = (
+            f"{self.name} is closed and has insufficient elements (requested {count}, "
+            f"current size {len(self.channel)})"
+        )
+        if (failure := run.input_failure) is not None:
+            cause = failure.without_node() if isinstance(failure, OpError) else str(failure)
+            message += f"\nAn input thread failed before this, with {type(failure).__name__}: {cause}"
+        return OutOfRangeError.of(message)
+
+    def take_batch(self, run: Running, count: int, accepts_fewer: bool) -> Element:
+        if count < 0:
+            raise InvalidArgumentError.of(f"DequeueManyOp requested {count} < 0 elements")
+        if not self._shapes:
+            raise InvalidArgumentError.of(
+                f"{self.name}: DequeueMany and DequeueUpTo require the components to have specified shapes."
+            )
+        if not count:
+            sizes = [[0, *(size or 0 for size in shape or ())] for shape in self._shapes]
+            return [np.empty(shape, dtype.numpy) for shape, dtype in zip(sizes, self.types)], ()
+        taken = self.take(run, count, accepts_fewer)
+        if not self._pads:
+            return elements.stacked(taken)
+        return elements.padded(taken, self._shapes, [b"" if x.numpy.hasobject else 0 for x in self.types])
+
+
+@both_versions("FIFOQueue", "RandomShuffleQueue", "PaddingFIFOQueue", "PriorityQueue", shape=scalar)
+def _queue(k: ExternalKernel) -> Queue:
+    queue = elements.shared(k, Queue, lambda: Queue(k.op))
+    if queue.op is not k.op and (queue.op.type, queue.op.attrs["shapes"]) != (k.op.type, k.attrs["shapes"]):
+        raise InvalidArgumentError.of(f"Shared queue {queue.name} has another kind or other shapes.")
+    return queue
+
+
+@kernel("FakeQueue", shape=None, effect=Effect.EXTERNAL)
+def _as_ref_handle(k: ExternalKernel, handle: Any) -> Queue:
+    return behind(handle, Queue)
+
+
+@both_versions("QueueEnqueue")
+def _enqueue(k: ExternalKernel, handle: Any, *values: Array) -> None:
+    queue, run = behind(handle, Queue), k.run
+    queue.check_types(k.attrs["Tcomponents"])
+    queue.check_shapes(values)
+    queue.put(run, [([*map(run.keep, values)], run.sources)], 1)
+
+
+@both_versions("QueueEnqueueMany")
+def _enqueue_many(k: ExternalKernel, handle: Any, *values: Array) -> None:
+    queue, run = behind(handle, Queue), k.run
+    queue.check_types(k.attrs["Tcomponents"])
+    count = elements.row_count(values)
+    queue.check_shapes(values, (count,))
+    queue.put(run, elements.rows([*map(run.keep, values)], run.sources), count)
+
+
+@both_versions("QueueDequeue", "QueueDequeueMany", "QueueDequeueUpTo")
+def _dequeue(k: ExternalKernel, handle: Any, count: Array = None) -> Sequence[Array]:
+    queue = behind(handle, Queue)
+    queue.check_types(k.attrs["component_types"])
+    if count is None:
+        values, sources = queue.take(k.run)[0]
+    else:
+        values, sources = queue.take_batch(k.run, count.item(), "UpTo" in k.op.type)
+    k.run.note(sources)
+    return values
+
+
+@both_versions("QueueClose")
+def _close(k: ExternalKernel, handle: Any) -> None:
+    queue, cancels = behind(handle, Queue), k.attrs["cancel_pending_enqueues"]
+    if queue.channel.is_closed and not cancels:
+        raise CancelledError.of(f"{queue.name} is already closed.")
+    queue.channel.close(cancels)
+
+
+@both_versions("QueueIsClosed", shape=scalar)
+def _is_closed(k: ExternalKernel, handle: Any) -> bool:
+    return behind(handle, Queue).channel.is_closed
+
+
+@both_versions("QueueSize", shape=scalar)
+def _size(k: ExternalKernel, handle: Any) -> int:
+    return len(behind(handle, Queue).channel)

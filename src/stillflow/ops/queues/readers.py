@@ -1,0 +1,154 @@
+"""Readers, which take file names from a queue and give the records in those files."""
+
+import itertools
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from stillflow.base import dtypes, files, provenance
+from stillflow.base.errors import InvalidArgumentError, UnimplementedError
+from stillflow.base.provenance import Sources
+from stillflow.formats import plain_records, records
+from stillflow.graph.kernel import Array, ExternalKernel, Running
+from stillflow.graph.shape_query import scalar
+from stillflow.ops.queues.elements import Handled, behind, shared
+from stillflow.ops.queues.queues import Queue, both_versions
+
+Record: TypeAlias = tuple[bytes, bytes, Sources]
+"""A key, a value and its source."""
+
+_COUNTS = struct.Struct("<qq")
+
+
+def _tf_records(attrs: dict[str, Any], path: bytes) -> Iterator[Record]:
+    offset = 0
+    for number, record in enumerate(records.read_records(path, attrs["compression_type"])):
+        yield b"%s:%d" % (path, offset), record, ((path, "record", number),)
+        offset += len(record) + records.FRAMING
+
+
+def _lines(attrs: dict[str, Any], path: bytes) -> Iterator[Record]:
+    numbered = enumerate(plain_records.read_lines(path), 1)
+    for number, line in itertools.islice(numbered, attrs["skip_header_lines"], None):
+        yield b"%s:%d" % (path, number), line, ((path, "line", number),)
+
+
+def _fixed_length_records(attrs: dict[str, Any], path: bytes) -> Iterator[Record]:
+    sizes = [attrs[f"{part}_bytes"] for part in ("record", "header", "footer", "hop")]
+    if sizes[0] < 1 or min(sizes) < 0:
+        raise InvalidArgumentError.of("record_bytes must be > 0, and the other sizes >= 0.")
+    found = plain_records.read_fixed_length(path, *sizes, compression=attrs.get("encoding", ""))  # type: ignore[misc]
+    for number, record in enumerate(found):
+        yield b"%s:%d" % (path, number), record, ((path, "record", number),)
+
+
+def _whole_file(attrs: dict[str, Any], path: bytes) -> Iterator[Record]:
+    yield path, files.read_bytes(path), provenance.whole_file(path)
+
+
+def _name_itself(attrs: dict[str, Any], path: bytes) -> Iterator[Record]:
+    yield path, path, ()
+
+
+_FORMATS: dict[str, Callable[[dict[str, Any], bytes], Iterator[Record]]] = {
+    "TFRecordReader": _tf_records,
+    "TextLineReader": _lines,
+    "FixedLengthRecordReader": _fixed_length_records,
+    "WholeFileReader": _whole_file,
+    "IdentityReader": _name_itself,
+}
+
+
+class Reader(Handled):
+    def __init__(self, op_type: str, attrs: dict[str, Any]) -> None:
+        self._format, self._attrs = _FORMATS[op_type.removesuffix("V2")], attrs
+        self.has_one_record_per_file = self._format in (_whole_file, _name_itself)
+        self._lock = threading.Lock()
+        self.reset()
+
+    def reset(self, records_produced: int = 0, files_completed: int = 0) -> None:
+        with self._lock:
+            self._file: Iterator[Record] | None = None
+            self.records_produced, self.files_completed = records_produced, files_completed
+
+    def _open_next(self, run: Running, names: Queue) -> Iterator[Record]:
+        names.check_types([dtypes.string])
+        (name,), _ = names.take(run)[0]
+        if name.size != 1:
+            raise InvalidArgumentError.of(
+                f"Expected to dequeue a one-element string tensor, but {names.name} gave shape {name.shape}."
+            )
+        return self._format(self._attrs, name.item())
+
+    def read(self, run: Running, names: Queue, count: int) -> list[Record]:
+        """At least one record, and all from one file."""
+        found: list[Record] = []
+        with self._lock:
+            while not found:
+                run.check_alive()  # a queue that repeats empty files for ever never blocks
+                self._file = self._file or self._open_next(run, names)
+                found = list(itertools.islice(self._file, count))
+                if len(found) < count or self.has_one_record_per_file:
+                    self._file = None
+                    self.files_completed += 1
+            self.records_produced += len(found)
+        return found
+
+
+@both_versions(*_FORMATS, shape=scalar)
+def _reader(k: ExternalKernel) -> Reader:
+    return shared(k, Reader, lambda: Reader(k.op.type, k.attrs))
+
+
+@both_versions("ReaderRead", shape=scalar)
+def _read(k: ExternalKernel, reader: Any, queue: Any) -> tuple[bytes, bytes]:
+    key, value, sources = behind(reader, Reader).read(k.run, behind(queue, Queue), 1)[0]
+    k.run.note(sources)
+    return key, value
+
+
+@both_versions("ReaderReadUpTo", shape=lambda s: (None,))
+def _read_up_to(k: ExternalKernel, reader: Any, queue: Any, count: Array) -> list[Array]:
+    if count <= 0:
+        return [np.empty(0, object)] * 2
+    keys, values, sources = zip(*behind(reader, Reader).read(k.run, behind(queue, Queue), count.item()))
+    k.run.note(provenance.joined(sources))
+    return [np.array(keys, object), np.array(values, object)]
+
+
+@both_versions("ReaderNumRecordsProduced", shape=scalar)
+def _records_produced(k: ExternalKernel, reader: Any) -> int:
+    return behind(reader, Reader).records_produced
+
+
+@both_versions("ReaderNumWorkUnitsCompleted", shape=scalar)
+def _files_completed(k: ExternalKernel, reader: Any) -> int:
+    return behind(reader, Reader).files_completed
+
+
+@both_versions("ReaderReset")
+def _reset(k: ExternalKernel, reader: Any) -> None:
+    behind(reader, Reader).reset()
+
+
+def _serializable(handle: Any) -> Reader:
+    if not (reader := behind(handle, Reader)).has_one_record_per_file:
+        raise UnimplementedError.of("Only a WholeFileReader or IdentityReader can serialize its state.")
+    return reader
+
+
+@both_versions("ReaderSerializeState", shape=scalar)
+def _serialize(k: ExternalKernel, handle: Any) -> bytes:
+    reader = _serializable(handle)
+    return _COUNTS.pack(reader.records_produced, reader.files_completed)
+
+
+@both_versions("ReaderRestoreState")
+def _restore(k: ExternalKernel, handle: Any, state: Array) -> None:
+    reader = _serializable(handle)
+    if len(state.item()) != _COUNTS.size:
+        raise InvalidArgumentError.of("Could not parse state: it did not come from serialize_state().")
+    reader.reset(*_COUNTS.unpack(state.item()))

@@ -1,0 +1,1 @@
+from stillflow.api.queues.runners import QueueRunner, add_queue_runner, start_queue_runners
