@@ -30,9 +30,9 @@ def learning_phase() -> Any:
     return phase_placeholder(graph)
 
 
-def is_in_use() -> bool:
-    graph = get_default_graph()
-    return graph in _FIXED or phase_placeholder(graph) is not None
+def fixed_phase() -> bool | None:
+    value = _FIXED.get(get_default_graph())
+    return None if value is None else bool(value)
 
 
 def set_learning_phase(value: int) -> None:

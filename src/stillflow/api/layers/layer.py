@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.default_graph import placeholder
-from stillflow.api.keras import initializers, regularizers
+from stillflow.api.keras import initializers, regularizers, session, settings
+from stillflow.api.layers.calling import TRAINING, Arguments
+from stillflow.api.layers.connectivity import Connected, Node, comes_from_input, mask_of, reaches
 from stillflow.api.layers.input_spec import check_inputs
 from stillflow.api.layers.naming import snake_case, unique_layer_name
 from stillflow.api.layers.tracking import WeightOwner, distinct
@@ -18,9 +20,11 @@ from stillflow.api.variables.options import VariableAggregation, VariableSynchro
 from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes, nest
 from stillflow.base.arguments import not_supported
-from stillflow.base.tensor_shape import TensorShape
+from stillflow.base.tensor_shape import Dimension, TensorShape
 from stillflow.graph.basics import cast, shape_of
-from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.composite import Composite
+from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.emit import raw
 from stillflow.graph.graph import graph_of
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
@@ -33,21 +37,28 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
-def _depends_on(element: Any, sources: set[Tensor]) -> bool:
-    if element in sources:
-        return True
-    pending, seen = [element if isinstance(element, Operation) else element.op], set()
-    while pending:
-        op = pending.pop()
-        if op not in seen:
-            seen.add(op)
-            if not sources.isdisjoint(op.inputs):
-                return True
-            pending += [*op.control_inputs, *(tensor.op for tensor in op.inputs)]
-    return False
+def _parts(inputs: Any) -> set[Any]:
+    """The tensors among `inputs`, and those that sparse ones are made of."""
+    tensors = list(filter(is_tensor, nest.flatten(inputs)))
+    return {*tensors, *(part for x in tensors if isinstance(x, Composite) for part in x.components())}
 
 
-class Layer(WeightOwner):
+def _is_size(value: Any) -> bool:
+    return value is None or isinstance(value, (int, np.integer, Dimension))
+
+
+def as_shapes(shapes: Any) -> Any:
+    """Any nesting of shapes, with a TensorShape for each tuple of sizes."""
+    if nest.is_sequence(shapes) and not all(map(_is_size, nest.children(shapes))):
+        return nest.sequence_like(shapes, map(as_shapes, nest.children(shapes)))
+    return TensorShape(shapes)
+
+
+class Layer(WeightOwner, Connected):
+    _added_metrics: dict[str, Any]
+    _metric_results: list[tuple[Any, Any]]
+    """Each metric that `add_metric` was given a value for, with the tensor that updates and reads it."""
+
     def __init__(
         self,
         trainable: bool = True,
@@ -73,7 +84,8 @@ class Layer(WeightOwner):
         self._callable_losses: list[Callable[[], Any]] = []
         self._updates: list[Any] = []
         self._unconditional: set[Any] = set()
-        self._in_call = False
+        self._call_inputs: set[Any] | None = None
+        self._set_untracked(_inbound_nodes=[], _outbound_nodes=[], _added_metrics={}, _metric_results=[])
         if kwargs.get("batch_input_shape") is not None:
             self._batch_input_shape = tuple(kwargs["batch_input_shape"])
         elif kwargs.get("input_shape") is not None:
@@ -117,7 +129,7 @@ class Layer(WeightOwner):
     ) -> Any:
         if partitioner is not None:
             not_supported("A partitioner for the weight of a Keras layer")
-        dtype = dtypes.as_dtype(dtype or self.dtype or dtypes.float32).base_dtype
+        dtype = dtypes.as_dtype(dtype or self.dtype or settings.floatx()).base_dtype
         self._dtype = self._dtype or dtype.name
         if initializer is None:
             initializer = "glorot_uniform" if dtype.is_floating else "zeros"
@@ -139,7 +151,8 @@ class Layer(WeightOwner):
         )
         if regularizer is not None:
             self._regularize(variable, regularizers.get(regularizer))
-        self._own_weight(variable, trainable)
+        self._own_weight(variable, trainable, name)
+        session.track_variable(variable)
         return variable
 
     def add_variable(self, *args: Any, **kwargs: Any) -> Any:
@@ -159,8 +172,33 @@ class Layer(WeightOwner):
                 self._callable_losses.append(loss)
             elif loss is not None:
                 self._losses.append(convert_to_tensor(loss))
-                if inputs is None:
+                if inputs is None and not self._is_for_this_call(self._losses[-1]):
                     self._unconditional.add(self._losses[-1])
+
+    def _is_for_this_call(self, element: Any) -> bool:
+        return self._call_inputs is not None and reaches(element, self._call_inputs.__contains__)
+
+    def add_metric(self, value: Any, aggregation: str | None = None, name: str | None = None) -> None:
+        """`value` is what calling a Metric gave, or with `aggregation="mean"` any tensor."""
+        from stillflow.api.keras.metrics.base import Mean
+
+        if not hasattr(value, "_metric_obj"):
+            if aggregation != "mean" or name is None:
+                raise ValueError(
+                    "Please provide a name and `aggregation='mean'` for a metric that is a plain tensor, "
+                    f"not name={name!r} and aggregation={aggregation!r}."
+                )
+            if name not in self._added_metrics:
+                self._added_metrics[name] = Mean(name)
+            value = self._added_metrics[name](value)
+        self._metric_results.append((value._metric_obj, value))
+
+    def _all_metric_results(self) -> list[tuple[Any, Any]]:
+        return [result for layer in (self, *self.submodules) for result in layer._metric_results]
+
+    @property
+    def metrics(self) -> list[Any]:
+        return distinct(metric for metric, _ in self._all_metric_results())
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
         for update in as_list(updates):
@@ -168,7 +206,7 @@ class Layer(WeightOwner):
             if not isinstance(update, Operation):
                 update = update.op if hasattr(update, "op") else convert_to_tensor(update)
             self._updates.append(update)
-            if inputs is None and not self._in_call:
+            if inputs is None and self._call_inputs is None:
                 self._unconditional.add(update)
 
     @property
@@ -192,8 +230,8 @@ class Layer(WeightOwner):
         }
         if inputs is None:
             return [element for element in elements if element not in conditional]
-        sources = set(nest.flatten(inputs))
-        return [element for element in elements if element in conditional and _depends_on(element, sources)]
+        sources = _parts(inputs)
+        return [x for x in elements if x in conditional and reaches(x, sources.__contains__)]
 
     def get_losses_for(self, inputs: Any) -> list[Any]:
         return self._select_for(inputs, self.losses)
@@ -222,21 +260,67 @@ class Layer(WeightOwner):
         inputs = nest.map_structure(
             lambda x: convert_to_tensor(x) if isinstance(x, (np.ndarray, float, int)) else x, inputs
         )
-        with graph_of(nest.flatten(inputs)).as_default(), self._name_scope():
+        graph = graph_of(nest.flatten(inputs))
+        with graph.as_default(), self._name_scope():
             self._maybe_build(inputs)
             check_inputs(self.input_spec, inputs, self.name)
-            self._in_call = True
-            try:
-                outputs = self.call(inputs, *args, **kwargs)
-            finally:
-                self._in_call = False
-            if outputs is None:
-                raise ValueError(
-                    "A layer's `call` method should return a Tensor or a list of Tensors, not None "
-                    f"(layer: {self.name})."
+            arguments, version = Arguments(self.call, inputs, args, kwargs), graph.version
+            outputs = self._run_call(inputs, arguments)
+            if graph.scope.flow is None and any(map(comes_from_input, nest.flatten(inputs))):
+                # A tensor belongs to one call, so one that is passed through needs a stand-in.
+                outputs = nest.map_structure(
+                    lambda x: raw.Identity(x) if isinstance(x, Tensor) and x.op.id <= version else x, outputs
                 )
+                Node(self, inputs, outputs, kwargs, args)
+            for output, mask in zip(
+                nest.flatten(outputs), self._output_masks(inputs, outputs, arguments.mask)
+            ):
+                if is_tensor(output):
+                    output._keras_mask = mask
             self._regularize_activity(inputs, outputs)
+        self._set_initial_weights()
         return outputs
+
+    def _run_call(self, inputs: Any, arguments: Arguments) -> Any:
+        outer_inputs, self._call_inputs = self._call_inputs, _parts(inputs)
+        try:
+            with TRAINING.holding(arguments.training):
+                outputs = self.call(inputs, *arguments.positional, **arguments.keywords)
+        finally:
+            self._call_inputs = outer_inputs
+        if outputs is None:
+            raise ValueError(
+                "A layer's `call` method should return a Tensor or a list of Tensors, not None "
+                f"(layer: {self.name})."
+            )
+        return outputs
+
+    def _set_initial_weights(self) -> None:
+        if self._initial_weights is not None:
+            weights, self._initial_weights = self._initial_weights, None
+            self.set_weights(weights)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        if not self.supports_masking and any(part is not None for part in nest.flatten(mask)):
+            raise TypeError(
+                f"Layer {self.name} does not support masking, but was passed an input_mask: {mask}"
+            )
+        return mask if self.supports_masking else None
+
+    def _output_masks(self, inputs: Any, outputs: Any, mask: Any) -> list[Any]:
+        """One for each output. A layer that knows nothing of masks drops them."""
+        from_within = [mask_of(output) for output in nest.flatten(outputs)]
+        cares = self.supports_masking or type(self).compute_mask is not Layer.compute_mask
+        if not cares or any(found is not None for found in from_within):
+            return from_within
+        masks = self.compute_mask(inputs, mask)
+        return from_within if masks is None else nest.flatten(masks)
+
+    def get_weights(self) -> list[np.ndarray]:
+        return session.batch_get_value(self.weights)
+
+    def set_weights(self, weights: Any) -> None:
+        session.set_weights(self.weights, weights, f'layer "{self.name}"')
 
     def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         return self(inputs, *args, **kwargs)
@@ -249,10 +333,13 @@ class Layer(WeightOwner):
                 loss = convert_to_tensor(self.activity_regularizer(output))
                 self.add_loss(loss / cast(shape_of(output)[0], loss.dtype), inputs=inputs)
 
+    def _placeholders(self, input_shape: Any) -> Any:
+        dtype = self.dtype or settings.floatx()
+        return nest.map_structure(lambda shape: placeholder(dtype, shape), as_shapes(input_shape))
+
     def compute_output_shape(self, input_shape: Any) -> Any:
         """By calling the layer on placeholders, unless a subclass knows better."""
-        outputs = self(placeholder(self.dtype or dtypes.float32, TensorShape(input_shape)))
-        return nest.map_structure(lambda output: output.shape, outputs)
+        return nest.map_structure(lambda output: output.shape, self(self._placeholders(input_shape)))
 
     def count_params(self) -> int:
         if not self.built:

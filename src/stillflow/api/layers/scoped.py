@@ -6,12 +6,14 @@ from typing import Any
 
 from stillflow.api.default_graph import add_to_collection, get_collection_ref, init_scope
 from stillflow.api.keras import initializers
+from stillflow.api.keras.session import track_variable
 from stillflow.api.layers.layer import Layer
 from stillflow.api.layers.naming import next_uid, snake_case
 from stillflow.api.variables.options import VariableAggregation, VariableSynchronization, is_trainable
 from stillflow.api.variables.partitioned import PartitionedVariable
 from stillflow.api.variables.scope import VariableScope, get_variable, get_variable_scope, variable_scope
 from stillflow.api.variables.state import variable_store
+from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes, nest
 from stillflow.graph.graph import graph_of
 from stillflow.graph.keys import GraphKeys
@@ -117,7 +119,9 @@ class ScopedLayer(Layer):
             for part in variable if isinstance(variable, PartitionedVariable) else [variable]:
                 with self._name_scope(), name_scope(f"{name}/Regularizer"), init_scope():
                     self.add_loss(regularizer(part))
-        self._own_weight(variable, trainable)
+        self._own_weight(variable, trainable, name)
+        if self._use_resource_variables and isinstance(variable, Variable):
+            track_variable(variable)
         return variable
 
     def add_loss(self, losses: Any, inputs: Any = None) -> None:

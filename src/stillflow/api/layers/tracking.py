@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from stillflow.api.keras.session import track_variable
 from stillflow.api.variables.variable import Variable
 
 T = TypeVar("T")
@@ -20,6 +21,13 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
+def adopt(layers: Any) -> None:
+    """The `tf.layers` objects inside a Keras layer make resource variables, as Keras layers do."""
+    for layer in _leaves(layers):
+        if isinstance(layer, WeightOwner):
+            layer._set_untracked(_use_resource_variables=True)
+
+
 class WeightOwner:
     """Containers are searched when the weights are asked for, so what is appended to one later counts."""
 
@@ -28,11 +36,13 @@ class WeightOwner:
     _trainable_weights: list[Any]
     _non_trainable_weights: list[Any]
     _tracked: dict[str, Any]
+    _named: dict[str, Any]
+    """What it holds, by the names that object-based checkpoints use."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         # Subclasses may set attributes before they call the constructor of their base.
         self = super().__new__(cls)
-        self._set_untracked(_trainable_weights=[], _non_trainable_weights=[], _tracked={})
+        self._set_untracked(_trainable_weights=[], _non_trainable_weights=[], _tracked={}, _named={})
         return self
 
     def _set_untracked(self, **attributes: Any) -> None:
@@ -47,9 +57,13 @@ class WeightOwner:
         if name in ("_trainable_weights", "_non_trainable_weights"):
             return
         if isinstance(value, Variable):
-            self._own_weight(value, value.trainable)
+            self._own_weight(value, value.trainable, name)
+            track_variable(value)
         elif isinstance(value, (WeightOwner, list, tuple, Mapping)):
             self._tracked[name] = value
+            adopt(value)
+        if not isinstance(value, (str, int, float, type(None))):
+            self._named[name] = value
 
     def __delattr__(self, name: str) -> None:
         value = vars(self).get(name)
@@ -58,11 +72,15 @@ class WeightOwner:
 
     def _forget(self, name: str, value: Any) -> None:
         self._tracked.pop(name, None)
+        if self._named.get(name) is value:
+            self._named.pop(name, None)
         if isinstance(value, Variable) and not any(value is other for other in vars(self).values()):
             for weights in (self._trainable_weights, self._non_trainable_weights):
                 weights[:] = [weight for weight in weights if weight is not value]
 
-    def _own_weight(self, variable: Any, trainable: bool) -> None:
+    def _own_weight(self, variable: Any, trainable: bool, name: str | None = None) -> None:
+        if name is not None:
+            self._named[name] = variable
         if not any(variable is weight for weight in self._trainable_weights + self._non_trainable_weights):
             (self._trainable_weights if trainable else self._non_trainable_weights).append(variable)
 

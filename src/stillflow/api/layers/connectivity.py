@@ -1,0 +1,156 @@
+"""The record of which layer was called on which tensors, from which a functional model is made."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from stillflow.base import nest
+from stillflow.graph.convert import is_tensor
+from stillflow.graph.operation import Operation
+
+KERAS_INPUTS = ("__keras_inputs",)
+"""The collection of a graph's `Input` tensors."""
+
+
+class KerasHistory(NamedTuple):
+    layer: Any
+    node_index: int
+    tensor_index: int
+
+    @property
+    def node(self) -> "Node":
+        return self.layer._inbound_nodes[self.node_index]
+
+
+def history_of(value: Any) -> KerasHistory | None:
+    return getattr(value, "_keras_history", None)
+
+
+def int_shape(x: Any) -> tuple[int | None, ...] | None:
+    if isinstance(x.shape, tuple):
+        return x.shape
+    return None if x.shape.ndims is None else tuple(x.shape.as_list())
+
+
+def reaches(element: Any, is_source: Callable[[Any], Any]) -> bool:
+    """Whether a tensor or op is a source, or needs one."""
+    if is_source(element):
+        return True
+    pending, seen = [element if isinstance(element, Operation) else element.op], set()
+    while pending:
+        op = pending.pop()
+        if op not in seen:
+            seen.add(op)
+            if any(map(is_source, op.inputs)):
+                return True
+            pending += [*op.control_inputs, *(tensor.op for tensor in op.inputs)]
+    return False
+
+
+def comes_from_input(value: Any) -> bool:
+    return is_tensor(value) and bool(value.graph.get_collection(KERAS_INPUTS)) and reaches(value, history_of)
+
+
+class Node:
+    """One call of a layer. Making it marks the outputs as that layer's."""
+
+    def __init__(
+        self, layer: Any, inputs: Any, outputs: Any, arguments: Any = None, positional: tuple[Any, ...] = ()
+    ) -> None:
+        self.outbound_layer = layer
+        self.input_tensors = inputs
+        self.output_tensors = outputs
+        self.arguments = arguments or {}
+        self.positional = positional
+        # A layer that holds this one may claim these same tensors as its own outputs later.
+        self.origins = {x: history for x in self.given() if (history := history_of(x))}
+        for index, output in enumerate(nest.flatten(outputs)):
+            if is_tensor(output):
+                output._keras_history = KerasHistory(layer, len(layer._inbound_nodes), index)
+        layer._inbound_nodes.append(self)
+        for origin in self.origins.values():
+            origin.layer._outbound_nodes.append(self)
+
+    def given(self) -> list[Any]:
+        """All the tensors that the layer was given."""
+        return list(filter(is_tensor, nest.flatten([self.input_tensors, self.positional, self.arguments])))
+
+    def _of_origins(self, field: str) -> Any:
+        def read(x: Any) -> Any:
+            return getattr(self.origins[x], field) if is_tensor(x) and x in self.origins else None
+
+        return nest.map_structure(read, self.input_tensors) if self.origins else []
+
+    inbound_layers = property(lambda self: self._of_origins("layer"))
+    node_indices = property(lambda self: self._of_origins("node_index"))
+    tensor_indices = property(lambda self: self._of_origins("tensor_index"))
+    input_shapes = property(lambda self: nest.map_structure(int_shape, self.input_tensors))
+    output_shapes = property(lambda self: nest.map_structure(int_shape, self.output_tensors))
+
+
+def mask_of(x: Any) -> Any:
+    return getattr(x, "_keras_mask", None)
+
+
+class Connected:
+    """What a layer can tell about its calls on Keras tensors."""
+
+    name: Any
+    _inbound_nodes: list[Node]
+    _outbound_nodes: list[Node]
+
+    @property
+    def inbound_nodes(self) -> list[Node]:
+        return self._inbound_nodes
+
+    @property
+    def outbound_nodes(self) -> list[Node]:
+        return self._outbound_nodes
+
+    def _node_value(self, node_index: int, field: str) -> Any:
+        if not self._inbound_nodes:
+            raise AttributeError(
+                f"Layer {self.name} has no inbound nodes: it has never been called on a tensor that comes "
+                "from tf.keras.Input."
+            )
+        if node_index >= len(self._inbound_nodes):
+            raise ValueError(
+                f"Asked to get {field} at node {node_index}, but the layer has only "
+                f"{len(self._inbound_nodes)} inbound nodes."
+            )
+        value = getattr(self._inbound_nodes[node_index], field)
+        return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+    def _common_shapes(self, field: str) -> Any:
+        self._node_value(0, field)
+        first, *others = (getattr(node, field) for node in self._inbound_nodes)
+        if any(other != first for other in others):
+            raise AttributeError(
+                f'The layer "{self.name}" has multiple inbound nodes, with different {field}. '
+                f"Use `get_{field[:-1]}_at(node_index)` instead."
+            )
+        return first
+
+    def get_input_at(self, node_index: int) -> Any:
+        return self._node_value(node_index, "input_tensors")
+
+    def get_output_at(self, node_index: int) -> Any:
+        return self._node_value(node_index, "output_tensors")
+
+    def get_input_shape_at(self, node_index: int) -> Any:
+        return self._node_value(node_index, "input_shapes")
+
+    def get_output_shape_at(self, node_index: int) -> Any:
+        return self._node_value(node_index, "output_shapes")
+
+    def get_input_mask_at(self, node_index: int) -> Any:
+        return nest.map_structure(mask_of, self.get_input_at(node_index))
+
+    def get_output_mask_at(self, node_index: int) -> Any:
+        return nest.map_structure(mask_of, self.get_output_at(node_index))
+
+    input = property(lambda self: self.get_input_at(0))
+    output = property(lambda self: self.get_output_at(0))
+    input_mask = property(lambda self: self.get_input_mask_at(0))
+    output_mask = property(lambda self: self.get_output_mask_at(0))
+    input_shape = property(lambda self: self._common_shapes("input_shapes"))
+    output_shape = property(lambda self: self._common_shapes("output_shapes"))
