@@ -2,6 +2,8 @@
 
 from stillflow.public import _lazy
 from stillflow.public.train._graphs import *
+from stillflow.public.train._hooks import *
+from stillflow.public.train._loops import *
 from stillflow.public.train._optimizers import *
 from stillflow.public.train._records import *
 from stillflow.public.train._saving import *

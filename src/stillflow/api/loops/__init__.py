@@ -1,0 +1,1 @@
+"""Managed training and evaluation loops: monitored sessions, their hooks, and the Supervisor."""
