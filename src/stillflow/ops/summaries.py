@@ -2,7 +2,8 @@
 
 import functools
 import io
-import wave
+from stillflow.formats import wav
+from stillflow.formats.images import png
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -95,14 +96,6 @@ def _to_pixels(image: Array, bad_color: Array) -> Array:
     return np.where(finite, (image * scale + offset).astype(np.uint8), bad_color[:depth])
 
 
-def _png(pixels: Array) -> bytes:
-    from PIL import Image
-
-    encoded = io.BytesIO()
-    Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels).save(encoded, "PNG")
-    return encoded.getvalue()
-
-
 @kernel("ImageSummary", shape=scalar)
 def _images(k: Kernel, tag: Array, images: Array) -> Array:
     if images.ndim != 4 or images.shape[3] not in (1, 3, 4):
@@ -112,20 +105,10 @@ def _images(k: Kernel, tag: Array, images: Array) -> Array:
         raise ValueError(f"Images must not be empty, but have the shape {shapes.show(images.shape)}")
     values = []
     for name, image in _numbered(tag, "image", images, k.attrs["max_images"]):
-        png = _png(image if image.dtype == np.uint8 else _to_pixels(image, k.attrs["bad_color"]))
-        message = protos.Summary.Image(height=height, width=width, colorspace=depth, encoded_image_string=png)
+        encoded = png.encode(image if image.dtype == np.uint8 else _to_pixels(image, k.attrs["bad_color"]))
+        message = protos.Summary.Image(height=height, width=width, colorspace=depth, encoded_image_string=encoded)
         values.append(_Value(tag=name, image=message))
     return _serialized(values)
-
-
-def _wav(clip: Array, sample_rate: float) -> bytes:
-    scaled = np.nan_to_num(clip.astype(np.float64)) * 32768
-    samples = np.clip(np.trunc(scaled + np.copysign(0.5, scaled)), -32768, 32767).astype(np.int16)
-    encoded = io.BytesIO()
-    with wave.open(encoded, "wb") as file:
-        file.setparams((clip.shape[1], samples.itemsize, max(round(sample_rate), 1), 0, "NONE", ""))
-        file.writeframes(samples.tobytes())
-    return encoded.getvalue()
 
 
 @kernel("AudioSummary", "AudioSummaryV2", shape=scalar)
@@ -141,7 +124,7 @@ def _audio(k: Kernel, tag: Array, clips: Array, sample_rate: Array = None) -> Ar
             sample_rate=rate,
             length_frames=clip.shape[0],
             num_channels=clip.shape[1],
-            encoded_audio_string=_wav(clip, rate),
+            encoded_audio_string=wav.encode(clip, max(round(rate), 1)),
             content_type="audio/wav",
         )
         values.append(_Value(tag=name, audio=message))

@@ -28,7 +28,7 @@ def is_batch(images: Tensor) -> bool:
     """An unknown rank counts as one image."""
     if shapes.rank_of(images.static_shape) not in (None, 3, 4):
         raise ValueError(
-            f"'image' must have either 3 or 4 dimensions, but has the shape {shapes.show(images.static_shape)}."
+            f"'image' must have either 3 or 4 dimensions, not {shapes.show(images.static_shape)}."
         )
     return shapes.rank_of(images.static_shape) == 4
 

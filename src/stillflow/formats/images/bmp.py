@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from stillflow.formats.images.headers import check_size
+from stillflow.formats.images.limits import check_size
 
 _HEADER = struct.Struct("<10xI4xii2xHI")
 _ORDER = {8: [0], 24: [2, 1, 0], 32: [2, 1, 0, 3]}

@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from stillflow.formats.images.headers import check_size
+from stillflow.formats.images.limits import check_size
 
 
 def decode(data: bytes) -> np.ndarray:

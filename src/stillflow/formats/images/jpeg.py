@@ -3,16 +3,18 @@
 import io
 import re
 import struct
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.formats.images.headers import check_size
+from stillflow.formats.images.limits import check_size
 
 _MARKER = re.compile(rb"\xff([^\x00\x01\xff\xd0-\xd9])(..)", re.DOTALL)
 _FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _ADOBE_MARKER = 0xEE
-_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+_FRAME = struct.Struct(">5xHHB")
+_START_OF_IMAGE, _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 _LUMA = np.array([0.299, 0.587, 0.114])
 _CENTIMETRES_PER_INCH = 2.54
 
@@ -24,14 +26,24 @@ class Header(NamedTuple):
     inverted_inks: bool
 
 
+def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The marker, start and end of each segment before the pixels. Stray bytes between them are skipped."""
+    end = len(_START_OF_IMAGE)
+    while found := _MARKER.search(data, end):
+        end = found.start(2) + max(int.from_bytes(found[2]), 2)
+        if found[0].startswith(_START_OF_SCAN):
+            yield ord(found[1]), found.start(), len(data)
+            return
+        yield ord(found[1]), found.start(), end
+
+
 def read_header(data: bytes) -> Header:
-    position, adobe = 2, False
-    while (found := _MARKER.search(data, position)) and found.end() + 6 <= len(data):
-        if ord(found[1]) in _FRAME_MARKERS:
-            height, width, components = struct.unpack_from(">xHHB", data, found.end())
+    adobe = False
+    for marker, start, _ in _segments(data):
+        if marker in _FRAME_MARKERS and start + _FRAME.size <= len(data):
+            height, width, components = _FRAME.unpack_from(data, start)
             return Header(height, width, components, adobe)
-        adobe |= ord(found[1]) == _ADOBE_MARKER
-        position = found.start(2) + max(int.from_bytes(found[2]), 2)
+        adobe |= marker == _ADOBE_MARKER
     raise ValueError("the file is truncated or damaged, and ends before its header does")
 
 
@@ -81,7 +93,8 @@ def decode(
         if "subsampling" in str(error):
             pixels = _decode_rare_sampling(data, colorspace, size)
         else:
-            pixels = simplejpeg.decode_jpeg(data, colorspace, strict=False, **options)
+            tidied = _START_OF_IMAGE + b"".join(data[start:end] for _, start, end in _segments(data))
+            pixels = simplejpeg.decode_jpeg(tidied, colorspace, strict=False, **options)
     return _from_inks(pixels, header.inverted_inks, channels) if colorspace == "CMYK" else pixels
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stillflow.formats.images.headers import check_size
+from stillflow.formats.images.limits import check_size
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">IIBBxxB")
@@ -97,7 +97,7 @@ def _to_gray(rgb: np.ndarray, chunks: dict[bytes, bytes]) -> np.ndarray:
     return np.where(np.ptp(rgb, axis=2), gray, rgb[..., 0]).astype(rgb.dtype)
 
 
-def _with_channels(pixels: np.ndarray, channels: int, chunks: dict[bytes, bytes], scale: int) -> np.ndarray:
+def _with_channels(pixels: np.ndarray, channels: int, chunks: dict[bytes, bytes], depth: int) -> np.ndarray:
     present = pixels.shape[2]
     if channels in (0, present):
         return pixels
@@ -109,10 +109,12 @@ def _with_channels(pixels: np.ndarray, channels: int, chunks: dict[bytes, bytes]
         return rgb
     if present == 2:
         return _with_alpha(rgb, pixels[..., 1])
-    opaque, key = np.iinfo(pixels.dtype).max, chunks.get(b"tRNS", b"")
-    if len(key) != 2 * present:
-        return _with_alpha(rgb, opaque)
-    return _with_alpha(rgb, (colors != np.frombuffer(key, ">u2") * scale).any(axis=2) * opaque)
+    opaque, largest = np.iinfo(pixels.dtype).max, 2**depth - 1
+    if len(key := chunks.get(b"tRNS", b"")) != 2 * present:
+        # TensorFlow does not stretch an added alpha channel to the full range.
+        return _with_alpha(rgb, largest)
+    transparent = np.frombuffer(key, ">u2") * (opaque // largest)
+    return _with_alpha(rgb, (colors != transparent).any(axis=2) * opaque)
 
 
 def decode(data: bytes, channels: int = 0, dtype: np.dtype | type = np.uint8) -> np.ndarray:
@@ -120,13 +122,12 @@ def decode(data: bytes, channels: int = 0, dtype: np.dtype | type = np.uint8) ->
     header, wanted = _read_header(chunks), np.dtype(dtype)
     widest = max(channels, 4 if header.color == _PALETTE else _CHANNELS[header.color])
     check_size(header.height, header.width, widest, itemsize=max(wanted.itemsize, header.depth // 8))
-    pixels, scale = _samples(header, chunks[b"IDAT"]), 1
+    pixels = _samples(header, chunks[b"IDAT"])
     if header.color == _PALETTE:
         pixels = _from_palette(pixels, chunks)
     elif header.depth < 8:
-        scale = 255 // (2**header.depth - 1)
-        pixels = pixels * scale
-    pixels = _with_channels(pixels, channels, chunks, scale)
+        pixels = pixels * (255 // (2**header.depth - 1))
+    pixels = _with_channels(pixels, channels, chunks, header.depth)
     if pixels.dtype != wanted:
         pixels = pixels >> 8 if wanted == np.uint8 else pixels * np.uint16(257)
     return np.ascontiguousarray(pixels, wanted)

@@ -8,7 +8,8 @@ import numpy as np
 from stillflow.base import shapes
 from stillflow.base.errors import InvalidArgumentError
 from stillflow.base.shapes import Shape
-from stillflow.formats.images import bmp, gif, headers, jpeg, png
+from stillflow.formats.images import bmp, gif, jpeg, png
+from stillflow.formats import sniffing
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.registry import kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
@@ -43,12 +44,12 @@ def _decoded_shape(s: ShapeQuery) -> Shape:
 @contextlib.contextmanager
 def _reading(k: Kernel, data: bytes, accepted: tuple[str, ...]) -> Iterator[str]:
     """Gives the format of `data`, and words the failures of decoding it."""
-    found = headers.format_of(data)
+    found = sniffing.image_format(data)
     if found is None or found not in accepted:
         listed = f"{', '.join(accepted[:-1])}, or {accepted[-1]}" if accepted[1:] else accepted[0]
         got = found or ("unknown format" if data else "empty file")
         advice = " tf.image.decode_image reads it." if found else ""
-        message = f"Expected image ({listed}), got {got}. {headers.describe(data)}{advice}"
+        message = f"Expected image ({listed}), got {got}. {sniffing.describe(data)}{advice}"
         raise InvalidArgumentError.of(message, k.op)
     try:
         yield found

@@ -1,9 +1,6 @@
-"""What a file's first bytes say that it is, and the limit on what an image's header may claim."""
+"""What a file is, going by its first bytes."""
 
 import re
-
-MAX_BYTES = 1 << 30
-"""The most memory that one decoded image or animation may take."""
 
 _FORMATS = {b"\xff\xd8\xff": "JPEG", b"\x89PNG\r\n\x1a\n": "PNG", b"GIF8": "GIF", b"BM": "BMP"}
 _LOOKS = {
@@ -24,19 +21,19 @@ _LOOKS = {
     rb"%PDF": "a PDF document",
     rb"PK\x03\x04|\x1f\x8b": "a compressed archive",
     rb"\x93NUMPY": "a NumPy array file",
-    rb"\0\0\0\x01Bud1|\0\x05\x16\x07": "macOS folder data (.DS_Store or ._NAME). Leave it out of the file list",
+    rb"\0\0\0\x01Bud1|\0\x05\x16\x07": "macOS data (.DS_Store or ._NAME). Leave it out of the file list",
     rb"\xd0\xcf\x11\xe0": "Windows data such as Thumbs.db. Leave it out of the file list",
     rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to get the real file",
-    rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|script))": "an HTML page, as a failed download leaves",
+    rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|script))": "an HTML page: a download failed",
     rb"\s*<(\?xml|svg)": "an XML or SVG document",
     rb"data:image/|/9j/|_9j_|iVBORw0K": "an image in base64 text. Decode that first",
-    rb"(?i:[^\0-\x1f]+\.(jpe?g|png|gif|bmp|wav))\s*\Z": "a file's name, not its contents. Use tf.read_file first",
+    rb"(?i:[^\0-\x1f]+\.(jpe?g|png|gif|bmp|wav))\s*\Z": "a file's name. Read the file with tf.read_file",
     rb"\0+\Z": "zeros, as an interrupted copy leaves",
     rb"[\t\r\n -~]+\Z": "plain text",
 }
 
 
-def format_of(data: bytes) -> str | None:
+def image_format(data: bytes) -> str | None:
     return next((name for signature, name in _FORMATS.items() if data.startswith(signature)), None)
 
 
@@ -45,15 +42,3 @@ def describe(data: bytes) -> str:
     looks = (what for pattern, what in _LOOKS.items() if re.match(pattern, data[:1024], re.DOTALL))
     start = f" It has {len(data)} bytes, starting with {data[:16]!r}." if data else ""
     return f"The data is {next(looks, 'in no known format, and may be raw pixels or damaged')}.{start}"
-
-
-def check_size(*sizes: int, itemsize: int = 1) -> None:
-    """Refuses a header that claims no pixels, or too many."""
-    claimed = itemsize
-    for size in sizes:
-        claimed *= max(size, 0)
-    if not 0 < claimed <= MAX_BYTES:
-        raise ValueError(
-            f"its header claims a size of {' x '.join(map(str, sizes))}, "
-            f"and a decoded image must take between 1 and {MAX_BYTES:,} bytes"
-        )
