@@ -3,7 +3,7 @@
 from typing import Any
 
 from stillflow.api.array.joining import stack
-from stillflow.api.array.shape import shape
+from stillflow.api.array.shape import known_sizes
 from stillflow.api.layers.configured import int_tuple
 from stillflow.api.layers.convolution import Conv, Conv2D, Conv3D
 from stillflow.api.nn.transposed import atrous_conv2d_transpose, conv2d_transpose, conv3d_transpose
@@ -34,9 +34,7 @@ class _Transposed(Conv):
         )
 
     def _convolve(self, inputs: Tensor, padding: str) -> Tensor:
-        sizes = [
-            shape(inputs)[axis] if size is None else size for axis, size in enumerate(inputs.shape.as_list())
-        ]
+        sizes = known_sizes(inputs)
         lengths = [self._output_length(*pair) for pair in enumerate(self._spatial(sizes))]
         result = stack(self._arranged(sizes[0], lengths, self.filters))
         rates = self.dilation_rate

@@ -1,0 +1,1 @@
+"""`tf.contrib.framework`, `tf.contrib.layers`, and slim, which joins them."""
