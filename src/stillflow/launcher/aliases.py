@@ -40,6 +40,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.lib.io.tf_record": "public.python_io",
     "python.ops.array_ops": _TF,
     "python.ops.bitwise_ops": "public.bitwise",
+    "python.ops.candidate_sampling_ops": _NN,
     "python.ops.check_ops": ("public", "public.debugging"),
     "python.ops.clip_ops": _TF,
     "python.ops.confusion_matrix": ("public", "api.scores.weighting"),

@@ -106,6 +106,17 @@ from stillflow.api.math.numerics import (
     verify_tensor_all_finite,
 )
 from stillflow.api.math.products import cross, matmul, sparse_matmul, trace
+from stillflow.api.math.quantization import (
+    dequantize,
+    fake_quant_with_min_max_args,
+    fake_quant_with_min_max_args_gradient,
+    fake_quant_with_min_max_vars,
+    fake_quant_with_min_max_vars_gradient,
+    fake_quant_with_min_max_vars_per_channel,
+    fake_quant_with_min_max_vars_per_channel_gradient,
+    quantize,
+    quantize_v2,
+)
 from stillflow.api.math.reductions import (
     arg_max,
     arg_min,

@@ -1,3 +1,10 @@
+from stillflow.api.nn.sampling import (
+    all_candidate_sampler,
+    fixed_unigram_candidate_sampler,
+    learned_unigram_candidate_sampler,
+    log_uniform_candidate_sampler,
+    uniform_candidate_sampler,
+)
 from stillflow.api.random import (
     categorical,
     get_seed,

@@ -56,6 +56,8 @@ def _result_shapes(s: ShapeQuery) -> list[Shape]:
         is_dense = len(given) == 1
         ranks.append(shapes.rank_of(given[0]) if is_dense else count_and_rank(s, operand.start)[1])
     shapes.with_rank_at_least(shapes.unknown(rank := shapes.merge_dims(*ranks)), 2)
+    if len(s.shapes) == 2:
+        shapes.merge(*(shape and shape[:-1] for shape in s.shapes))
     return part_shapes(rank)
 
 

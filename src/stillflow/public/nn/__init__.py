@@ -71,6 +71,16 @@ from stillflow.api.nn.pooling import (
     pool,
 )
 from stillflow.api.nn.ranking import in_top_k, top_k
+from stillflow.api.nn.sampling import (
+    all_candidate_sampler,
+    compute_accidental_hits,
+    fixed_unigram_candidate_sampler,
+    learned_unigram_candidate_sampler,
+    log_uniform_candidate_sampler,
+    nce_loss,
+    sampled_softmax_loss,
+    uniform_candidate_sampler,
+)
 from stillflow.api.nn.transposed import (
     atrous_conv2d_transpose,
     conv1d_transpose,
