@@ -14,6 +14,7 @@ from stillflow.public._queues import *
 from stillflow.public._random import *
 from stillflow.public._reporting import *
 from stillflow.public._sparse import *
+from stillflow.public._strings import *
 from stillflow.public._variables import *
 
 __version__ = VERSION = "1.15.5"

@@ -28,5 +28,7 @@ from stillflow.api.sparse.layout import (
     transpose,
 )
 from stillflow.api.sparse.layout import slice_ as slice
+from stillflow.api.strings.hashing import sparse_cross as cross
+from stillflow.api.strings.hashing import sparse_cross_hashed as cross_hashed
 from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.sparse_tensor import sparse_placeholder as placeholder

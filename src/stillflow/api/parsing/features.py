@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from stillflow.api.sparse.conversion import merge
 from stillflow.base import dtypes, shapes
 from stillflow.base.dtypes import DType
 from stillflow.base.shapes import Shape
@@ -11,7 +12,6 @@ from stillflow.base.tensor_shape import as_shape
 from stillflow.base.text import as_text
 from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
-from stillflow.graph.naming import name_scope
 from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.tensor import Tensor
 
@@ -126,18 +126,13 @@ class FeatureSet:
         """The tensors by key, from an op's next four lists: indices, values, shapes and dense tensors."""
         sparse = map(SparseTensor, next(outputs), next(outputs), next(outputs))
         parsed = dict(zip(self.sparse, sparse)) | dict(zip(self.dense, next(outputs)))
-        built = {key: _assembled(x, parsed) for key, x in self.features.items() if isinstance(x, SparseFeature)}
+        built = {
+            key: _assembled(x, parsed) for key, x in self.features.items() if isinstance(x, SparseFeature)
+        }
         return {key: value for key, value in parsed.items() if key in self.features} | built
 
 
 def _assembled(feature: SparseFeature, parsed: dict[str, Any]) -> SparseTensor:
-    """The stored indices take the place of each value's position in its record."""
-    values = parsed[feature.value_key]
-    with name_scope("SparseMerge", values=[values]):
-        stored = [raw.ExpandDims(parsed[key].values, 1) for key in _index_keys(feature)]
-        indices = raw.ConcatV2([values.indices[:, :-1], *stored], 1)
-        sizes = raw.Reshape(convert_to_tensor(feature.size, dtypes.int64), [len(stored)])
-        shape = raw.ConcatV2([values.dense_shape[:-1], sizes], 0)
-        if feature.already_sorted:
-            return SparseTensor(indices, values.values, shape)
-        return SparseTensor(*raw.SparseReorder(indices, values.values, shape), shape)  # type: ignore[call-arg]
+    key = feature.index_key
+    ids = parsed[key] if isinstance(key, str) else [parsed[one] for one in key]
+    return merge(ids, parsed[feature.value_key], feature.size, already_sorted=feature.already_sorted)

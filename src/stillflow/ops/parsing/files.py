@@ -4,10 +4,10 @@ import os
 
 import numpy as np
 
-from stillflow.base import files, shapes
+from stillflow.base import files, provenance, shapes
 from stillflow.base.shapes import Shape
 from stillflow.base.text import as_bytes
-from stillflow.graph.kernel import Array, Kernel
+from stillflow.graph.kernel import Array, ExternalKernel, Kernel
 from stillflow.graph.registry import Effect, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 
@@ -21,8 +21,10 @@ def _scalars(s: ShapeQuery) -> Shape:
 
 
 @kernel("ReadFile", shape=_scalars, effect=Effect.EXTERNAL)
-def _read_file(k: Kernel, filename: Array) -> np.ndarray:
-    return np.array(files.read_bytes(filename.item()), object)
+def _read_file(k: ExternalKernel, filename: Array) -> np.ndarray:
+    content = files.read_bytes(filename.item())
+    k.run.note(provenance.whole_file(filename.item()))
+    return np.array(content, object)
 
 
 @kernel("WriteFile", shape=_scalars, effect=Effect.EXTERNAL)
@@ -39,4 +41,6 @@ def _names_shape(s: ShapeQuery) -> Shape:
 
 @kernel("MatchingFiles", shape=_names_shape, effect=Effect.EXTERNAL)
 def _matching_files(k: Kernel, patterns: Array) -> np.ndarray:
-    return np.array(sorted(as_bytes(name) for pattern in patterns.flat for name in files.glob(pattern)), object)
+    return np.array(
+        sorted(as_bytes(name) for pattern in patterns.flat for name in files.glob(pattern)), object
+    )

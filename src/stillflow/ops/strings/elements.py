@@ -1,7 +1,7 @@
 """Element-by-element work on arrays of strings, and rows of different lengths as tensors."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,11 @@ def each(function: Callable[..., Any], *arrays: np.ndarray, dtype: Any = object)
 
 def chained(rows: Iterable[Iterable[Any]], dtype: Any = object) -> np.ndarray:
     return np.fromiter(itertools.chain.from_iterable(rows), dtype)
+
+
+def row_splits(rows: Iterable[Sized]) -> np.ndarray:
+    """Where each row starts among the elements of all, and where the last ends."""
+    return np.cumsum([0, *map(len, rows)])
 
 
 def row_positions(counts: Sequence[int]) -> np.ndarray:

@@ -1,0 +1,3 @@
+"""`tf.lookup.experimental`."""
+
+from stillflow.api.lookup.tables import DenseHashTable
