@@ -1,5 +1,14 @@
 """`tf.image`."""
 
+from stillflow.api.image.boxes import (
+    combined_non_max_suppression,
+    draw_bounding_boxes,
+    non_max_suppression,
+    non_max_suppression_overlaps,
+    non_max_suppression_padded,
+    non_max_suppression_with_scores,
+    sample_distorted_bounding_box,
+)
 from stillflow.api.image.codecs import (
     adjust_jpeg_quality,
     decode_and_crop_jpeg,
@@ -37,8 +46,18 @@ from stillflow.api.image.framing import (
     resize_image_with_crop_or_pad,
 )
 from stillflow.api.image.framing import resize_image_with_crop_or_pad as resize_with_crop_or_pad
+from stillflow.api.image.quality import (
+    image_gradients,
+    psnr,
+    sobel_edges,
+    ssim,
+    ssim_multiscale,
+    total_variation,
+)
 from stillflow.api.image.resize import (
     ResizeMethod,
+    crop_and_resize,
+    extract_glimpse,
     resize_area,
     resize_bicubic,
     resize_bilinear,

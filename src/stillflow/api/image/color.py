@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.image.layout import checked_image, known, require
+from stillflow.api.image.layout import checked_image
 from stillflow.api.math.casts import cast, saturate_cast
 from stillflow.api.math.reductions import reduce_std
 from stillflow.api.math.tensordot import tensordot
+from stillflow.api.static import known, require
 from stillflow.base import dtypes, shapes
 from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from stillflow.api.image.layout import Batch, checked_image, is_batch, known, require, sizes
+from stillflow.api.image.layout import Batch, checked_image, is_batch
 from stillflow.api.math.casts import cast
 from stillflow.api.random import random_uniform
+from stillflow.api.static import known, require, sizes
 from stillflow.base import dtypes
 from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor, is_tensor

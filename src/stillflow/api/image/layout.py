@@ -3,10 +3,8 @@
 from typing import Any, NamedTuple
 
 from stillflow.base import shapes
-from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
-from stillflow.graph.graph import get_default_graph
-from stillflow.graph.inference import constant_value
 from stillflow.graph.tensor import Tensor
 
 
@@ -33,23 +31,6 @@ def is_batch(images: Tensor) -> bool:
     return shapes.rank_of(images.static_shape) == 4
 
 
-def known(value: Any) -> Any:
-    """A scalar as a Python number if the graph decides it, and otherwise as a tensor."""
-    if not is_tensor(value):
-        return value
-    value = convert_to_tensor(value)
-    return value if (constant := constant_value(value)) is None else constant.item()
-
-
-def sizes(x: Tensor) -> list[Any]:
-    """The size of each axis: a number where it is known, and otherwise a tensor."""
-    static = x.shape.as_list()
-    if None not in static:
-        return static
-    dynamic = raw.Unpack(raw.Shape(x), num=len(static))
-    return [found if size is None else size for size, found in zip(static, dynamic)]
-
-
 class Batch(NamedTuple):
     """Images with four axes, and whether the caller gave them so."""
 
@@ -67,17 +48,3 @@ class Batch(NamedTuple):
 
     def as_given(self, images: Tensor) -> Tensor:
         return images if self.given_as_batch else raw.Squeeze(images, squeeze_dims=[0])
-
-
-def require(x: Tensor, conditions: dict[str, Any]) -> Tensor:
-    """`x`, once each condition holds. One that is known now raises now, with its key as the message."""
-    checks = []
-    for message, holds in conditions.items():
-        if is_tensor(holds := known(holds)):
-            checks.append(raw.Assert(holds, [message]))
-        elif not holds:
-            raise ValueError(message)
-    if not checks:
-        return x
-    with get_default_graph().control_dependencies(checks):
-        return raw.Identity(x, name="control_dependency")

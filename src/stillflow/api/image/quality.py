@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.image.color import convert_image_dtype
-from stillflow.api.image.layout import is_batch, require
+from stillflow.api.image.layout import is_batch
 from stillflow.api.math.casts import cast
+from stillflow.api.static import require
 from stillflow.base import dtypes, shapes
 from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor
@@ -43,7 +44,9 @@ def image_gradients(image: Any) -> tuple[Tensor, Tensor]:
 def _filtered(images: Tensor, filters: Tensor) -> Tensor:
     """Each channel under each of the filters, which have the shape [height, width, 1, count]."""
     channels = shape_of(images)[3]
-    return raw.DepthwiseConv2dNative(images, raw.Tile(filters, [1, 1, channels, 1]), strides=[1] * 4, padding="VALID")
+    return raw.DepthwiseConv2dNative(
+        images, raw.Tile(filters, [1, 1, channels, 1]), strides=[1] * 4, padding="VALID"
+    )
 
 
 def sobel_edges(image: Any) -> Tensor:
@@ -97,7 +100,9 @@ class _Similarity:
     def per_channel(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         """The whole similarity, and its part that ignores brightness."""
         fits = raw.All(shape_of(x)[-3:-1] >= self._size, 0)
-        x = require(x, {f"The images must be at least filter_size ({self._size}) high and wide at each scale.": fits})
+        x = require(
+            x, {f"The images must be at least filter_size ({self._size}) high and wide at each scale.": fits}
+        )
         mean_x, mean_y = self._local_mean(x), self._local_mean(y)
         cross, power = 2 * mean_x * mean_y, raw.Square(mean_x) + raw.Square(mean_y)
         covariance = 2 * self._local_mean(x * y) - cross
@@ -108,7 +113,13 @@ class _Similarity:
 
 
 def ssim(
-    img1: Any, img2: Any, max_val: Any, filter_size: Any = 11, filter_sigma: Any = 1.5, k1: float = 0.01, k2: float = 0.03
+    img1: Any,
+    img2: Any,
+    max_val: Any,
+    filter_size: Any = 11,
+    filter_sigma: Any = 1.5,
+    k1: float = 0.01,
+    k2: float = 0.03,
 ) -> Tensor:
     x, y, peak = _comparable(img1, img2, max_val)
     return raw.Mean(_Similarity(peak, filter_size, filter_sigma, k1, k2).per_channel(x, y)[0], -1)
@@ -119,7 +130,14 @@ def _halved(batch: Tensor) -> Tensor:
 
 
 def ssim_multiscale(
-    img1: Any, img2: Any, max_val: Any, power_factors: Sequence[float] = _SCALE_WEIGHTS, filter_size: Any = 11, filter_sigma: Any = 1.5, k1: float = 0.01, k2: float = 0.03
+    img1: Any,
+    img2: Any,
+    max_val: Any,
+    power_factors: Sequence[float] = _SCALE_WEIGHTS,
+    filter_size: Any = 11,
+    filter_sigma: Any = 1.5,
+    k1: float = 0.01,
+    k2: float = 0.03,
 ) -> Tensor:
     with name_scope(None, "MS-SSIM", [img1, img2]):
         x, y, peak = _comparable(img1, img2, max_val)

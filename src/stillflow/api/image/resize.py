@@ -3,8 +3,9 @@
 from typing import Any
 
 from stillflow.api.image.framing import pad_to_bounding_box
-from stillflow.api.image.layout import Batch, known, require, sizes
+from stillflow.api.image.layout import Batch
 from stillflow.api.math.casts import cast
+from stillflow.api.static import known, require, sizes
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import renamed
 from stillflow.graph.convert import convert_to_tensor

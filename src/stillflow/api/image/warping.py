@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.image.layout import sizes
 from stillflow.api.math.casts import cast
 from stillflow.api.math.products import matmul
+from stillflow.api.static import sizes
 from stillflow.base import dtypes, shapes
 from stillflow.graph.basics import filled_like, shape_of
 from stillflow.graph.convert import convert_to_tensor
@@ -33,7 +33,11 @@ def _as_batch(images: Any) -> tuple[Tensor, tuple[int, ...]]:
 
 
 def transform(
-    images: Any, transforms: Any, interpolation: str = "NEAREST", output_shape: Any = None, name: str | None = None
+    images: Any,
+    transforms: Any,
+    interpolation: str = "NEAREST",
+    output_shape: Any = None,
+    name: str | None = None,
 ) -> Tensor:
     with name_scope(name, "transform", [images]):
         batch, added = _as_batch(images)
@@ -72,7 +76,9 @@ def rotate(images: Any, angles: Any, interpolation: str = "NEAREST", name: str |
         return transform(images, angles_to_projective_transforms(angles, height, width), interpolation)
 
 
-def translate(images: Any, translations: Any, interpolation: str = "NEAREST", name: str | None = None) -> Tensor:
+def translate(
+    images: Any, translations: Any, interpolation: str = "NEAREST", name: str | None = None
+) -> Tensor:
     with name_scope(name, "translate", [images]):
         return transform(images, translations_to_projective_transforms(translations), interpolation)
 
@@ -97,7 +103,9 @@ def connected_components(images: Any) -> Tensor:
         return numbers[0] if rank == 2 else numbers
 
 
-def bipartite_match(distance_mat: Any, num_valid_rows: Any, top_k: int = -1, name: str = "bipartite_match") -> Any:
+def bipartite_match(
+    distance_mat: Any, num_valid_rows: Any, top_k: int = -1, name: str = "bipartite_match"
+) -> Any:
     return raw.BipartiteMatch(distance_mat, num_valid_rows, top_k=top_k, name=name)
 
 

@@ -1,0 +1,1 @@
+"""Ops on signals: Fourier transforms and audio features."""

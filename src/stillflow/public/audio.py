@@ -1,0 +1,3 @@
+"""`tf.audio`."""
+
+from stillflow.api.signal.audio import decode_wav, encode_wav
