@@ -13,6 +13,7 @@ from stillflow.public._parsing import *
 from stillflow.public._queues import *
 from stillflow.public._random import *
 from stillflow.public._reporting import *
+from stillflow.public._signal import *
 from stillflow.public._sparse import *
 from stillflow.public._strings import *
 from stillflow.public._variables import *

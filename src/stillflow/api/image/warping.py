@@ -139,10 +139,7 @@ def _spline_features(points: Tensor, centers: Tensor, order: int) -> tuple[Tenso
     """A polyharmonic function of the distance to each centre, and the terms of an affine function."""
     squared = raw.Sum(raw.SquaredDifference(points[:, :, None], centers[:, None]), 3)
     positive = raw.Maximum(squared, 1e-10)
-    if order % 2:
-        radial = positive ** (order / 2)
-    else:
-        radial = 0.5 * squared ** (order // 2) * raw.Log(positive)
+    radial = positive ** (order / 2) if order % 2 else 0.5 * squared ** (order // 2) * raw.Log(positive)
     return radial, raw.PadV2(points, [[0, 0], [0, 0], [0, 1]], 1)
 
 

@@ -1,0 +1,3 @@
+"""`tf.contrib.signal`."""
+
+from stillflow.public.signal import *
