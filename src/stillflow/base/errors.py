@@ -155,6 +155,10 @@ class UnauthenticatedError(OpError):
     code = UNAUTHENTICATED
 
 
+class InaccessibleTensorError(ValueError):
+    """A value inside a branch or a loop was asked for from outside."""
+
+
 class OperatorNotAllowedInGraphError(TypeError):
     """Python asked a symbolic tensor for something that only its value could answer."""
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from stillflow.base import dtypes, shapes
 from stillflow.base.dtypes import DType
-from stillflow.graph.composite import IndexedSlices
+from stillflow.graph.composite import Composite, IndexedSlices, components_of
 from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
+from stillflow.graph.flow.context import building_in
 from stillflow.graph.inference import source_of, variable_shape
 from stillflow.graph.tensor import Tensor
 
@@ -51,17 +52,15 @@ def zeros_like(x: Tensor) -> Tensor:
 
 
 def sum_gradients(gradients: Sequence[Any]) -> Any:
-    """The sum of tensors and IndexedSlices, which stays sparse if any of them is."""
+    """The sum of tensors and IndexedSlices, which stays sparse if all of them are."""
     if len(gradients) == 1:
         return gradients[0]
-    sparse = [gradient for gradient in gradients if isinstance(gradient, IndexedSlices)]
-    if not sparse:
-        return raw.AddN(list(gradients))
-    parts = [as_slices(gradient) for gradient in gradients]
-    wide = any(part.indices.dtype is dtypes.int64 for part in parts)
-    indices = [cast(part.indices, dtypes.int64 if wide else dtypes.int32) for part in parts]
-    values = raw.ConcatV2([part.values for part in parts], 0, name="concat")
-    return IndexedSlices(values, raw.ConcatV2(indices, 0, name="concat"), sparse[0].dense_shape)
+    if not all(isinstance(gradient, IndexedSlices) for gradient in gradients):
+        return raw.AddN([convert_to_tensor(gradient) for gradient in gradients])
+    wide = any(part.indices.dtype is dtypes.int64 for part in gradients)
+    indices = [cast(part.indices, dtypes.int64 if wide else dtypes.int32) for part in gradients]
+    values = raw.ConcatV2([part.values for part in gradients], 0, name="concat")
+    return IndexedSlices(values, raw.ConcatV2(indices, 0, name="concat"), gradients[0].dense_shape)
 
 
 def as_slices(value: Any) -> IndexedSlices:
@@ -69,3 +68,20 @@ def as_slices(value: Any) -> IndexedSlices:
         return value
     shape = shape_of(convert_to_tensor(value))
     return IndexedSlices(value, raw.Range(0, shape[0], 1), shape)
+
+
+def merged(values: Sequence[Any], name: str | None = None) -> Any:
+    """Whichever of `values` exists. They are tensors and IndexedSlices, or composites of one kind."""
+    if not any(isinstance(value, Composite) for value in values):
+        return raw.Merge(list(values), name=name)[0]
+    if any(isinstance(value, IndexedSlices) for value in values):
+        values = [_live_slices(value) for value in values]
+    parts = zip(*(value.components() for value in values))
+    return values[0].with_components([raw.Merge(list(choices), name=name)[0] for choices in parts])
+
+
+def _live_slices(value: Any) -> IndexedSlices:
+    """Slices in the same branch as `value`, with the index types that any other can be given."""
+    with building_in(value.graph, components_of(value)[0].context):
+        values, *positions = as_slices(value).components()
+        return IndexedSlices(values, *(cast(part, dtypes.int64) for part in positions))

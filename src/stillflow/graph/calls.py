@@ -1,7 +1,34 @@
 """The body that each kind of call stands for. The planner puts it in the call's place."""
 
+from stillflow.graph.backprop.sweep import Sweep
+from stillflow.graph.basics import shape_of
+from stillflow.graph.convert import constant, convert_to_tensor
+from stillflow.graph.emit import raw
 from stillflow.graph.functions import Body, named_body
 from stillflow.graph.operation import Operation
+
+
+def _gradient_body(op: Operation) -> Body:
+    """Takes a function's arguments and its results' gradients, and gives the arguments' gradients."""
+    forward = named_body(op.graph, op.attrs["f"])
+    if (given := op.graph.functions[op.attrs["f"].name].gradient_name) is not None:
+        return op.graph.functions[given].body({})
+    graph = forward.graph
+    with (
+        graph.as_default(),
+        graph.name_scope("gradients") as scope,
+        graph.scope.changed(gradient_source=scope),
+    ):
+        seeds = [raw.Placeholder(dtype=result.dtype.base_dtype, shape=None) for result in forward.results]
+        sweep = Sweep(graph, forward.arguments, forward.results)
+        sweep.propagate(zip(forward.results, seeds))
+        grads = []
+        for argument, dtype in zip(forward.arguments, op.attrs["Tout"]):
+            grad = sweep.gradient_of(argument)
+            grads.append(
+                raw.Fill(shape_of(argument), constant(0, dtype)) if grad is None else convert_to_tensor(grad)
+            )
+    return Body(graph, [*forward.arguments, *seeds], grads, [])
 
 
 def body_of(op: Operation) -> Body | None:
@@ -10,4 +37,6 @@ def body_of(op: Operation) -> Body | None:
         return op.graph.functions[op.type].body(op.attrs)
     if op.type in ("PartitionedCall", "StatefulPartitionedCall"):
         return named_body(op.graph, op.attrs["f"])
+    if op.type == "SymbolicGradient":
+        return _gradient_body(op)
     return None

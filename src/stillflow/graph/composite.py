@@ -1,6 +1,6 @@
 """Values made of several tensors, which sessions, branches and loops take apart and put together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stillflow.base.dtypes import DType
@@ -44,6 +44,17 @@ class Composite:
     @property
     def graph(self) -> "Graph":
         return self.values.graph
+
+
+def components_of(value: Any) -> list["Tensor"]:
+    return value.components() if isinstance(value, Composite) else [value]
+
+
+def map_components(function: Callable[["Tensor"], "Tensor"], value: Any) -> Any:
+    """`function` applied to a tensor, or to each part of a composite."""
+    if isinstance(value, Composite):
+        return value.with_components([function(part) for part in value.components()])
+    return function(value)
 
 
 class IndexedSlicesValue(NamedTuple):

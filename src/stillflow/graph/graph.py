@@ -78,6 +78,8 @@ class Graph(Scopes, Collections):
             self.version = op.id = self.version + 1
             self._nodes[name] = op
         self.reserve_name(name)
+        if context is not None:
+            context.members.append(op)
         for tensor in op.inputs:
             tensor.readers.append(op)
         return op
@@ -190,9 +192,8 @@ class Graph(Scopes, Collections):
         self._unfetchable.add(op)
 
     def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
-        return (
-            tensor_or_op.op if isinstance(tensor_or_op, Tensor) else tensor_or_op
-        ) not in self._unfetchable
+        op = tensor_or_op.op if isinstance(tensor_or_op, Tensor) else tensor_or_op
+        return op not in self._unfetchable and (op.context is None or op.context.shows(op))
 
     @property
     def graph_def_versions(self) -> Any:

@@ -60,5 +60,8 @@ class HostKernel:
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
         raise RuntimeError("Resources belong to a session.")
 
+    def is_invariant(self, value: Array, cell: Cell) -> bool:
+        raise RuntimeError("Cells are only for traced kernels.")
+
     def repeats(self, cell: Cell) -> int:
         raise RuntimeError("Cells are only for traced kernels.")

@@ -33,7 +33,8 @@ class NotCompilable(Exception):
 class Cell(Protocol):
     """A traced array that may be replaced, even from inside a compiled loop or branch.
 
-    It holds None, which stands for zeros, until a first value gives it a shape.
+    It holds None, which stands for zeros, until a first value gives it a shape. A later value may
+    have more rows, and the earlier one then counts as padded with zeros.
     """
 
     value: Any
@@ -74,6 +75,9 @@ class Kernel(Protocol):
 
     def repeats(self, cell: Cell) -> int:
         """When `traced`: the most times that this node can run during the life of `cell`."""
+
+    def is_invariant(self, value: Array, cell: Cell) -> bool:
+        """When `traced`: whether `value` is the same on each of those runs, and stays usable after them."""
 
 
 class Running(Protocol):
@@ -163,6 +167,15 @@ class Portable:
 def is_concrete(value: Array) -> bool:
     """Whether `value` is known now, as opposed to traced."""
     return isinstance(value, (np.ndarray, np.generic))
+
+
+def with_rows(xp: Any, array: Array, count: int) -> Array:
+    """`array` padded with zeros to `count` rows."""
+    if len(array) == count:
+        return array
+    return (np if is_concrete(array) else xp).pad(
+        array, [(0, count - len(array))] + [(0, 0)] * (array.ndim - 1)
+    )
 
 
 def check_indices(k: Kernel, indices: Array, limit: int, what: str = "indices") -> None:

@@ -6,12 +6,12 @@ from typing import Any
 
 from stillflow.base import shapes
 from stillflow.graph.flow.context import admit
+from stillflow.graph.flow.kinds import ENTER
+from stillflow.graph.flow.recover import recover_contexts
 from stillflow.graph.graph import Graph
 from stillflow.graph.node_defs import COLOCATED_WITH, Node, Source, is_back_edge
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-
-_ENTERS = ("Enter", "RefEnter")
 
 
 def _free_name(name: str, *taken: Container[str]) -> str:
@@ -66,9 +66,9 @@ class _Loader:
         self.names = _distinct(list(self.nodes), prefix, _names_and_scopes(existing))
         # Loops with one frame name would be one loop.
         self.frames = _distinct(
-            [node.attrs["frame_name"] for node in ordered if node.type in _ENTERS],
+            [node.attrs["frame_name"] for node in ordered if node.type in ENTER],
             prefix,
-            {op.attrs["frame_name"] for op in existing if op.type in _ENTERS},
+            {op.attrs["frame_name"] for op in existing if op.type in ENTER},
         )
 
     def tensor(self, source: Source) -> Tensor:
@@ -87,7 +87,7 @@ class _Loader:
         attrs = dict(node.attrs)
         if node.colocated:
             attrs["_class"] = [COLOCATED_WITH + self.names[name] for name in node.colocated]
-        if node.type in _ENTERS:
+        if node.type in ENTER:
             attrs["frame_name"] = self.frames[attrs["frame_name"]]
             self.graph.reserve_name(attrs["frame_name"])
         return attrs
@@ -136,4 +136,5 @@ def load_nodes(
     for node in ordered:
         loader.add(node)
     loader.finish()
+    recover_contexts(loader.ops.values(), graph.scope.flow)
     return loader.ops

@@ -24,6 +24,8 @@ class ScopeState(threading.local):
         self.colocated: tuple[Operation, ...] = ()
         self.control_inputs: tuple[Operation, ...] = ()
         self.gradient_overrides: dict[str, str] = {}
+        self.gradient_source = ""
+        """Tells one `tf.gradients` call from another, since each needs gradient TensorArrays of its own."""
         self.container = ""
         self.flow: FlowContext | None = None
 

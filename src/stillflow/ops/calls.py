@@ -8,6 +8,7 @@ from stillflow.graph.registry import gradient, structural
 from stillflow.graph.tensor import Tensor
 
 structural("PartitionedCall", "StatefulPartitionedCall", shape=None)
+structural("SymbolicGradient", shape=lambda s: list(s.shapes))
 
 
 @gradient("PartitionedCall", "StatefulPartitionedCall")

@@ -1,0 +1,17 @@
+from stillflow.api.control_flow.actions import Assert, Print, numpy_function, py_func, timestamp
+from stillflow.api.control_flow.actions import print_ as print
+from stillflow.api.control_flow.branches import case, cond, switch_case
+from stillflow.api.control_flow.functional import foldl, foldr, map_fn, scan
+from stillflow.api.control_flow.loops import while_loop
+from stillflow.api.control_flow.tensor_array import TensorArray
+from stillflow.api.gradients import (
+    AggregationMethod,
+    RegisterGradient,
+    UnconnectedGradients,
+    custom_gradient,
+    gradients,
+    hessians,
+)
+from stillflow.api.gradients import not_differentiable as NoGradient
+from stillflow.api.gradients import not_differentiable as NotDifferentiable
+from stillflow.api.gradients import not_differentiable as no_gradient

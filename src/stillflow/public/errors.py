@@ -22,6 +22,7 @@ from stillflow.base.errors import (
     DataLossError,
     DeadlineExceededError,
     FailedPreconditionError,
+    InaccessibleTensorError,
     InternalError,
     InvalidArgumentError,
     NotFoundError,

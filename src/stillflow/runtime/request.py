@@ -7,6 +7,7 @@ import numpy as np
 
 from stillflow.base import dtypes, nest, shapes
 from stillflow.base.arrays import string_array
+from stillflow.base.errors import InaccessibleTensorError
 from stillflow.graph.composite import Composite
 from stillflow.graph.graph import Graph
 from stillflow.graph.operand import Operand
@@ -39,8 +40,9 @@ def _fetched_element(graph: Graph, fetch: Any) -> Tensor | Operation:
         ) from None
     op = element.op if isinstance(element, Tensor) else element
     if not graph.is_fetchable(op):
-        raise ValueError(
-            f"Operation {op.name!r} has been marked as not fetchable: it is inside a branch or a loop.\n{op.describe()}"
+        raise InaccessibleTensorError(
+            f"Operation {op.name!r} has been marked as not fetchable: it is inside a branch or a loop.\n"
+            + op.describe()
         )
     return element
 

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from stillflow.api.control_flow import case, cond
+from stillflow.api.control_flow.branches import case, cond
 from stillflow.api.math.casts import cast
 from stillflow.api.random import random_normal
 from stillflow.base import dtypes

@@ -271,7 +271,7 @@ class Variable(Operand, Updatable, metaclass=_ChoosesKind):
 
     def initialized_value(self) -> Tensor:
         """The variable's value, or its initial value in a run that finds it uninitialized."""
-        from stillflow.api.control_flow import cond
+        from stillflow.api.control_flow.branches import cond
 
         with self.graph.as_default(), init_scope():
             # Unlike `initial_value`, the initializer's input is safe when it uses other variables.

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from stillflow.graph.flow.kinds import EXIT
+
 if TYPE_CHECKING:
     from stillflow.graph.flow.loop import Loop
     from stillflow.graph.graph import Graph
@@ -21,6 +23,15 @@ class FlowContext:
         self.pivot: Operation | None = None
         """Runs exactly when this context does, so nodes with no input from here wait for it."""
         self.captures: dict[Tensor, Tensor] = {}
+        self.members: list[Operation] = []
+        self.inner: list[FlowContext] = []
+        if outer is not None:
+            outer.inner.append(self)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        from stillflow.graph.flow.protos import context_def
+
+        return context_def(self, export_scope)
 
     def entered(self) -> contextlib.AbstractContextManager[None]:
         return building_in(self.graph, self)
@@ -39,12 +50,16 @@ class FlowContext:
             self.captures[tensor] = self.bring_in(tensor, name)
         return self.captures[tensor]
 
+    def shows(self, op: "Operation") -> bool:
+        """Whether a session may fetch one of the members."""
+        return False
+
     def bring_in(self, tensor: "Tensor", name: str) -> "Tensor":
         raise NotImplementedError
 
     def capture_control(self, op: "Operation") -> "Operation | None":
         """What a node here waits for in order to run after `op`."""
-        if loop_of(op.context) is self.loop:
+        if loop_of(finishes_in(op)) is self.loop:
             return op
         return self.outer.capture_control(op) if self.outer is not None else _leaked(op.name, op.context)
 
@@ -61,6 +76,11 @@ def loop_of(context: FlowContext | None) -> "Loop | None":
     return None if context is None else context.loop
 
 
+def finishes_in(op: "Operation") -> FlowContext | None:
+    """Where nodes can wait for `op`."""
+    return op.outputs[0].context if op.type in EXIT else op.context
+
+
 def is_within(context: FlowContext | None, ancestor: FlowContext | None) -> bool:
     return ancestor is None or (context is not None and ancestor in context.enclosing())
 
@@ -68,6 +88,23 @@ def is_within(context: FlowContext | None, ancestor: FlowContext | None) -> bool
 def building_in(graph: "Graph", context: FlowContext | None) -> contextlib.AbstractContextManager[None]:
     """Builds in `context`, free of the control dependencies in force, which belong somewhere else."""
     return graph.scope.changed(flow=context, control_inputs=())
+
+
+def add_flow_node(
+    op_type: str,
+    inputs: Sequence["Tensor"],
+    context: FlowContext | None,
+    name: str | None = None,
+    control_inputs: Sequence["Operation"] = (),
+    **attrs: Any,
+) -> "Operation":
+    """Adds a node that crosses a context's border, so that its inputs are taken as they are."""
+    graph = inputs[0].graph
+    signature = graph.signature(op_type)
+    attrs = signature.defaults | attrs | {"T": inputs[0].dtype.base_dtype}
+    op = graph.add_node(graph.unique_name(name or op_type), signature, inputs, attrs, control_inputs, context)
+    graph.apply_scopes(op)
+    return op
 
 
 def _leaked(source: str, context: FlowContext | None, user: str = "") -> Any:
@@ -96,7 +133,7 @@ def admit(
     inputs = [capture_in(context, tensor, name) for tensor in inputs]
     if context is None:
         for op in control_inputs:
-            if loop_of(op.context) is not None:
+            if loop_of(finishes_in(op)) is not None:
                 _leaked(op.name, op.context, name)
         return inputs, control_inputs
     control_inputs = [found for op in control_inputs if (found := context.capture_control(op)) is not None]

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from stillflow.graph.kernel import Array, NotCompilable
 from stillflow.graph.registry import Effect
-from stillflow.runtime.compiled.trace import Cell
+from stillflow.runtime.compiled.trace import Cell, OpenLoop, earlier_like
 from stillflow.runtime.compiled.trip_count import Trips, count_trips
 from stillflow.runtime.nodes import LoopNode
 
@@ -23,6 +23,7 @@ class _Loop:
         self.node = node
         self.bound = bound
         self.began = next(tracer.trace.clock)
+        self.inputs = frozenset(id(tracer.env[slot]) for slot in node.inputs)
         self.cells = [tracer.trace.ok]
 
     def set_values(self, values: list[Array]) -> None:
@@ -32,7 +33,7 @@ class _Loop:
     @contextlib.contextmanager
     def iteration(self, values: list[Array], held: list[Array]) -> Iterator[dict[Cell, Array]]:
         trace = self.tracer.trace
-        trace.loops.append((self.began, self.bound))
+        trace.loops.append(OpenLoop(self.began, self.bound, self.inputs))
         try:
             with trace.undoing_changes() as changed:
                 self.set_values(values)
@@ -69,7 +70,7 @@ class _Loop:
 
         jax.eval_shape(probe, values)
         self.cells = list(dict.fromkeys([*self.cells, *found]))
-        return [jnp.zeros(found[x].shape, found[x].dtype) if x.value is None else x.value for x in self.cells]
+        return [earlier_like(cell.value, found.get(cell, cell.value)) for cell in self.cells]
 
 
 def trace_loop(tracer: "Tracer", node: LoopNode) -> None:

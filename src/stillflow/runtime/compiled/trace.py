@@ -13,7 +13,7 @@ import jax.scipy.special
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, OpError
-from stillflow.graph.kernel import Array, NotCompilable, ScatterMode, is_concrete
+from stillflow.graph.kernel import Array, NotCompilable, ScatterMode, is_concrete, with_rows
 from stillflow.graph.operation import Operation
 
 
@@ -36,6 +36,20 @@ class Cell:
         self.held = value
 
 
+def earlier_like(before: Array, after: Array) -> Array:
+    """A cell's earlier value in the shape of its later one."""
+    if before is None:
+        return jnp.zeros(after.shape, after.dtype)
+    return jnp.asarray(with_rows(jnp, before, after.shape[0]) if after.shape else before)
+
+
+class OpenLoop(NamedTuple):
+    began: int
+    most_trips: int | None
+    inputs: frozenset[int]
+    """The ids of the values that it takes from outside."""
+
+
 class _RowUpdate(NamedTuple):
     result: Array
     before: Array
@@ -48,8 +62,7 @@ class Trace:
     def __init__(self) -> None:
         self.clock = itertools.count()
         self.changes: list[dict[Cell, Array]] = []
-        self.loops: list[tuple[int, int | None]] = []
-        """When each enclosing loop began, and the most times that it runs."""
+        self.loops: list[OpenLoop] = []
         self.ok = Cell(self, next(self.clock))
         self.ok.held = np.True_
         self.has_checks = False
@@ -122,10 +135,17 @@ class TracedKernel:
         return cell
 
     def repeats(self, cell: Any) -> int:
-        bounds = [bound for began, bound in self._trace.loops if began > cell.birth]
+        bounds = [loop.most_trips for loop in self._trace.loops if loop.began > cell.birth]
         if None in bounds:
             raise NotCompilable("a gradient stores values in a loop whose length has no known bound")
         return math.prod(bounds)  # type: ignore[arg-type]
+
+    def is_invariant(self, value: Array, cell: Any) -> bool:
+        outermost = next((loop for loop in self._trace.loops if loop.began > cell.birth), None)
+        in_branch = len(self._trace.changes) > len(self._trace.loops)
+        return is_concrete(value) or (
+            outermost is not None and not in_branch and id(value) in outermost.inputs
+        )
 
     def resource(self, key: Hashable, create: Callable[[], Any]) -> NoReturn:
         raise NotCompilable("it uses a resource of the session")

@@ -16,7 +16,7 @@ from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import output_shapes
 from stillflow.runtime.boundary import Obstacle
 from stillflow.runtime.compiled.loops import trace_loop
-from stillflow.runtime.compiled.trace import Trace, TracedKernel
+from stillflow.runtime.compiled.trace import Trace, TracedKernel, earlier_like
 from stillflow.runtime.host.interpreter import apply_shape_rule, input_shapes
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
 from stillflow.runtime.variable_access import as_list
@@ -163,10 +163,7 @@ class Tracer:
 
         def skipped() -> Any:
             zeros = [jnp.zeros(value.shape, value.dtype) for value in made.values()]
-            return zeros, [
-                jnp.zeros(x.shape, x.dtype) if old is None else jnp.asarray(old)
-                for old, x in changed.values()
-            ]
+            return zeros, [earlier_like(old, new) for old, new in changed.values()]
 
         try:
             # `switch` traces its functions in order, so the second can see what the first made.

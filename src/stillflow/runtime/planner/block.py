@@ -102,14 +102,14 @@ class Block:
         if rule.host:
             node.host_reason = "it runs only on the host"
         elif rule.effect is Effect.MUTATES_HANDLES:
-            node.host_reason = self._objects_reason(s for s in inputs + outputs if self._is_data(s))
+            data = [op.attrs[name] for name in ("dtype", "elem_type", "T") if name in op.attrs]
+            old_handles = [slot for slot in inputs + outputs if self.slots.dtypes[slot] is dtypes.string]
+            if old_handles or any(dtype.numpy.hasobject for dtype in data):
+                node.host_reason = "it handles strings or handles"
         else:
             node.host_reason = self._objects_reason(inputs + outputs)
         self.nodes.append(node)
         return node
-
-    def _is_data(self, slot: int) -> bool:
-        return self.slots.dtypes[slot] is not dtypes.resource
 
     def _objects_reason(self, slots: Iterable[int]) -> str:
         for slot in slots:

@@ -6,7 +6,9 @@ import numpy as np
 
 from stillflow.base import dtypes
 from stillflow.base.errors import InvalidArgumentError, UnimplementedError
+from stillflow.graph.calls import body_of
 from stillflow.graph.flow.kinds import MERGE, NEXT_ITERATION, SWITCH
+from stillflow.graph.functions import Body
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import RULES, Effect
 from stillflow.graph.tensor import Tensor
@@ -19,7 +21,6 @@ from stillflow.runtime.variable_access import VariableKernel
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _ALIASES = ("Identity", "RefIdentity", "PlaceholderWithDefault", "LoopCond", *NEXT_ITERATION)
-_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 
 
 def require_kernels(frame: Frame) -> None:
@@ -83,8 +84,8 @@ class Lowering:
             return when, [Value(when, block.constant(op.attrs["value"]))]
         if op.type in ("NoOp", "ControlTrigger"):
             return when if op.type == "NoOp" else when._replace(guard=self.start.guard), []
-        if op.type in _CALLS or op.type not in RULES:
-            return self._call(block, op, inputs, when)
+        if (body := body_of(op)) is not None:
+            return self._call(block, op, body, inputs, when)
         return self._kernel(block, op, inputs, when)
 
     def _variable(self, op: Operation, value: Value) -> Stored:
@@ -163,12 +164,11 @@ class Lowering:
         positions = [block.constant(np.int32(position)) for position in range(len(inputs))]
         return merged.when, [merged, choose(positions, block.slots.add(index.dtype, ()))]
 
-    def _call(self, block: Block, op: Operation, inputs: list[Value], when: When) -> tuple[When, list[Value]]:
-        name = op.attrs["f"].name if op.type in _CALLS else op.type
-        if any(caller is op for caller in self.callers):
-            raise UnimplementedError.of(f"The function {name!r} calls itself, which is not supported.", op)
-        functions = (self.callers[0] if self.callers else op).graph.functions
-        body = functions[name].body(op.attrs)
+    def _call(
+        self, block: Block, op: Operation, body: Body, inputs: list[Value], when: When
+    ) -> tuple[When, list[Value]]:
+        if op in self.callers:
+            raise UnimplementedError.of("This function calls itself, which is not supported.", op)
         inner = Lowering(self.state, when, (*self.callers, op))
         for argument, value in zip(body.arguments, inputs):
             is_handle = argument.dtype is dtypes.resource

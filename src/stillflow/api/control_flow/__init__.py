@@ -1,0 +1,1 @@
+"""Branches, loops, TensorArrays, and ops that act during a run."""

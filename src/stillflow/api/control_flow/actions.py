@@ -1,0 +1,100 @@
+"""Ops that act while the graph runs: `py_func`, `Assert`, `Print` and `print`."""
+
+import itertools
+import logging
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from stillflow.base import nest
+from stillflow.graph.composite import Composite
+from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.graph import graph_of
+from stillflow.graph.naming import name_scope
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+_callback_numbers = itertools.count()
+# No text that users print holds this.
+_SLOT = "\x1a"
+
+
+def py_func(
+    func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None
+) -> Any:
+    if not callable(func):
+        raise ValueError(f"Expected func to be callable, got func of type {type(func)}")
+    token = f"pyfunc_{next(_callback_numbers)}"
+    graph_of(inp if isinstance(inp, (list, tuple)) else ()).callbacks[token] = func
+    is_list = isinstance(Tout, (list, tuple))
+    emit = raw.PyFunc if stateful else raw.PyFuncStateless
+    with name_scope(name, "PyFunc" if stateful else "PyFuncStateless", nest.flatten(inp)) as scope:
+        graph = graph_of(nest.flatten(inp))
+        outputs = emit(inp, token=token, Tout=list(Tout) if is_list else [Tout], name=scope)
+    if not outputs:
+        return graph.get_operation_by_name(scope[:-1])
+    return outputs if is_list else outputs[0]
+
+
+def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+    return py_func(func, inp, Tout, name=name)
+
+
+def Assert(condition: Any, data: Any, summarize: int | None = None, name: str | None = None) -> Operation:
+    with name_scope(name, "Assert", [condition, *nest.flatten(data)]):
+        return raw.Assert(condition, [convert_to_tensor(x) for x in data], summarize=summarize)
+
+
+def Print(
+    input_: Any,
+    data: Any,
+    message: str | None = None,
+    first_n: int | None = None,
+    summarize: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    return raw.Print(input_, data, message=message, first_n=first_n, summarize=summarize, name=name)
+
+
+class _Slot:
+    def __repr__(self) -> str:
+        return _SLOT
+
+
+def _stream_name(stream: Any) -> str:
+    if isinstance(stream, str) and stream.startswith("file://"):
+        return stream
+    if stream in (sys.stdout, sys.__stdout__):
+        return "stdout"
+    if stream in (None, sys.stderr, sys.__stderr__) or callable(stream) or isinstance(stream, logging.Logger):
+        return "stderr"
+    raise ValueError(f"Unsupported output stream, logging level, or file: {stream!r}")
+
+
+def print_(
+    *inputs: Any,
+    output_stream: Any = None,
+    summarize: int = 3,
+    sep: str = " ",
+    end: str = "\n",
+    name: str | None = None,
+) -> Operation:
+    tensors: list[Tensor] = []
+
+    def slot(value: Any) -> Any:
+        if isinstance(value, Composite):
+            return [slot(part) for part in value.components()]
+        if not is_tensor(value):
+            return value
+        tensors.append(convert_to_tensor(value))
+        return _Slot()
+
+    with name_scope(name, "PrintV2", nest.flatten(inputs)) as scope:
+        template = sep.join(str(nest.map_structure(slot, value)) for value in inputs)
+        text = raw.StringFormat(tensors, template=template, placeholder=_SLOT, summarize=summarize)
+        return raw.PrintV2(text, output_stream=_stream_name(output_stream), end=end, name=scope)
+
+
+def timestamp(name: str | None = None) -> Tensor:
+    return raw.Timestamp(name=name)

@@ -1,0 +1,129 @@
+"""`tf.while_loop`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from stillflow.api.control_flow.tensor_array import TensorArray
+from stillflow.api.control_flow.values import as_flow_value, tensors_in, with_tensors
+from stillflow.base import dtypes, nest, shapes
+from stillflow.base.shapes import Shape
+from stillflow.base.tensor_shape import as_shape
+from stillflow.graph.composite import Composite
+from stillflow.graph.convert import constant, convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.flow.loop import Loop, LoopVariable
+from stillflow.graph.graph import get_default_graph
+from stillflow.graph.keys import GraphKeys
+from stillflow.graph.naming import name_scope
+from stillflow.graph.tensor import Tensor
+
+
+def _invariant_shapes(value: Any, invariant: Any) -> list[Shape]:
+    if isinstance(value, TensorArray):
+        return [()]
+    wanted = (
+        value.component_shapes(as_shape(invariant)) if isinstance(value, Composite) else [as_shape(invariant)]
+    )
+    for tensor, shape in zip(tensors_in([value]), wanted):
+        if not shapes.covers(shape, tensor.static_shape):
+            raise ValueError(
+                f"The shape invariant specified for {tensor.name} is not compatible with the initial shape of "
+                f"the loop variable. It enters the loop with shape {tensor.shape}, but the specified shape "
+                f"invariant is {shapes.show(shape)}."
+            )
+    return wanted
+
+
+def _own_shapes(value: Any) -> list[Shape]:
+    """The shapes that a value must keep. A composite's number of entries is free to change."""
+    found = [tensor.static_shape for tensor in tensors_in([value])]
+    if isinstance(value, Composite):
+        found[:2] = [shape and (None, *shape[1:]) for shape in found[:2]]
+    return found
+
+
+def _close(variable: LoopVariable, following: Tensor) -> None:
+    initial, current = variable.enter.inputs[0], variable.current
+    if following.dtype.base_dtype is not current.dtype:
+        raise ValueError(
+            f"Input tensor {initial.name!r} enters the loop with type {current.dtype.name}, but has type "
+            f"{following.dtype.name} after one iteration.\n{following.op.describe()}"
+        )
+    if not shapes.covers(current.static_shape, following.static_shape):
+        raise ValueError(
+            f"Input tensor {initial.name!r} enters the loop with shape {current.shape}, but has shape "
+            f"{following.shape} after one iteration. To allow the shape to vary across iterations, use the "
+            f"`shape_invariants` argument of tf.while_loop.\n{following.op.describe()}"
+        )
+    variable.close(following)
+
+
+def _next_values(loop_vars: Sequence[Any], values: list[Any], result: Any) -> list[Any]:
+    result = list(result) if nest.is_sequence(result) else [result]
+    if len(loop_vars) == 1 and len(result) != 1 and nest.is_sequence(loop_vars[0]):
+        result = [result]
+    nest.assert_same_structure(list(loop_vars), result, check_types=False)
+    return [
+        convert_to_tensor(new, preferred_dtype=old.dtype) if isinstance(old, Tensor) else as_flow_value(new)
+        for old, new in zip(values, nest.flatten(result))
+    ]
+
+
+def while_loop(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Any,
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+    maximum_iterations: Any = None,
+    return_same_structure: bool = False,
+) -> Any:
+    if not callable(cond) or not callable(body):
+        raise TypeError("cond and body must be callable.")
+    if parallel_iterations < 1:
+        raise TypeError("parallel_iterations must be a positive integer.")
+    if not loop_vars:
+        raise ValueError("No loop variables provided")
+    with name_scope(name, "while", nest.flatten(loop_vars)):
+        graph = get_default_graph()
+        loop = Loop(graph, graph.unique_name("while_context"), graph.scope.flow, parallel_iterations)
+        loop.back_prop, loop.swap_memory = back_prop, swap_memory
+        if maximum_iterations is not None:
+            limit = loop.maximum_iterations = convert_to_tensor(maximum_iterations, name="maximum_iterations")
+            if limit.static_shape:
+                raise ValueError(f"maximum_iterations must be a scalar, saw shape: {limit.shape}")
+            loop.add_variable(constant(0, limit.dtype.base_dtype, name="iteration_counter"), ())
+        hidden = len(loop.variables)
+        values = [as_flow_value(value) for value in nest.flatten(loop_vars)]
+        if shape_invariants is None:
+            kept = [shape for value in values for shape in _own_shapes(value)]
+        else:
+            invariants = nest.flatten_up_to(list(loop_vars), list(shape_invariants))
+            kept = [shape for pair in zip(values, invariants) for shape in _invariant_shapes(*pair)]
+        variables = [loop.add_variable(graph.own(x), shape) for x, shape in zip(tensors_in(values), kept)]
+
+        def structured(tensors: Sequence[Tensor]) -> Any:
+            return nest.pack_sequence_as(loop_vars, with_tensors(values, tensors))
+
+        with loop.entered():
+            limits = [raw.Less(counter.current, limit) for counter in loop.variables[:hidden]]
+            goes_on = convert_to_tensor(cond(*structured([x.current for x in variables])), dtypes.bool)
+            inside = loop.start_body(raw.LogicalAnd(limits[0], goes_on) if limits else goes_on)
+            counts = [count + 1 for count in inside[:hidden]]
+            result = body(*structured(inside[hidden:]))
+            following = _next_values(loop_vars, values, result)
+            for variable, tensor in zip(loop.variables, counts + tensors_in(following), strict=True):
+                _close(variable, tensor)
+        exits = [variable.result() for variable in loop.variables][hidden:]
+        if loop.outer is None:
+            graph.add_to_collection(GraphKeys.WHILE_CONTEXT, loop)
+        finals = with_tensors(values, exits)
+        if len(finals) == 1 and not return_same_structure and not hidden:
+            return finals[0]
+        # The results take the form that the body gave them, such as a tuple for a list.
+        like = result if nest.is_sequence(result) and len(result) == len(loop_vars) else loop_vars
+        packed = nest.pack_sequence_as(like, finals)
+        return packed[0] if len(loop_vars) == 1 and not return_same_structure and hidden else packed

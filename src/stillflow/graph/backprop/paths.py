@@ -1,0 +1,56 @@
+"""Finds the tensors that a gradient passes through."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from stillflow.base import dtypes
+from stillflow.graph.flow.kinds import EXIT
+from stillflow.graph.flow.loop import Loop
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import GRADIENTS
+from stillflow.graph.tensor import Tensor
+
+
+def is_differentiable(tensor: Tensor) -> bool:
+    dtype = tensor.dtype.base_dtype
+    return dtype.is_floating or dtype.is_complex or dtype in (dtypes.resource, dtypes.variant)
+
+
+def gradient_name(op: Operation) -> str:
+    return op.attrs.get("_gradient_op_type", op.type)
+
+
+def gradient_function(op: Operation) -> Callable[..., Any] | None:
+    """None for an op that gradients stop at. Raises LookupError for one that has no gradient."""
+    name = gradient_name(op)
+    if name in GRADIENTS:
+        return GRADIENTS[name]
+    if name in op.graph.functions:
+        return op.graph.functions[name].gradient
+    raise LookupError(f"No gradient defined for operation {op.name!r} (op type: {name})\n{op.describe()}")
+
+
+def _blocks(op: Operation) -> bool:
+    if op.type in EXIT and isinstance(op.context, Loop):
+        return not op.context.back_prop
+    return GRADIENTS.get(gradient_name(op), True) is None
+
+
+def tensors_between(xs: Iterable[Tensor], ys: Iterable[Tensor], stops: Collection[Operation]) -> set[Tensor]:
+    """Those on a differentiable path from one of `xs` to one of `ys`, both ends included."""
+    upstream: set[Tensor] = set()
+    passed: set[Operation] = set()
+    pending = list(ys)
+    while pending:
+        if (tensor := pending.pop()) not in upstream and is_differentiable(tensor):
+            upstream.add(tensor)
+            if (op := tensor.op) not in passed and op not in stops and not _blocks(op):
+                passed.add(op)
+                pending += op.inputs
+    between: set[Tensor] = set()
+    pending = list(xs)
+    while pending:
+        if (tensor := pending.pop()) in upstream and tensor not in between:
+            between.add(tensor)
+            pending += [output for op in tensor.readers if op in passed for output in op.outputs]
+    return between
