@@ -28,6 +28,11 @@ def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> 
         return basics.shape_of(convert_to_tensor(input), dtypes.as_dtype(out_type), scope)
 
 
+def known_sizes(x: Tensor) -> list[Any]:
+    """The size of each axis: a number where it is known, and otherwise a tensor."""
+    return [shape(x)[axis] if size is None else size for axis, size in enumerate(x.shape.as_list())]
+
+
 def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -> list[Tensor]:
     return raw.ShapeN(input, out_type=out_type, name=name)
 

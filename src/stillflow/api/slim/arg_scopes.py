@@ -47,14 +47,18 @@ def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[Scope]:
     """Adds defaults for a list of functions, or puts a scope that was yielded earlier in force alone."""
     if isinstance(list_ops_or_scope, dict):
         if kwargs:
-            raise ValueError("When attempting to re-use a scope by supplying a dictionary, kwargs must be empty.")
+            raise ValueError(
+                "When attempting to re-use a scope by supplying a dictionary, kwargs must be empty."
+            )
         scope = dict(list_ops_or_scope)
     elif isinstance(list_ops_or_scope, (list, tuple)):
         scope = dict(current_arg_scope())
         for function in list_ops_or_scope:
             if not has_arg_scope(function):
                 name = getattr(function, "__name__", function)
-                raise ValueError(f"{name} is not decorated with @add_arg_scope, so arg_scope cannot reach it.")
+                raise ValueError(
+                    f"{name} is not decorated with @add_arg_scope, so arg_scope cannot reach it."
+                )
             key = arg_scope_func_key(function)
             scope[key] = scope.get(key, {}) | kwargs
     else:

@@ -28,7 +28,9 @@ class _Extended(BatchNormalization):
 
     _parameter_order = ("beta", "gamma")
 
-    def __init__(self, updates_collections: Any, batch_weights: Any, zero_debias: bool, **settings: Any) -> None:
+    def __init__(
+        self, updates_collections: Any, batch_weights: Any, zero_debias: bool, **settings: Any
+    ) -> None:
         super().__init__(**settings)
         self._updates_collections = updates_collections
         self._batch_weights, self._zero_debias = batch_weights, zero_debias
@@ -45,7 +47,11 @@ class _Extended(BatchNormalization):
 
     def _schedule(self, updates: Updates, training: Any, result: Tensor) -> Tensor:
         if self._updates_collections is None:
-            return choose(training, lambda: with_dependencies([run() for run in updates.values()], result, "Identity"), result)
+            return choose(
+                training,
+                lambda: with_dependencies([run() for run in updates.values()], result, "Identity"),
+                result,
+            )
         if smart_constant_value(training) is not False:
             for variable, update in updates.items():
                 add_to_collections(self._updates_collections, choose(training, update, variable))
@@ -84,15 +90,32 @@ def batch_norm(
     # The fused op takes images. Its running variance is the unbiased one, so matrices must use it too.
     as_images = fused and inputs.shape.ndims == 2
     extras = updates_collections, batch_weights, zero_debias_moving_mean
-    extended = as_images or updates_collections != GraphKeys.UPDATE_OPS or batch_weights is not None or zero_debias_moving_mean
+    extended = (
+        as_images
+        or updates_collections != GraphKeys.UPDATE_OPS
+        or batch_weights is not None
+        or zero_debias_moving_mean
+    )
     if extended and renorm:
-        raise ValueError("renorm is not supported with batch_weights, updates_collections or zero_debias_moving_mean")
-    settings = {f"{name}_initializer": value for name, value in (param_initializers or {}).items() if name in _VARIABLES}
+        raise ValueError(
+            "renorm is not supported with batch_weights, updates_collections or zero_debias_moving_mean"
+        )
+    settings = {
+        f"{name}_initializer": value
+        for name, value in (param_initializers or {}).items()
+        if name in _VARIABLES
+    }
     settings |= {f"{name}_regularizer": (param_regularizers or {}).get(name) for name in ("beta", "gamma")}
-    with variable_scope(scope, "BatchNorm", [inputs], reuse=reuse, custom_getter=model_variable_getter()) as opened:
-        settings.update(axis=-1 if as_images else axis, momentum=decay, epsilon=epsilon, center=center, scale=scale)
+    with variable_scope(
+        scope, "BatchNorm", [inputs], reuse=reuse, custom_getter=model_variable_getter()
+    ) as opened:
+        settings.update(
+            axis=-1 if as_images else axis, momentum=decay, epsilon=epsilon, center=center, scale=scale
+        )
         settings.update(renorm=renorm, renorm_clipping=renorm_clipping, renorm_momentum=renorm_decay)
-        settings.update(adjustment=adjustment, fused=fused, trainable=trainable, name=opened.name, _scope=opened)
+        settings.update(
+            adjustment=adjustment, fused=fused, trainable=trainable, name=opened.name, _scope=opened
+        )
         layer = _Extended(*extras, **settings) if extended else BatchNormalization(**settings)
         training = is_training if hasattr(is_training, "graph") else bool(is_training)
         if as_images:

@@ -19,7 +19,9 @@ from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.tensor import Tensor
 
 
-def embedding_lookup_unique(params: Any, ids: Any, partition_strategy: str = "mod", name: str | None = None) -> Tensor:
+def embedding_lookup_unique(
+    params: Any, ids: Any, partition_strategy: str = "mod", name: str | None = None
+) -> Tensor:
     """As `embedding_lookup`, but reads each row once."""
     with name_scope(name, "EmbeddingLookupUnique", [params, ids]):
         ids = convert_to_tensor(ids)
@@ -48,7 +50,11 @@ def embed_sequence(
         )
     with variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):
         table = model_variable(
-            "embeddings", [vocab_size, embed_dim], initializer=initializer, regularizer=regularizer, trainable=trainable
+            "embeddings",
+            [vocab_size, embed_dim],
+            initializer=initializer,
+            regularizer=regularizer,
+            trainable=trainable,
         )
         return embedding_lookup_unique(table, ids) if unique else embedding_lookup(table, ids)
 

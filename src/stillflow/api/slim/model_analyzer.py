@@ -28,5 +28,7 @@ def analyze_vars(variables: Iterable[Any], print_info: bool = False) -> tuple[in
         lines.append(f"{var.name} {tensor_description(var)} [{size}, bytes: {size * var.dtype.size}]")
         total, total_bytes = total + size, total_bytes + size * var.dtype.size
     if print_info:
-        print(*lines, f"Total size of variables: {total}", f"Total bytes of variables: {total_bytes}", sep="\n")
+        print(
+            *lines, f"Total size of variables: {total}", f"Total bytes of variables: {total_bytes}", sep="\n"
+        )
     return total, total_bytes

@@ -97,7 +97,9 @@ def instance_norm(
     axes = [axis for axis in range(1, rank) if axis != channels]
     broadcast = None if channels == rank - 1 else [-1] + [1] * (rank - 2)
     with variable_scope(scope, "InstanceNorm", [inputs], reuse=reuse) as opened:
-        outputs = _normalized(locals(), inputs, axes, [inputs.shape[channels].value], broadcast, "instancenorm")
+        outputs = _normalized(
+            locals(), inputs, axes, [inputs.shape[channels].value], broadcast, "instancenorm"
+        )
         return finish(outputs, activation_fn, outputs_collections, opened.name)
 
 

@@ -40,7 +40,9 @@ def _rate(learning_rate: Any) -> Any:
     if learning_rate is None or (isinstance(learning_rate, Operand) and learning_rate.shape.ndims == 0):
         return learning_rate
     if not isinstance(learning_rate, float) or learning_rate < 0:
-        raise ValueError(f"Learning rate should be 0d Tensor or a float that is not negative. Got {learning_rate!r}")
+        raise ValueError(
+            f"Learning rate should be 0d Tensor or a float that is not negative. Got {learning_rate!r}"
+        )
     return get_variable("learning_rate", [], trainable=False, initializer=Constant(learning_rate))
 
 
@@ -51,7 +53,9 @@ def _optimizer(optimizer: Any, rate: Any) -> Optimizer:
         raise ValueError(f"Learning rate is None, but should be specified if optimizer is {optimizer!r}.")
     if isinstance(optimizer, str):
         if optimizer not in OPTIMIZER_CLS_NAMES:
-            raise ValueError(f"Optimizer name should be one of {list(OPTIMIZER_CLS_NAMES)}, you provided {optimizer}.")
+            raise ValueError(
+                f"Optimizer name should be one of {list(OPTIMIZER_CLS_NAMES)}, you provided {optimizer}."
+            )
         optimizer = OPTIMIZER_CLS_NAMES[optimizer]
     made = (optimizer() if rate is None else optimizer(rate)) if callable(optimizer) else optimizer
     if not isinstance(made, Optimizer):
@@ -72,14 +76,18 @@ def _noisy(gradient: Any, scale: Any) -> Any:
 def _multiplied(pairs: Pairs, multipliers: dict[Any, Any]) -> Pairs:
     """Here the multipliers are keyed by variables, or by their names with the `:0`."""
     factors = [multipliers.get(var, multipliers.get(var.name)) for _, var in pairs]
-    return [(grad if factor is None else scaled(grad, factor), var) for (grad, var), factor in zip(pairs, factors)]
+    return [
+        (grad if factor is None else scaled(grad, factor), var) for (grad, var), factor in zip(pairs, factors)
+    ]
 
 
 def _clipped(pairs: Pairs, clip_gradients: Any) -> Pairs:
     if callable(clip_gradients):
         return clip_gradients(pairs)
     if not isinstance(clip_gradients, float):
-        raise ValueError(f"Unknown type {type(clip_gradients)} for clip_gradients: give a float or a function.")
+        raise ValueError(
+            f"Unknown type {type(clip_gradients)} for clip_gradients: give a float or a function."
+        )
     gradients, variables = zip(*pairs)
     return list(zip(clip_by_global_norm(gradients, clip_gradients)[0], variables))
 
@@ -130,7 +138,9 @@ def optimize_loss(
             if "learning_rate" in summaries:
                 nodes.scalar("learning_rate", rate)
         optimizer = _optimizer(optimizer, rate)
-        pairs = optimizer.compute_gradients(loss, variables, colocate_gradients_with_ops=colocate_gradients_with_ops)
+        pairs = optimizer.compute_gradients(
+            loss, variables, colocate_gradients_with_ops=colocate_gradients_with_ops
+        )
         if gradient_noise_scale is not None:
             pairs = [(_noisy(grad, gradient_noise_scale), var) for grad, var in pairs]
         if gradient_multipliers is not None:
@@ -143,7 +153,9 @@ def optimize_loss(
         _summarize_each(pairs, summaries)
         if clip_gradients is not None:
             summarize_norm("clipped_gradient_norm", pairs)
-        step = optimizer.apply_gradients(pairs, global_step=global_step if increment_global_step else None, name="train")
+        step = optimizer.apply_gradients(
+            pairs, global_step=global_step if increment_global_step else None, name="train"
+        )
         return with_dependencies([step], loss)
 
 

@@ -72,7 +72,9 @@ def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> 
         terms = [constant(0.0) if term is None else term for term in map(regularizer, weights_list)]
         for term in terms:
             if term.shape.ndims != 0:
-                raise ValueError(f"regularizer must return a scalar Tensor instead of one of shape {term.shape}")
+                raise ValueError(
+                    f"regularizer must return a scalar Tensor instead of one of shape {term.shape}"
+                )
         total = add_n(terms, name=name)
         add_to_collection(GraphKeys.REGULARIZATION_LOSSES, total)
         return total

@@ -34,7 +34,9 @@ def assign_from_values(var_names_to_values: Mapping[str, Any]) -> tuple[Operatio
         if len(found) > 1:
             found = [var for var in found if name in (var.op.name, var.name)]
         if not found:
-            raise ValueError(f"Variable {name} wasn't found, or is only the start of several variables' names")
+            raise ValueError(
+                f"Variable {name} wasn't found, or is only the start of several variables' names"
+            )
         values[found[0]] = np.asarray(value)
     return _assignments(values)
 
@@ -78,7 +80,9 @@ def assign_from_checkpoint(
         saved = np.asarray(reader.get_tensor(name))
         for var in nest.flatten(parts):
             if part := var._save_slice_info:
-                values[var] = saved[tuple(slice(at, at + size) for at, size in zip(part.var_offset, part.var_shape))]
+                values[var] = saved[
+                    tuple(slice(at, at + size) for at, size in zip(part.var_offset, part.var_shape))
+                ]
             elif var.shape.is_compatible_with(saved.shape):
                 values[var] = saved
             else:

@@ -37,8 +37,12 @@ def summarize_tensors(tensors: Iterable[Any], summarizer: Any = summarize_tensor
     return [summarizer(tensor) for tensor in tensors]
 
 
-def summarize_collection(collection: str, name_filter: str | None = None, summarizer: Any = summarize_tensor) -> list[Any]:
-    chosen = [x for x in get_collection(collection) if name_filter is None or re.match(name_filter, x.op.name)]
+def summarize_collection(
+    collection: str, name_filter: str | None = None, summarizer: Any = summarize_tensor
+) -> list[Any]:
+    chosen = [
+        x for x in get_collection(collection) if name_filter is None or re.match(name_filter, x.op.name)
+    ]
     return summarize_tensors(chosen, summarizer)
 
 
@@ -47,7 +51,9 @@ summarize_weights = functools.partial(summarize_collection, GraphKeys.WEIGHTS)
 summarize_biases = functools.partial(summarize_collection, GraphKeys.BIASES)
 
 
-def summarize_activations(name_filter: str | None = None, summarizer: Any = summarize_activation) -> list[Any]:
+def summarize_activations(
+    name_filter: str | None = None, summarizer: Any = summarize_activation
+) -> list[Any]:
     return summarize_collection(GraphKeys.ACTIVATIONS, name_filter, summarizer)
 
 
@@ -67,15 +73,21 @@ def add_histogram_summary(tensor: Any, name: str | None = None, prefix: str | No
     return nodes.histogram(_tag(tensor, name, prefix), tensor)
 
 
-def add_image_summary(tensor: Any, name: str | None = None, prefix: str | None = None, print_summary: bool = False) -> Tensor:
+def add_image_summary(
+    tensor: Any, name: str | None = None, prefix: str | None = None, print_summary: bool = False
+) -> Tensor:
     return _add(nodes.image, _tag(tensor, name, prefix), tensor, print_summary)
 
 
-def add_scalar_summary(tensor: Any, name: str | None = None, prefix: str | None = None, print_summary: bool = False) -> Tensor:
+def add_scalar_summary(
+    tensor: Any, name: str | None = None, prefix: str | None = None, print_summary: bool = False
+) -> Tensor:
     return _add(nodes.scalar, _tag(tensor, name, prefix), tensor, print_summary)
 
 
-def add_zero_fraction_summary(tensor: Any, name: str | None = None, prefix: str | None = None, print_summary: bool = False) -> Tensor:
+def add_zero_fraction_summary(
+    tensor: Any, name: str | None = None, prefix: str | None = None, print_summary: bool = False
+) -> Tensor:
     tag = _tag(tensor, name, prefix, "Fraction_of_Zero_Values")
     return _add(nodes.scalar, tag, zero_fraction(tensor), print_summary)
 
@@ -88,7 +100,9 @@ def add_image_summaries(tensors: Iterable[Any], prefix: str | None = None) -> li
     return [add_image_summary(tensor, prefix=prefix) for tensor in tensors]
 
 
-def add_scalar_summaries(tensors: Iterable[Any], prefix: str | None = None, print_summary: bool = False) -> list[Tensor]:
+def add_scalar_summaries(
+    tensors: Iterable[Any], prefix: str | None = None, print_summary: bool = False
+) -> list[Tensor]:
     return [add_scalar_summary(tensor, None, prefix, print_summary) for tensor in tensors]
 
 

@@ -37,7 +37,9 @@ def scaled(gradient: Any, factor: Any) -> Any:
 
 
 def clip_gradient_norms(gradients_to_variables: Iterable[Any], max_norm: Any) -> Pairs:
-    return [(map_values(lambda x: clip_by_norm(x, max_norm), grad), var) for grad, var in gradients_to_variables]
+    return [
+        (map_values(lambda x: clip_by_norm(x, max_norm), grad), var) for grad, var in gradients_to_variables
+    ]
 
 
 def clip_gradient_norms_fn(max_norm: Any) -> Callable[[Pairs], Pairs]:
@@ -49,7 +51,9 @@ def multiply_gradients(grads_and_vars: Pairs, gradient_multipliers: Any) -> Pair
     if not isinstance(grads_and_vars, list):
         raise ValueError("`grads_and_vars` must be a list.")
     if not gradient_multipliers or not isinstance(gradient_multipliers, dict):
-        raise ValueError(f"`gradient_multipliers` must be a dict that is not empty, not {gradient_multipliers!r}.")
+        raise ValueError(
+            f"`gradient_multipliers` must be a dict that is not empty, not {gradient_multipliers!r}."
+        )
     pairs = []
     for grad, var in grads_and_vars:
         factor = gradient_multipliers.get(var, gradient_multipliers.get(var.op.name))
@@ -136,5 +140,13 @@ def create_slim_train_op(
                 pairs = clip_gradient_norms(pairs, clip_gradient_norm)
         return pairs
 
-    options = summarize_gradients, gate_gradients, aggregation_method, colocate_gradients_with_ops, check_numerics
-    return create_train_op(total_loss, optimizer, global_step, update_ops, variables_to_train, transform, *options)
+    options = (
+        summarize_gradients,
+        gate_gradients,
+        aggregation_method,
+        colocate_gradients_with_ops,
+        check_numerics,
+    )
+    return create_train_op(
+        total_loss, optimizer, global_step, update_ops, variables_to_train, transform, *options
+    )

@@ -38,7 +38,9 @@ def _pooling(name: str, default_scope: str, kind: Any, *formats: str) -> Callabl
     ) -> Tensor:
         layout = utils.layer_format(data_format, *formats)
         with name_scope(scope, default_scope, [inputs]) as opened:
-            outputs = kind(kernel_size, stride, padding, layout, name=opened, _scope=opened)(convert_to_tensor(inputs))
+            outputs = kind(kernel_size, stride, padding, layout, name=opened, _scope=opened)(
+                convert_to_tensor(inputs)
+            )
             return utils.collect_named_outputs(outputs_collections, opened, outputs)
 
     pool.__name__ = pool.__qualname__ = name
@@ -67,7 +69,11 @@ def pool(
         inputs = convert_to_tensor(inputs)
         size, rates, strides = (
             int_tuple(value, len(inputs.shape) - 2, name)
-            for name, value in {"kernel_size": kernel_size, "dilation_rate": dilation_rate, "stride": stride}.items()
+            for name, value in {
+                "kernel_size": kernel_size,
+                "dilation_rate": dilation_rate,
+                "stride": stride,
+            }.items()
         )
         outputs = pooling.pool(inputs, size, pooling_type, padding, rates, strides, opened, data_format)
         return utils.collect_named_outputs(outputs_collections, opened, outputs)
@@ -92,7 +98,9 @@ def dropout(
 @add_arg_scope
 def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Tensor:
     with name_scope(scope, "Flatten", [inputs]) as opened:
-        return utils.collect_named_outputs(outputs_collections, opened, layers.flatten(convert_to_tensor(inputs)))
+        return utils.collect_named_outputs(
+            outputs_collections, opened, layers.flatten(convert_to_tensor(inputs))
+        )
 
 
 @add_arg_scope
@@ -120,7 +128,9 @@ def one_hot_encoding(
 
 
 @add_arg_scope
-def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None) -> Any:
+def dense_to_sparse(
+    tensor: Any, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None
+) -> Any:
     with variable_scope(scope, "dense_to_sparse", [tensor]) as opened:
         tensor = convert_to_tensor(tensor)
         indices = where(raw.NotEqual(tensor, convert_to_tensor(eos_token, tensor.dtype.base_dtype)))
@@ -166,7 +176,9 @@ def sequence_to_images(
         width, rows, depth = known_sizes(inputs)
         columns = raw.Reshape(inputs, [width, rows // height, height, depth])
         order = [1, 3, 2, 0] if output_data_format == "channels_first" else [1, 2, 0, 3]
-        return utils.collect_named_outputs(outputs_collections, opened, raw.Transpose(columns, order, name="transpose"))
+        return utils.collect_named_outputs(
+            outputs_collections, opened, raw.Transpose(columns, order, name="transpose")
+        )
 
 
 @add_arg_scope

@@ -46,7 +46,9 @@ def convert_collection_to_dict(collection: str, clear_collection: bool = False) 
 
 
 def get_variable_collections(variables_collections: Any, name: str) -> Any:
-    return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
+    return (
+        variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
+    )
 
 
 def constant_value(value_or_tensor_or_var: Any, dtype: Any = None) -> Any:

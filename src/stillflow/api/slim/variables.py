@@ -48,7 +48,9 @@ def variable(
             initializer=initializer,
             regularizer=regularizer,
             trainable=trainable,
-            collections=[GraphKeys.GLOBAL_VARIABLES] if collections is None else list(dict.fromkeys(collections)),
+            collections=[GraphKeys.GLOBAL_VARIABLES]
+            if collections is None
+            else list(dict.fromkeys(collections)),
             caching_device=caching_device,
             partitioner=partitioner,
             use_resource=use_resource,
@@ -185,7 +187,10 @@ def get_variable_full_name(var: Any) -> str:
 
 
 def filter_variables(
-    var_list: Iterable[Any], include_patterns: Any = None, exclude_patterns: Any = None, reg_search: bool = True
+    var_list: Iterable[Any],
+    include_patterns: Any = None,
+    exclude_patterns: Any = None,
+    reg_search: bool = True,
 ) -> list[Any]:
     find = re.search if reg_search else re.match
 
@@ -213,4 +218,6 @@ class VariableDeviceChooser:
 
     def __call__(self, op: Any) -> str:
         task = next(self._tasks, None)
-        return (self._device if task is None else self._device.replace(job=self._job_name, task=task)).to_string()
+        return (
+            self._device if task is None else self._device.replace(job=self._job_name, task=task)
+        ).to_string()

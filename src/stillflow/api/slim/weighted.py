@@ -26,7 +26,10 @@ from stillflow.graph.tensor import Tensor
 
 XAVIER, ZEROS = xavier_initializer(), Zeros()
 _GETTER = model_variable_getter(
-    kernel="weights", bias="biases", depthwise_kernel="depthwise_weights", pointwise_kernel="pointwise_weights"
+    kernel="weights",
+    bias="biases",
+    depthwise_kernel="depthwise_weights",
+    pointwise_kernel="pointwise_weights",
 )
 
 
@@ -39,11 +42,15 @@ def list_in_collections(variable: Any, variables_collections: Any, kind: str) ->
 def _apply(arguments: dict[str, Any], default_scope: str, make: Any, *kernels: str) -> Tensor:
     """`arguments` are those of the public function. `make` builds the layer from the common settings."""
     given = types.SimpleNamespace(**arguments)
-    with variable_scope(given.scope, default_scope, [given.inputs], reuse=given.reuse, custom_getter=_GETTER) as scope:
+    with variable_scope(
+        given.scope, default_scope, [given.inputs], reuse=given.reuse, custom_getter=_GETTER
+    ) as scope:
         inputs = convert_to_tensor(given.inputs)
         settings = {}
         for kernel in kernels:
-            settings[f"{kernel}_initializer"] = arguments.get(f"{kernel}_initializer") or given.weights_initializer
+            settings[f"{kernel}_initializer"] = (
+                arguments.get(f"{kernel}_initializer") or given.weights_initializer
+            )
             settings[f"{kernel}_regularizer"] = given.weights_regularizer
         layer = make(
             use_bias=bool(given.biases_initializer) and not given.normalizer_fn,
@@ -56,7 +63,9 @@ def _apply(arguments: dict[str, Any], default_scope: str, make: Any, *kernels: s
         )
         outputs = layer(inputs)
         for weight in layer.weights:
-            list_in_collections(weight, given.variables_collections, "biases" if weight is layer.bias else "weights")
+            list_in_collections(
+                weight, given.variables_collections, "biases" if weight is layer.bias else "weights"
+            )
         if given.normalizer_fn is not None:
             outputs = given.normalizer_fn(outputs, **(given.normalizer_params or {}))
         return finish(outputs, given.activation_fn, given.outputs_collections, scope.name)
@@ -127,7 +136,9 @@ def _convolution(name: str, spatial_rank: int | None) -> Callable[..., Tensor]:
         inputs = convert_to_tensor(inputs)
         rank = inputs.shape.ndims
         if conv_dims is not None and rank != conv_dims + 2:
-            raise ValueError(f"Convolution expects input with rank {conv_dims + 2}, got {rank}\n{inputs.op.describe()}")
+            raise ValueError(
+                f"Convolution expects input with rank {conv_dims + 2}, got {rank}\n{inputs.op.describe()}"
+            )
         if rank not in (3, 4, 5):
             raise ValueError(f"Convolution not supported for input with rank {rank}\n{inputs.op.describe()}")
         layout = utils.layer_format(data_format, None, "NWC", "NCW", "NHWC", "NCHW", "NDHWC", "NCDHW")
@@ -279,7 +290,9 @@ def bias_add(
             trainable=trainable,
             collections=utils.get_variable_collections(variables_collections, "biases"),
         )
-        return finish(nn.bias_add(inputs, biases, data_format), activation_fn, outputs_collections, opened.name)
+        return finish(
+            nn.bias_add(inputs, biases, data_format), activation_fn, outputs_collections, opened.name
+        )
 
 
 def legacy_fully_connected(
@@ -298,12 +311,22 @@ def legacy_fully_connected(
 ) -> Tensor:
     def rename(getter: Any, name: str, **settings: Any) -> Any:
         is_kernel = name.endswith("kernel")
-        settings["collections"] = [GraphKeys.GLOBAL_VARIABLES, *((weight_collections if is_kernel else bias_collections) or ())]
+        settings["collections"] = [
+            GraphKeys.GLOBAL_VARIABLES,
+            *((weight_collections if is_kernel else bias_collections) or ()),
+        ]
         return getter(name.removesuffix("kernel") + "weights" * is_kernel, **settings)
 
     with variable_scope(name, "fully_connected", [x], custom_getter=rename) as scope:
         settings = weight_init, bias_init, weight_regularizer, bias_regularizer
-        layer = layers.Dense(num_output_units, activation_fn, bias_init is not None, *settings, trainable=trainable, _scope=scope)
+        layer = layers.Dense(
+            num_output_units,
+            activation_fn,
+            bias_init is not None,
+            *settings,
+            trainable=trainable,
+            _scope=scope,
+        )
         outputs = layer(x)
     add_to_collections([GraphKeys.ACTIVATIONS, *(output_collections or ())], outputs)
     return outputs

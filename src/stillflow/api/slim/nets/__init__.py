@@ -1,0 +1,1 @@
+"""`slim.nets`: image classifiers, with the variable names of their published checkpoints."""

@@ -1,0 +1,83 @@
+"""`tf.contrib.layers`."""
+
+from stillflow.api.slim import initializers, regularizers, summaries, utils
+from stillflow.api.slim.batch_norm import batch_norm
+from stillflow.api.slim.embeddings import bow_encoder, embed_sequence, embedding_lookup_unique
+from stillflow.api.slim.initializers import (
+    variance_scaling_initializer,
+    xavier_initializer,
+    xavier_initializer_conv2d,
+)
+from stillflow.api.slim.normalizers import group_norm, instance_norm, layer_norm, unit_norm
+from stillflow.api.slim.optimize_loss import (
+    OPTIMIZER_CLS_NAMES,
+    OPTIMIZER_SUMMARIES,
+    adaptive_clipping_fn,
+    optimize_loss,
+)
+from stillflow.api.slim.regularizers import (
+    apply_regularization,
+    l1_l2_regularizer,
+    l1_regularizer,
+    l2_regularizer,
+    sum_regularizer,
+)
+from stillflow.api.slim.summaries import (
+    summarize_activation,
+    summarize_activations,
+    summarize_biases,
+    summarize_collection,
+    summarize_tensor,
+    summarize_tensors,
+    summarize_variables,
+    summarize_weights,
+)
+from stillflow.api.slim.unweighted import (
+    avg_pool2d,
+    avg_pool3d,
+    dense_to_sparse,
+    dropout,
+    flatten,
+    images_to_sequence,
+    max_pool2d,
+    max_pool3d,
+    maxout,
+    one_hot_encoding,
+    pool,
+    repeat,
+    scale_gradient,
+    sequence_to_images,
+    softmax,
+    spatial_softmax,
+    stack,
+)
+from stillflow.api.slim.weighted import (
+    bias_add,
+    conv1d,
+    conv2d,
+    conv2d_in_plane,
+    conv2d_transpose,
+    conv3d,
+    conv3d_transpose,
+    convolution,
+    convolution1d,
+    convolution2d,
+    convolution2d_in_plane,
+    convolution2d_transpose,
+    convolution3d,
+    convolution3d_transpose,
+    elu,
+    fully_connected,
+    legacy_fully_connected,
+    legacy_linear,
+    legacy_relu,
+    linear,
+    relu,
+    relu6,
+    separable_conv2d,
+    separable_convolution2d,
+)
+from stillflow.api.sparse.embedding import safe_embedding_lookup_sparse
+from stillflow.public import _lazy
+
+__getattr__, __dir__ = _lazy.submodules(__name__)

@@ -1,0 +1,9 @@
+"""`tf.contrib.slim`."""
+
+from stillflow.api.slim import model_analyzer, variables
+from stillflow.public import _lazy, nn
+from stillflow.public.contrib import layers, losses, metrics
+from stillflow.public.contrib.framework import *
+from stillflow.public.contrib.layers import *
+
+__getattr__, __dir__ = _lazy.submodules(__name__)

@@ -1,0 +1,3 @@
+"""`slim.nets.overfeat`."""
+
+from stillflow.api.slim.nets.plain import overfeat, overfeat_arg_scope
