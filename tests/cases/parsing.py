@@ -1,3 +1,4 @@
+import functools
 import gzip
 import os
 import tempfile
@@ -39,18 +40,21 @@ def _features(tf):
     }
 
 
+def _each_feature(tf, parse):
+    return {
+        key: outcome(tf, functools.partial(parse, {key: feature})) for key, feature in _features(tf).items()
+    }
+
+
 @cases.probe
 def batches(tf):
-    records = _records(tf)
-    return [
-        outcome(tf, lambda n=n: tf.parse_example(tf.constant(records[:n], tf.string), _features(tf)))
-        for n in (3, 0)
-    ]
+    batches = _records(tf), np.zeros(0, object)
+    return [_each_feature(tf, lambda x, records=records: tf.parse_example(records, x)) for records in batches]
 
 
 @cases.probe
 def single_records(tf):
-    return [outcome(tf, lambda x=x: tf.parse_single_example(x, _features(tf))) for x in _records(tf)]
+    return [_each_feature(tf, lambda x, one=one: tf.parse_single_example(one, x)) for one in _records(tf)]
 
 
 @cases.probe

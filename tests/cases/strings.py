@@ -234,5 +234,5 @@ _outcomes(
 _op(
     "unicode_script",
     lambda tf, x: tf.strings.unicode_script(x),
-    np.array([*map(ord, "1aあア猫가Жαאاकก\u0301ᚠ𐎠"), 0x378, -1], "int32"),
+    np.array([*map(ord, "1aあア猫가Жλאبकก\u0301ᚠ𐎠"), 0x378, -1], "int32"),
 )

@@ -10,6 +10,7 @@ _MATH = ("public", "public.math")
 _DATA_SETS = ("api.datasets.tables", "api.datasets.download")
 _NN = ("public.nn",)
 _TRAIN = ("public.train",)
+_COLUMNS = ("public.feature_column", *(f"api.feature_columns.{part}" for part in ("column", "layers")))
 
 ALIASES: dict[str, str | tuple[str, ...]] = {
     "compat.v1": "public",
@@ -18,6 +19,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.image.python.ops.image_ops": "public.contrib.image",
     "contrib.image.python.ops.interpolate_spline": "public.contrib.image",
     "contrib.image.python.ops.sparse_image_warp": "public.contrib.image",
+    "contrib.feature_column": ("public.feature_column", "api.feature_columns.models"),
     "contrib.learn.datasets.base": _DATA_SETS,
     "contrib.learn.datasets.mnist": "api.datasets.mnist",
     "contrib.learn.python.learn.datasets.base": _DATA_SETS,
@@ -25,6 +27,9 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.lookup.lookup_ops": "public.contrib.lookup",
     "examples.tutorials.mnist.input_data": "api.datasets.mnist",
     "python.client.session": _TF,
+    "python.feature_column.feature_column": _COLUMNS,
+    "python.feature_column.feature_column_lib": _COLUMNS,
+    "python.feature_column.feature_column_v2": _COLUMNS,
     "python.framework.constant_op": _TF,
     "python.framework.device": _TF,
     "python.framework.dtypes": "base.dtypes",

@@ -66,7 +66,8 @@ class IdTableWithHashBuckets(LookupInterface):
         stored = _stored_type(self.key_dtype)
         if table and (table.key_dtype is not stored or table.value_dtype is not dtypes.int64):
             raise TypeError(
-                f"The table must map {stored.name} to int64, not {table.key_dtype.name} to {table.value_dtype.name}."
+                f"The table must map {stored.name} to int64, not {table.key_dtype.name} to "
+                f"{table.value_dtype.name}."
             )
         if not table and num_oov_buckets <= 0:
             raise ValueError("oov_buckets must be > 0 if no table is supplied.")

@@ -35,8 +35,8 @@ class Table:
         outer = array.shape[: max(array.ndim - len(inner), 0)]
         if array.dtype != dtype.numpy or array.shape != outer + inner:
             raise invalid(
-                f"Each {what} of the table {self.name!r} is a {dtype.name} of shape {shapes.show(inner)}, but "
-                f"it was given {array.dtype} {what}s of shape {shapes.show(array.shape)}."
+                f"Each {what} of the table {self.name!r} is a {dtype.name} of shape {shapes.show(inner)}, "
+                f"but it was given {array.dtype} {what}s of shape {shapes.show(array.shape)}."
             )
         if not inner:
             return array.ravel().tolist(), outer

@@ -1,0 +1,185 @@
+import os
+import tempfile
+
+import numpy as np
+
+from tests.cases._records import example, outcome
+from tests.harness import Cases, static_shape, uniform
+
+cases = Cases()
+
+
+def _features(tf):
+    def sparse(values, dtype=None):
+        return tf.SparseTensor([[0, 0], [0, 1], [0, 2], [2, 0]], tf.constant(values, dtype), [3, 3])
+
+    return {
+        "x": tf.constant([[1.0, 2.0], [3.0, -4.0], [0.0, 9.0]]),
+        "y": tf.placeholder_with_default(np.array([1, 5, 2]), None),
+        "s": tf.constant(["a", "", "zz"]),
+        "t": sparse(["a", "c", "a", "other"]),
+        "i": sparse([1, 2, 7, 0], tf.int64),
+        "n": tf.constant([[1, -1], [2, 0], [-1, -1]]),
+        "w": sparse([1.0, 2.0, 0.5, 4.0]),
+    }
+
+
+def _observe(tf, *outputs):
+    """The variables, and the outputs and their gradients when each variable holds values of its own."""
+    variables = sorted(tf.global_variables(), key=lambda variable: variable.name)
+    trainable = [variable for variable in variables if variable in tf.trainable_variables()]
+    gradients = tf.gradients(tf.square(outputs[0]), trainable) if trainable else []
+    with tf.Session() as sess:
+        sess.run(tf.tables_initializer())
+        for seed, variable in enumerate(variables):
+            variable.load(uniform(*variable.shape.as_list(), seed=seed), sess)
+        return {
+            "variables": [
+                [v.name, v.shape.as_list(), v.op.type, v in tf.model_variables()] for v in variables
+            ],
+            "shapes": [static_shape(output) for output in outputs],
+            "values": sess.run(outputs),
+            "gradients": sess.run([tf.convert_to_tensor(x) for x in gradients if x is not None]),
+        }
+
+
+def _categorical(tf):
+    fc = tf.feature_column
+    listed = fc.categorical_column_with_vocabulary_list("t", ["c", "a"])
+    buckets = fc.bucketized_column(fc.numeric_column("x", 2), [0, 2.5])
+    return [
+        fc.categorical_column_with_hash_bucket("s", 7),
+        fc.categorical_column_with_identity("i", 3, default_value=2),
+        fc.categorical_column_with_vocabulary_list("n", [2, 5], num_oov_buckets=3),
+        fc.categorical_column_with_hash_bucket("y", 5, tf.int64),
+        listed,
+        fc.weighted_categorical_column(listed, "w"),
+        buckets,
+        fc.crossed_column(["s", buckets, fc.crossed_column([listed, "n"], 4)], 11),
+    ]
+
+
+def _dense(tf):
+    fc = tf.feature_column
+    *_, weighted, buckets, _ = columns = _categorical(tf)
+    return [
+        fc.numeric_column("x", (2, 1)),
+        fc.numeric_column("y", normalizer_fn=lambda y: y * 2),
+        buckets,
+        *map(fc.indicator_column, columns),
+        *(fc.embedding_column(column, 2) for column in columns if column != weighted),
+        fc.embedding_column(weighted, 3, "sqrtn", max_norm=0.5, trainable=False),
+    ]
+
+
+@cases.probe
+def input_layer(tf):
+    variables, parts = {}, {}
+    output = tf.feature_column.input_layer(
+        _features(tf), _dense(tf), cols_to_vars=variables, cols_to_output_tensors=parts
+    )
+    named = {
+        column.name: [[v.name for v in variables[column]], static_shape(parts[column])] for column in parts
+    }
+    return _observe(tf, output), output.name, named
+
+
+@cases.probe
+def linear_model(tf):
+    fc, features, variables = tf.feature_column, _features(tf), {}
+    columns = _categorical(tf)
+    mixed = [fc.numeric_column("x", 2), columns[4], fc.embedding_column(columns[0], 2)]
+    outputs = (
+        fc.linear_model(features, columns, 2),
+        fc.linear_model(features, mixed, 1, "mean", cols_to_vars=variables),
+    )
+    named = {getattr(key, "name", key): sorted(v.name for v in held) for key, held in variables.items()}
+    return _observe(tf, *outputs), [output.name for output in outputs], named
+
+
+@cases.probe
+def shared_and_partitioned(tf):
+    fc, features = tf.feature_column, _features(tf)
+    hashed = [fc.categorical_column_with_hash_bucket(key, 5) for key in "ts"]
+    shared = fc.shared_embedding_columns(hashed, 2)
+    with tf.variable_scope("tower", partitioner=tf.fixed_size_partitioner(2)):
+        deep = fc.input_layer(features, shared, ["deep"]) + fc.input_layer(features, shared)
+        wide = fc.linear_model(features, [*hashed, fc.numeric_column("x", 2)])
+    return _observe(tf, deep + wide), [v.name for v in tf.get_collection("deep")]
+
+
+@cases.probe
+def keras_layer(tf):
+    layer = tf.keras.layers.DenseFeatures(_dense(tf)[2:])
+    output = layer(_features(tf))
+    return _observe(tf, output), [v.name for v in layer.trainable_weights], output.name
+
+
+@cases.probe
+def sequences(tf):
+    fc = tf.feature_column
+    words = fc.sequence_categorical_column_with_vocabulary_list("t", ["c", "a"])
+    ids = fc.sequence_categorical_column_with_identity("i", 8)
+    columns = [
+        fc.indicator_column(words),
+        fc.embedding_column(ids, 2),
+        fc.sequence_numeric_column("w", default_value=-1.0),
+    ]
+    triples = tf.keras.experimental.SequenceFeatures([fc.sequence_numeric_column("w", 3)])
+    layer = tf.keras.experimental.SequenceFeatures(columns)
+    return _observe(tf, *layer(_features(tf)), *triples(_features(tf)))
+
+
+@cases.probe
+def parsed_examples_and_vocabulary_files(tf):
+    fc = tf.feature_column
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "words.txt")
+        with open(path, "w") as file:
+            file.write("b\na\n")
+        words = fc.categorical_column_with_vocabulary_file("t", path, num_oov_buckets=2)
+        columns = [
+            fc.numeric_column("x", 2, default_value=3),
+            fc.indicator_column(fc.weighted_categorical_column(words, "w")),
+            fc.indicator_column(fc.crossed_column(["s", words], 5)),
+        ]
+        records = [example(tf, t=[b"a", b"q"], w=[1.0, 2.0], s=[b"s"]), example(tf, x=[1.0, 2.0])]
+        spec = fc.make_parse_example_spec(columns)
+        return (
+            _observe(tf, fc.input_layer(tf.parse_example(records, spec), columns)),
+            sorted(spec),
+            spec["x"].default_value,
+        )
+
+
+@cases.probe
+def mistakes(tf):
+    fc = tf.feature_column
+    x, hashed = fc.numeric_column("x", 2), fc.categorical_column_with_hash_bucket("s", 3)
+
+    def layer(*columns):
+        return lambda: fc.input_layer(_features(tf), columns)
+
+    builds = [
+        layer(),
+        layer(x, x),
+        layer(hashed),
+        layer(fc.numeric_column("absent")),
+        layer(fc.numeric_column("w")),
+        layer(fc.indicator_column(fc.categorical_column_with_identity("i", 3))),
+        layer(fc.indicator_column(fc.categorical_column_with_identity("s", 3))),
+        layer(fc.indicator_column(fc.categorical_column_with_hash_bucket("n", 3))),
+        layer(fc.indicator_column(fc.sequence_categorical_column_with_hash_bucket("t", 3))),
+        lambda: fc.input_layer({"x": tf.zeros([2, 2]), "y": tf.zeros([3])}, [x, fc.numeric_column("y")]),
+        lambda: fc.numeric_column("x", 2, [1]),
+        lambda: fc.numeric_column("x", 1, 0.5, tf.int64),
+        lambda: fc.numeric_column("x", dtype=tf.string),
+        lambda: fc.bucketized_column(x, [2, 1]),
+        lambda: fc.crossed_column([hashed, "t"], 5),
+        lambda: fc.categorical_column_with_vocabulary_list("s", ["a", "a"]),
+        lambda: fc.categorical_column_with_vocabulary_list("s", ["a"], default_value=0, num_oov_buckets=1),
+        lambda: fc.categorical_column_with_vocabulary_file("s", "no such file"),
+        lambda: fc.embedding_column(hashed, 0),
+        lambda: fc.make_parse_example_spec([x, fc.numeric_column("x")]),
+    ]
+    return [outcome(tf, build) for build in builds]
