@@ -185,7 +185,7 @@ def array(tf, size=4, **options):
     return tf.TensorArray(tf.float32, size, **options)
 
 
-row("array_write", lambda tf, x: array(tf, 2).write(1, x * x).write(0, x).stack(), X)
+row("array_write", lambda tf, x: array(tf, 2).write(0, x * x).write(1, x).stack(), X)
 row("array_unwritten", lambda tf, x: array(tf, 3).write(1, x).stack(), X)
 row("array_gather", lambda tf, x: array(tf).unstack(x).gather([3, 1]), ROWS)
 row("array_scatter", lambda tf, x: array(tf).scatter([2, 0, 3, 1], x).concat(), ROWS)
@@ -251,7 +251,8 @@ def training_inside_a_loop(tf):
             return i + 1
 
     with tf.control_dependencies([tf.while_loop(lambda i: i < 4, body, [0], parallel_iterations=1)]):
-        return run(tf, weight.read_value())
+        trained = weight.read_value()
+    return run(tf, trained)
 
 
 @cases.probe

@@ -100,7 +100,7 @@ def pad_to_shape(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     flat, size = values.reshape(-1), math.prod(shape)
     if flat.size == size:
         return flat.reshape(shape)
-    if flat.size > size:
+    if flat.size > max(size, not values.ndim):
         raise ValueError(f"Too many elements provided. Needed at most {size}, but received {flat.size}")
     if flat.size == 0:
         flat = np.full(1, b"", object) if flat.dtype == object else np.zeros(1, flat.dtype)

@@ -79,7 +79,7 @@ class Tracer:
             raise Obstacle(node, getattr(error, "message", str(error))) from None
         except Exception as error:
             # NumPy may well manage what JAX could not. Forcing the compiled tier shows such faults.
-            if self._strict:
+            if self._strict and type(error) is not ValueError:
                 raise
             raise Obstacle(node, f"{type(error).__name__}: {error}") from None
 
