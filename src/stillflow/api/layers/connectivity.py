@@ -1,5 +1,6 @@
 """The record of which layer was called on which tensors, from which a functional model is made."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -51,10 +52,13 @@ def comes_from_input(value: Any) -> bool:
 
 
 class Node:
-    """One call of a layer. Making it marks the outputs as that layer's."""
+    """One call of a layer. Making it marks the outputs as that layer's.
+
+    A functional model also has one that is no call, and only records its own inputs and outputs.
+    """
 
     def __init__(
-        self, layer: Any, inputs: Any, outputs: Any, arguments: Any = None, positional: tuple[Any, ...] = ()
+        self, layer: Any, inputs: Any, outputs: Any, arguments: Any = None, positional: tuple[Any, ...] = (), is_call: bool = True
     ) -> None:
         self.outbound_layer = layer
         self.input_tensors = inputs
@@ -63,7 +67,12 @@ class Node:
         self.positional = positional
         # A layer that holds this one may claim these same tensors as its own outputs later.
         self.origins = {x: history for x in self.given() if (history := history_of(x))}
-        for index, output in enumerate(nest.flatten(outputs)):
+        if is_call:
+            self._register()
+
+    def _register(self) -> None:
+        layer = self.outbound_layer
+        for index, output in enumerate(nest.flatten(self.output_tensors)):
             if is_tensor(output):
                 output._keras_history = KerasHistory(layer, len(layer._inbound_nodes), index)
         layer._inbound_nodes.append(self)
@@ -73,6 +82,11 @@ class Node:
     def given(self) -> list[Any]:
         """All the tensors that the layer was given."""
         return list(filter(is_tensor, nest.flatten([self.input_tensors, self.positional, self.arguments])))
+
+    def keywords(self) -> dict[str, Any]:
+        """All the arguments after the inputs, by name."""
+        names = list(inspect.signature(self.outbound_layer.call).parameters)[1:]
+        return dict(zip(names, self.positional)) | self.arguments
 
     def _of_origins(self, field: str) -> Any:
         def read(x: Any) -> Any:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from stillflow.graph.basics import cast, shape_of
 from stillflow.graph.composite import Composite
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
-from stillflow.graph.graph import graph_of
+from stillflow.graph.graph import get_default_graph, graph_of
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
@@ -339,7 +339,21 @@ class Layer(WeightOwner, Connected):
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         """By calling the layer on placeholders, unless a subclass knows better."""
-        return nest.map_structure(lambda output: output.shape, self(self._placeholders(input_shape)))
+        with self._trial():
+            return nest.map_structure(lambda output: output.shape, self(self._placeholders(input_shape)))
+
+    @contextlib.contextmanager
+    def _trial(self) -> Iterator[None]:
+        """Calls made within leave no losses, updates or metrics behind. The weights that they make stay."""
+        first = get_default_graph().version
+        yield
+        for layer in (self, *self.submodules):
+
+            def stays(x: Any, layer: Any = layer) -> bool:
+                return x in layer._unconditional or getattr(x, "op", x).id <= first
+
+            layer._losses[:], layer._updates[:] = filter(stays, layer._losses), filter(stays, layer._updates)
+            layer._metric_results[:] = [pair for pair in layer._metric_results if stays(pair[1])]
 
     def count_params(self) -> int:
         if not self.built:

@@ -1,0 +1,1 @@
+"""`tf.keras.backend`: TensorFlow's functions under Keras's names and defaults."""

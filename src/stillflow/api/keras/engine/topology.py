@@ -1,0 +1,76 @@
+"""The layer calls that lead to some tensors: their order, and how to make them again on other inputs."""
+
+import collections
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from stillflow.api.keras.engine.inputs import InputLayer
+from stillflow.api.keras.engine.op_layers import TensorFlowOpLayer
+from stillflow.api.layers.connectivity import KerasHistory, Node, comes_from_input, history_of
+from stillflow.base import nest
+from stillflow.graph.convert import is_tensor
+
+
+def origin_of(tensor: Any) -> Any:
+    """The call that made `tensor`, or None if no Keras input is behind it. A bare op gets a layer here."""
+    if history_of(tensor) is None and comes_from_input(tensor):
+        TensorFlowOpLayer.stand_for(tensor.op)
+    return history_of(tensor)
+
+
+def _sources(node: Node) -> Iterator[Node]:
+    if not isinstance(node.outbound_layer, InputLayer):
+        for tensor in node.given():
+            if origin := node.origins.get(tensor) or origin_of(tensor):
+                yield node.origins.setdefault(tensor, origin).node
+
+
+class Topology:
+    def __init__(self, outputs: Sequence[Any]) -> None:
+        self.outputs: list[KerasHistory] = [origin_of(tensor) for tensor in outputs]
+        self.nodes: list[Node] = []
+        """Each after those that it needs."""
+        self._met: dict[Node, None] = {}
+        for origin in self.outputs:
+            self._walk(origin.node)
+        self.layers = self._layers_by_depth()
+
+    def _walk(self, end: Node) -> None:
+        path: list[tuple[Node | None, Iterator[Node]]] = [(None, iter([end]))]
+        while path:
+            node, sources = path[-1]
+            if (source := next((found for found in sources if found not in self._met), None)) is not None:
+                self._met[source] = None
+                path.append((source, _sources(source)))
+            elif path.pop() and node is not None:
+                self.nodes.append(node)
+
+    def _layers_by_depth(self) -> list[Any]:
+        """Farthest from the outputs first, then as they were met. Weight files rely on this order."""
+        needed: dict[Node, int] = collections.Counter()
+        depths = dict.fromkeys((node.outbound_layer for node in self._met), 0)
+        for node in reversed(self.nodes):
+            depth = depths[node.outbound_layer] = max(needed[node], depths[node.outbound_layer])
+            for source in _sources(node):
+                needed[source] = max(needed[source], depth + 1)
+        return sorted(depths, key=lambda layer: -depths[layer])
+
+    def add_branch(self, tensor: Any) -> None:
+        """Takes in the calls that lead to `tensor`. Their layers go last."""
+        known = set(self.layers)
+        self._walk(origin_of(tensor).node)
+        self.layers += dict.fromkeys(node.outbound_layer for node in self.nodes if node.outbound_layer not in known)
+
+    def replay(self, inputs: Mapping[Node, Any], replace: Callable[[Any], Any] = lambda layer: layer) -> list[Any]:
+        """The outputs, given a tensor for each input's node, and a layer to call in place of each."""
+        results = {node: [tensor] for node, tensor in inputs.items()}
+        for node in self.nodes:
+            if node not in results:
+
+                def current(x: Any, node: Node = node) -> Any:
+                    origin = node.origins.get(x) if is_tensor(x) else None
+                    return x if origin is None else results[origin.node][origin.tensor_index]
+
+                given, args, kwargs = nest.map_structure(current, (node.input_tensors, node.positional, node.arguments))
+                results[node] = nest.flatten(replace(node.outbound_layer)(given, *args, **kwargs))
+        return [results[origin.node][origin.tensor_index] for origin in self.outputs]
