@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from tests.cases._composite import composite_rows
 from tests.harness import Cases, integers, normal, raised
 
 cases = Cases()
-op = cases.op
+op, composite = cases.op, composite_rows(cases)
 IMAGES, DEEP, PHOTO = normal(2, 3, 5, 1), normal(1, 3, 2, 5), integers(5, 6, 2, high=256, dtype="uint8")
 SAMPLINGS = {"plain": {}, "corners": {"align_corners": True}, "centers": {"half_pixel_centers": True}}
 
@@ -31,10 +32,6 @@ op("bilinear_fed_size", lambda tf, x, size: tf.image.resize_bilinear(x, size), P
 op("bilinear_to_nothing", lambda tf, x: tf.image.resize_bilinear(x, [0, 3]), IMAGES)
 op("bilinear_of_one_image", lambda tf, x: tf.image.resize_bilinear(x, [2, 3]), PHOTO)
 op("both_samplings", lambda tf, x: tf.image.resize_bilinear(x, [2, 3], True, half_pixel_centers=True), IMAGES)
-
-
-def composite(name, build, *inputs, **options):
-    op(name, build, *inputs, same_graph=False, **options)
 
 
 composite("resize_images", lambda tf, x: [tf.image.resize_images(x, [3, 4], m) for m in range(4)], PHOTO)

@@ -1,5 +1,14 @@
 """`tf.image`."""
 
+from stillflow.api.image.augmentation import (
+    random_brightness,
+    random_contrast,
+    random_flip_left_right,
+    random_flip_up_down,
+    random_hue,
+    random_jpeg_quality,
+    random_saturation,
+)
 from stillflow.api.image.boxes import (
     combined_non_max_suppression,
     draw_bounding_boxes,
@@ -14,6 +23,7 @@ from stillflow.api.image.codecs import (
     decode_and_crop_jpeg,
     decode_bmp,
     decode_gif,
+    decode_image,
     decode_jpeg,
     decode_png,
     encode_jpeg,
@@ -46,6 +56,8 @@ from stillflow.api.image.framing import (
     resize_image_with_crop_or_pad,
 )
 from stillflow.api.image.framing import resize_image_with_crop_or_pad as resize_with_crop_or_pad
+from stillflow.api.image.orientation import flip_left_right, flip_up_down, rot90, transpose
+from stillflow.api.image.orientation import transpose as transpose_image
 from stillflow.api.image.quality import (
     image_gradients,
     psnr,

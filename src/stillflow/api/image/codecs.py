@@ -1,7 +1,10 @@
 """Decoding and encoding image files."""
 
+from collections.abc import Callable
 from typing import Any
 
+from stillflow.api.control_flow.branches import cond
+from stillflow.api.grouping import with_dependencies
 from stillflow.api.image.color import convert_image_dtype
 from stillflow.base import dtypes
 from stillflow.graph.convert import convert_to_tensor
@@ -89,3 +92,42 @@ def adjust_jpeg_quality(image: Any, jpeg_quality: Any, name: str | None = None) 
         image = convert_to_tensor(image, name="image")
         encoded = raw.EncodeJpegVariableQuality(convert_image_dtype(image, dtypes.uint8), jpeg_quality)
         return convert_image_dtype(decode_jpeg(encoded), image.dtype)
+
+
+def decode_image(
+    contents: Any,
+    channels: int | None = None,
+    dtype: Any = dtypes.uint8,
+    name: str | None = None,
+    expand_animations: bool = True,
+) -> Tensor:
+    """Any of the four formats. A GIF has an axis of frames, unless `expand_animations` is false."""
+    if channels not in (None, 0, 1, 3, 4):
+        raise ValueError("channels must be in (None, 0, 1, 3, 4)")
+
+    def gif() -> Tensor:
+        check = raw.Assert(channels in (None, 0, 3), ["Channels must be in (None, 0, 3) for a GIF image"])
+        frames = decode_gif(with_dependencies([check], contents))
+        return frames if expand_animations else frames[0]
+
+    def chosen(decoders: dict[bytes, Callable[[], Tensor]]) -> Tensor:
+        if not decoders:
+            # This also reads 8-bit PNG, and says what any other data looks like.
+            return convert_image_dtype(decode_jpeg(contents, channels or 0), dtype)
+        (prefix, decode), *others = decoders.items()
+        return cond(
+            _starts_with(contents, prefix),
+            lambda: convert_image_dtype(decode(), dtype),
+            lambda: chosen(dict(others)),
+        )
+
+    with name_scope(name, "decode_image", [contents]):
+        contents = convert_to_tensor(contents, dtypes.string, "contents")
+        contents.shape.assert_has_rank(0)
+        decoders = {b"GIF": gif, b"BM": lambda: decode_bmp(contents, channels or 0)}
+        if dtypes.as_dtype(dtype) is not dtypes.uint8:
+            decoders[b"\x89PN"] = lambda: decode_png(contents, channels or 0, dtypes.uint16)
+        image = chosen(decoders)
+        if not expand_animations:
+            image.set_shape([None] * 3)
+        return image

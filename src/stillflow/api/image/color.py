@@ -23,6 +23,8 @@ _YIQ_FROM_RGB = [
     [0.59590059, -0.27455667, -0.32134392],
     [0.21153661, -0.52273617, 0.31119955],
 ]
+_RGB_FROM_YIQ = [[1, 0.95598634, 0.6208248], [1, -0.27201283, -0.64720424], [1, -1.10674021, 1.70423049]]
+_RGB_FROM_YUV = [[1, 0, 1.13988303], [1, -0.39464233, -0.58062185], [1, 2.03206185, 0]]
 _YUV_FROM_RGB = [
     [0.299, 0.587, 0.114],
     [-0.14714119, -0.28886916, 0.43601035],
@@ -100,7 +102,7 @@ def _standardized(image: Tensor) -> Tensor:
 def per_image_standardization(image: Any) -> Tensor:
     """The result has the image's own type, as in 1.15, so cast integer pixels to floats first."""
     with name_scope(None, "per_image_standardization", [image]):
-        return _as_floats(_standardized, checked_image(image))
+        return _as_floats(_standardized, raw.Identity(checked_image(image), name="control_dependency"))
 
 
 def rgb_to_hsv(images: Any, name: str | None = None) -> Tensor:
@@ -137,7 +139,7 @@ def rgb_to_yiq(images: Any) -> Tensor:
 
 
 def yiq_to_rgb(images: Any) -> Tensor:
-    return _mixed(images, np.linalg.inv(_YIQ_FROM_RGB))
+    return _mixed(images, _RGB_FROM_YIQ)
 
 
 def rgb_to_yuv(images: Any) -> Tensor:
@@ -145,4 +147,4 @@ def rgb_to_yuv(images: Any) -> Tensor:
 
 
 def yuv_to_rgb(images: Any) -> Tensor:
-    return _mixed(images, np.linalg.inv(_YUV_FROM_RGB))
+    return _mixed(images, _RGB_FROM_YUV)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stillflow.api.control_flow.actions import Assert
 from stillflow.api.image.layout import Batch, checked_image, is_batch
 from stillflow.api.math.casts import cast
 from stillflow.api.random import random_uniform
@@ -122,7 +123,7 @@ def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None
     with name_scope(name, "random_crop", [value, size]) as scope:
         value, size = convert_to_tensor(value, name="value"), convert_to_tensor(size, dtypes.int32, "size")
         shape = shape_of(value)
-        check = raw.Assert(
+        check = Assert(
             raw.All(shape >= size, [0]), ["Need value.shape >= size, got ", shape, size], summarize=1000
         )
         with get_default_graph().control_dependencies([check]):

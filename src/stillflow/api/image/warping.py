@@ -123,7 +123,9 @@ def dense_image_warp(image: Any, flow: Any, name: str = "dense_image_warp") -> T
         points = _pixel_grid(height, width, flow.dtype) - flow
         last = cast([height - 2, width - 2], flow.dtype)
         corners = raw.Minimum(raw.Maximum(raw.Floor(points), 0), last)
-        fractions = cast(raw.Minimum(raw.Maximum(0, points - corners), 1), image.dtype)
+        fractions = cast(
+            raw.Minimum(raw.Maximum(convert_to_tensor(0, flow.dtype), points - corners), 1), image.dtype
+        )
         corners, pixels = cast(corners, dtypes.int32), raw.Reshape(image, [-1, channels])
         first = (raw.Range(0, count, 1)[:, None, None] * height + corners[..., 0]) * width + corners[..., 1]
 

@@ -54,7 +54,9 @@ class _Grid:
         batch, height, width, _ = map(int, image_shape)
         if min(height, width, *size) < 1:
             raise ValueError("image dimensions and crop dimensions must be positive")
-        k.check((owners >= 0) & (owners < batch), "box_index has values outside [0, batch_size)", OutOfRangeError)
+        k.check(
+            (owners >= 0) & (owners < batch), "box_index has values outside [0, batch_size)", OutOfRangeError
+        )
         self.k, self.owners = k, owners[:, None, None]
         self.rows = _samples(k, boxes, 0, height, int(size[0]))
         self.columns = _samples(k, boxes, 1, width, int(size[1]))
@@ -148,7 +150,7 @@ def _glimpse(k: Kernel, images: Array, size: Array, offsets: Array) -> Array:
     extent = np.array(images.shape[1:3])
     centers = offsets * extent.astype(np.float32) if k.attrs["normalized"] else offsets
     if k.attrs["centered"]:
-        centers = centers / 2 + (extent // 2).astype(np.float32)
+        centers = centers / 2 + extent.astype(np.float32) / 2
     corners = (centers - size.astype(np.float32) / 2).astype(np.int64)
     glimpses = np.empty((len(images), *size, images.shape[3]), np.float32)
     generator = np.random.default_rng(zlib.crc32(offsets.tobytes()))

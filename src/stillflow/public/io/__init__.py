@@ -1,6 +1,17 @@
 """`tf.io`."""
 
 from stillflow.api.graphs.meta_graph import write_graph
+from stillflow.api.image.codecs import (
+    decode_and_crop_jpeg,
+    decode_bmp,
+    decode_gif,
+    decode_image,
+    decode_jpeg,
+    decode_png,
+    encode_jpeg,
+    extract_jpeg_shape,
+    is_jpeg,
+)
 from stillflow.api.parsing.examples import parse_sequence_example
 from stillflow.api.sparse.conversion import deserialize_many_sparse, serialize_many_sparse, serialize_sparse
 from stillflow.public import _lazy
