@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.control_flow import cond
+from stillflow.api.control_flow.branches import cond
 from stillflow.api.variables.variable import Variable
 from stillflow.graph.inference import constant_value
 from stillflow.graph.tensor import Tensor

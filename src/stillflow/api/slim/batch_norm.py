@@ -24,7 +24,7 @@ _VARIABLES = ("moving_mean", "moving_variance", "beta", "gamma")
 
 
 class _Extended(BatchNormalization):
-    """For what `tf.layers` lacks. Unlike that layer, it updates its statistics even if it is not trainable."""
+    """For what `tf.layers` lacks. This one updates its statistics even if it is not trainable."""
 
     _parameter_order = ("beta", "gamma")
 

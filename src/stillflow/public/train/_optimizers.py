@@ -1,4 +1,5 @@
 from stillflow.api.train.adaptive import AdadeltaOptimizer, AdagradOptimizer, AdamOptimizer, RMSPropOptimizer
+from stillflow.api.train.cluster import ClusterSpec, replica_device_setter
 from stillflow.api.train.coordinator import Coordinator, LooperThread
 from stillflow.api.train.descent import GradientDescentOptimizer, MomentumOptimizer
 from stillflow.api.train.moving_averages import ExponentialMovingAverage

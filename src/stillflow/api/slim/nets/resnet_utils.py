@@ -60,7 +60,7 @@ def stack_blocks_dense(
             net = collect_named_outputs(outputs_collections, opened.name, net)
     if output_stride not in (None, reached):
         raise ValueError(
-            f"The target output_stride cannot be reached: the blocks' strides never multiply to {output_stride}."
+            f"The target output_stride cannot be reached: the strides never multiply to {output_stride}."
         )
     return net
 

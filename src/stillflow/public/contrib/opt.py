@@ -1,0 +1,12 @@
+"""`tf.contrib.opt`."""
+
+from stillflow.api.train.contrib.adam_variants import AdaMaxOptimizer, LazyAdamOptimizer, NadamOptimizer
+from stillflow.api.train.contrib.external import ExternalOptimizerInterface, ScipyOptimizerInterface
+from stillflow.api.train.contrib.momentum_variants import AddSignOptimizer, LARSOptimizer, PowerSignOptimizer
+from stillflow.api.train.contrib.weight_decay import (
+    AdamWOptimizer,
+    DecoupledWeightDecayExtension,
+    MomentumWOptimizer,
+    extend_with_decoupled_weight_decay,
+)
+from stillflow.api.train.contrib.wrappers import MovingAverageOptimizer, VariableClippingOptimizer
