@@ -7,12 +7,13 @@ from stillflow.api.default_graph import get_collection
 from stillflow.api.saving.builder import host_of
 from stillflow.api.saving.reading import CheckpointReader, checkpoint_in
 from stillflow.api.saving.saveables import as_saveable, is_collection, op_list_to_dict
+from stillflow.api.saving.vocabularies import VocabInfo, remapped
 from stillflow.api.variables.state import variable_store
 from stillflow.api.variables.variable import Variable
-from stillflow.base.arguments import not_supported
 from stillflow.base.files import PathLike
 from stillflow.graph.emit import raw
 from stillflow.graph.keys import GraphKeys
+from stillflow.graph.tensor import Tensor
 
 
 def _pairs(source: str, target: Any) -> Iterator[tuple[str, Any]]:
@@ -53,18 +54,32 @@ def _problem(name: str, target: Any, shapes: dict[str, list[int]], prefix: str) 
     return None
 
 
-def _initialize_from(variable: Variable, prefix: str, name: str, slice_spec: str) -> None:
-    graph = variable.graph
-    with graph.as_default():
-        with graph.device(host_of(variable.device)):
-            dtypes = [variable.dtype.base_dtype]
-            (value,) = raw.RestoreV2(
-                prefix, [name], [slice_spec], dtypes=dtypes, name="checkpoint_initializer"
-            )
-        assignment = as_saveable(variable, slice_spec, name).restore([value], None)
+def _restored(variable: Variable, prefix: str, name: str, slice_spec: str) -> Tensor:
+    with variable.graph.as_default(), variable.graph.device(host_of(variable.device)):
+        dtypes = [variable.dtype.base_dtype]
+        return raw.RestoreV2(prefix, [name], [slice_spec], dtypes=dtypes, name="checkpoint_initializer")[0]
+
+
+def _initialize_with(variable: Variable, value: Tensor) -> None:
+    with variable.graph.as_default():
+        assignment = as_saveable(variable, "", variable.op.name).restore([value], None)
     value.set_shape(variable.shape)
     variable._initializer_op = getattr(assignment, "op", assignment)
     variable._initial_value = value
+
+
+def _initialize_by_vocabulary(target: Any, prefix: str, name: str, info: VocabInfo) -> None:
+    parts = list(target) if is_collection(target) else [target]
+    shapes = CheckpointReader(prefix).get_variable_to_shape_map()
+    if problem := _problem(name, parts, shapes, prefix):
+        raise ValueError(problem)
+    extent = parts[0]._save_slice_info
+    old = _restored(parts[0], prefix, name, "")
+    old.set_shape(shapes[name])
+    whole = remapped(old, extent.full_shape if extent else parts[0].shape.as_list(), info)
+    for part in parts:
+        extent = part._save_slice_info
+        _initialize_with(part, raw.Slice(whole, extent.var_offset, extent.var_shape) if extent else whole)
 
 
 def init_from_checkpoint(ckpt_dir_or_file: PathLike, assignment_map: Mapping[str, Any]) -> None:
@@ -83,7 +98,7 @@ def _initialize_all(prefix: str, pairs: list[tuple[str, Any]]) -> None:
     for name, target in pairs:
         for variable in target if is_collection(target) else [target]:
             part = variable._save_slice_info if variable is not target else None
-            _initialize_from(variable, prefix, name, part.spec if part else "")
+            _initialize_with(variable, _restored(variable, prefix, name, part.spec if part else ""))
 
 
 def _warm_started_variables(chosen: Any) -> list[Any]:
@@ -105,14 +120,15 @@ def warm_start(
     var_name_to_vocab_info: Mapping[str, Any] | None = None,
     var_name_to_prev_var_name: Mapping[str, str] | None = None,
 ) -> None:
-    if var_name_to_vocab_info:
-        not_supported("Warm-starting with a changed vocabulary (`var_name_to_vocab_info`)")
-    old_names = var_name_to_prev_var_name or {}
+    old_names, vocabularies = var_name_to_prev_var_name or {}, var_name_to_vocab_info or {}
     named = op_list_to_dict(_warm_started_variables(vars_to_warm_start), convert_variable_to_tensor=False)
-    if unused := old_names.keys() - named.keys():
+    if unused := (old_names.keys() | vocabularies.keys()) - named.keys():
         raise ValueError(
-            f"var_name_to_prev_var_name names variables that are not warm-started: {sorted(unused)}"
+            "var_name_to_prev_var_name or var_name_to_vocab_info names variables that are not "
+            f"warm-started: {sorted(unused)}"
         )
+    prefix = checkpoint_in(ckpt_to_initialize_from)
+    for name, info in vocabularies.items():
+        _initialize_by_vocabulary(named.pop(name), prefix, old_names.get(name, name), info)
     if vars_to_warm_start is not None:
-        pairs = [(old_names.get(name, name), target) for name, target in named.items()]
-        _initialize_all(checkpoint_in(ckpt_to_initialize_from), pairs)
+        _initialize_all(prefix, [(old_names.get(name, name), target) for name, target in named.items()])

@@ -59,10 +59,14 @@ def counts_at(
     weights = reshape(weights_like(weights, predictions), [1, -1])
     above = reshape(predictions, [1, -1]) > np.array(thresholds, np.float32)[:, None]
     labels = reshape(labels, [1, -1])
-    return [
-        running_sum(outcome, reduce_sum(_matches(outcome, labels, above) * weights, 1), [len(thresholds)])
-        for outcome in outcomes
-    ]
+    sums = {
+        outcome: running_sum(
+            outcome, reduce_sum(_matches(outcome, labels, above) * weights, 1), [len(thresholds)]
+        )
+        for outcome in ALL
+        if outcome in outcomes
+    }
+    return [sums[outcome] for outcome in outcomes]
 
 
 def _counting(outcome: str) -> Callable[..., Metric]:

@@ -48,3 +48,4 @@ from stillflow.api.scores.contrib_metrics import (
 from stillflow.api.scores.means import mean as streaming_mean
 from stillflow.api.scores.means import mean_tensor as streaming_mean_tensor
 from stillflow.api.scores.means import percentage_below as streaming_percentage_less
+from stillflow.public.sets import set_difference, set_intersection, set_size, set_union

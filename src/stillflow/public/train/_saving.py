@@ -14,4 +14,5 @@ from stillflow.api.saving.management import (
 from stillflow.api.saving.reading import CheckpointReader as NewCheckpointReader
 from stillflow.api.saving.reading import list_variables, load_checkpoint, load_variable
 from stillflow.api.saving.saver import Saver
+from stillflow.api.saving.vocabularies import VocabInfo
 from stillflow.base.protos import SaverDef

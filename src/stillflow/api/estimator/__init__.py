@@ -1,0 +1,1 @@
+"""`tf.estimator`: training, evaluating and exporting a model that a function describes."""

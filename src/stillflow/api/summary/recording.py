@@ -1,0 +1,177 @@
+"""`tf.contrib.summary`: summary ops that write to the default writer themselves when they are run."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from stillflow.api.control_flow.actions import py_func
+from stillflow.api.control_flow.branches import cond
+from stillflow.api.default_graph import get_collection
+from stillflow.api.grouping import no_op
+from stillflow.api.math.casts import to_float
+from stillflow.api.summary import nodes
+from stillflow.api.summary.writer import FileWriter
+from stillflow.api.variables.global_step import get_or_create_global_step
+from stillflow.base import dtypes, files
+from stillflow.base.arguments import not_supported
+from stillflow.graph.convert import constant, convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+_COLLECTION = "_SUMMARY_V2"
+
+
+class _Defaults(threading.local):
+    writer: "SummaryWriter | None" = None
+    condition: Callable[[], Any] | None = None
+
+    @contextlib.contextmanager
+    def holding(self, name: str, value: Any) -> Iterator[Any]:
+        before = getattr(self, name)
+        setattr(self, name, value)
+        try:
+            yield value
+        finally:
+            setattr(self, name, before)
+
+
+_DEFAULTS = _Defaults()
+
+
+class SummaryWriter:
+    """Opens its file at the first summary and holds nothing back, so `init` and `flush` have no work."""
+
+    def __init__(self, logdir: Any, filename_suffix: str | None) -> None:
+        self._logdir, self._suffix = logdir, ".v2" if filename_suffix is None else filename_suffix
+
+    @functools.cached_property
+    def _file(self) -> FileWriter:
+        return FileWriter(self._logdir, filename_suffix=self._suffix)
+
+    def _write(self, summary: bytes, step: Any) -> bool:
+        if self._logdir is not None:
+            self._file.add_summary(summary, step)
+        return self._logdir is not None
+
+    def set_as_default(self) -> None:
+        _DEFAULTS.writer = self
+
+    def as_default(self) -> contextlib.AbstractContextManager[Self]:
+        return _DEFAULTS.holding("writer", self)
+
+    def init(self) -> Operation:
+        return no_op("init_summary_writer")
+
+    def flush(self) -> Operation:
+        return no_op("flush_summary_writer")
+
+    def close(self) -> Operation:
+        return py_func(lambda: self._file.close(), [], [], name="close_summary_writer")
+
+
+def create_file_writer(
+    logdir: Any,
+    max_queue: int | None = None,
+    flush_millis: int | None = None,
+    filename_suffix: str | None = None,
+    name: str | None = None,
+) -> SummaryWriter:
+    return SummaryWriter(logdir, filename_suffix)
+
+
+def always_record_summaries() -> contextlib.AbstractContextManager[Any]:
+    return _DEFAULTS.holding("condition", lambda: True)
+
+
+def never_record_summaries() -> contextlib.AbstractContextManager[Any]:
+    return _DEFAULTS.holding("condition", None)
+
+
+def record_summaries_every_n_global_steps(
+    n: int, global_step: Any = None
+) -> contextlib.AbstractContextManager[Any]:
+    step = get_or_create_global_step() if global_step is None else global_step
+    return _DEFAULTS.holding("condition", lambda: raw.Equal(step % n, 0))
+
+
+def should_record_summaries() -> Any:
+    return bool(_DEFAULTS.writer and _DEFAULTS.condition) and _DEFAULTS.condition()  # type: ignore[misc]
+
+
+def _recorded(summarize: Callable[[], Tensor], step: Any) -> Tensor:
+    """A tensor that writes the summary if it is due, and tells whether it did."""
+    writer, is_due = _DEFAULTS.writer, should_record_summaries()
+    if writer is None or is_due is False:
+        return constant(False)
+    step = convert_to_tensor(get_or_create_global_step() if step is None else step)
+    # Made outside the branch, whose scope would become part of the tag.
+    summary = summarize()
+
+    def write() -> Tensor:
+        return py_func(writer._write, [summary, step], dtypes.bool, name="write_summary")
+
+    written = write() if is_due is True else cond(is_due, write, lambda: constant(False))
+    written.graph.add_to_collection(_COLLECTION, written)
+    return written
+
+
+def scalar(name: str, tensor: Any, family: str | None = None, step: Any = None) -> Tensor:
+    return _recorded(lambda: nodes.scalar(name, to_float(tensor), [], family), step)
+
+
+def histogram(name: str, tensor: Any, family: str | None = None, step: Any = None) -> Tensor:
+    return _recorded(lambda: nodes.histogram(name, tensor, [], family), step)
+
+
+def image(
+    name: str,
+    tensor: Any,
+    bad_color: Any = None,
+    max_images: int = 3,
+    family: str | None = None,
+    step: Any = None,
+) -> Tensor:
+    if bad_color is not None:
+        not_supported("Choosing the colour of non-finite pixels (`bad_color`)")
+    return _recorded(lambda: nodes.image(name, tensor, max_images, [], family), step)
+
+
+def audio(
+    name: str, tensor: Any, sample_rate: Any, max_outputs: int, family: str | None = None, step: Any = None
+) -> Tensor:
+    return _recorded(lambda: nodes.audio(name, tensor, sample_rate, max_outputs, [], family), step)
+
+
+def generic(
+    name: str, tensor: Any, metadata: Any = None, family: str | None = None, step: Any = None
+) -> Tensor:
+    return _recorded(
+        lambda: nodes.tensor_summary(name, tensor, collections=[], summary_metadata=metadata, family=family),
+        step,
+    )
+
+
+def all_summary_ops() -> list[Tensor]:
+    return get_collection(_COLLECTION)
+
+
+def summary_writer_initializer_op() -> list[Operation]:
+    """Writers need no initializing."""
+    return []
+
+
+def initialize(graph: Any = None, session: Any = None) -> None:
+    if graph is not None and _DEFAULTS.writer is not None:
+        _DEFAULTS.writer._file.add_graph(graph)
+
+
+def flush(writer: Any = None, name: str | None = None) -> Operation:
+    return no_op(name or "flush_summary_writer")
+
+
+def eval_dir(model_dir: Any, name: str | None = None) -> str:
+    return os.path.join(files.as_path(model_dir), f"eval_{name}" if name else "eval")

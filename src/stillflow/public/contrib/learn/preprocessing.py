@@ -1,0 +1,3 @@
+"""`tf.contrib.learn.preprocessing`."""
+
+from stillflow.api.datasets.vocabulary import CategoricalVocabulary, VocabularyProcessor, tokenizer

@@ -1,0 +1,3 @@
+"""`tf.contrib.predictor`."""
+
+from stillflow.api.estimator.predictor import from_estimator, from_saved_model

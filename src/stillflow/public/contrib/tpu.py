@@ -1,0 +1,4 @@
+"""`tf.contrib.tpu`."""
+
+from stillflow.public.estimator.tpu import *
+from stillflow.public.tpu import *

@@ -1,0 +1,9 @@
+"""`tf.estimator.tpu`."""
+
+from stillflow.api.estimator.tpu import (
+    InputPipelineConfig,
+    RunConfig,
+    TPUConfig,
+    TPUEstimator,
+    TPUEstimatorSpec,
+)
