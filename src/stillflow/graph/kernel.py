@@ -116,11 +116,13 @@ class ExternalKernel(Kernel, Protocol):
 
     run: Running
 
-    def function(self, reference: Any, captured: Sequence[Any], fresh: bool = False) -> Callee:
+    def function(
+        self, reference: Any, captured: Sequence[Any], plans: dict[Hashable, Any] | None = None
+    ) -> Callee:
         """The library function that an attribute names, with its last arguments bound.
 
-        `captured` are inputs of this op; variables among them are read at each call. The random ops of
-        a `fresh` function start their streams anew.
+        `captured` are inputs of this op; variables among them are read at each call. Its plan, and so the state
+        of its random ops, is kept in `plans`, or else by the session.
         """
 
 

@@ -1,3 +1,4 @@
+from stillflow.api.data.specs import SparseTensorSpec, TensorSpec, TypeSpec
 from stillflow.api.queues.queues import (
     FIFOQueue,
     PaddingFIFOQueue,

@@ -1,7 +1,8 @@
 """`function.Defun`: a Python function as one op of the graph's library."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from stillflow.api.variables.scope import get_variable_scope, variable_scope
@@ -25,6 +26,14 @@ def _made_outside(outer: Graph, getter: Callable[..., Any], *args: Any, **kwargs
         return getter(*args, **kwargs)
 
 
+@contextlib.contextmanager
+def building(graph: FunctionGraph) -> Iterator[None]:
+    """Makes a function's graph the default, except for `get_variable`, whose variables outlive a call."""
+    scope, getter = get_variable_scope(), functools.partial(_made_outside, graph.outer)
+    with graph.as_default(), variable_scope(scope, custom_getter=getter, auxiliary_name_scope=False):
+        yield
+
+
 class _DefinedFunction:
     """Is traced once for each graph and each list of argument types."""
 
@@ -34,10 +43,8 @@ class _DefinedFunction:
         self._options = options
 
     def _trace(self, outer: Graph, types: tuple[DType, ...]) -> tuple[Function, list[Tensor]]:
-        options, scope = self._options, get_variable_scope()
-        graph = FunctionGraph(outer)
-        getter = functools.partial(_made_outside, outer)
-        with graph.as_default(), variable_scope(scope, custom_getter=getter, auxiliary_name_scope=False):
+        options, graph = self._options, FunctionGraph(outer)
+        with building(graph):
             returned = self._function(*map(graph.add_argument, types))
             results = (
                 returned if isinstance(returned, (list, tuple)) else [] if returned is None else [returned]

@@ -10,7 +10,7 @@ from stillflow.base import provenance, shapes
 from stillflow.base.errors import DataLossError, InvalidArgumentError, OpError
 from stillflow.base.provenance import Sources
 from stillflow.base.shapes import Shape
-from stillflow.graph.kernel import Array, Element, ExternalKernel
+from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
 
 T = TypeVar("T")
 
@@ -32,6 +32,14 @@ def behind(handle: Any, kind: type[T]) -> T:
 def shared(k: ExternalKernel, kind: type[T], create: Callable[[], T]) -> T:
     """The session's object for this node, or for all the nodes that have its `shared_name`."""
     return k.resource((kind, k.attrs["container"], k.attrs["shared_name"] or k.op), create)
+
+
+def with_input_failure(run: Running, message: str) -> str:
+    """A message that input has ended, and the reason if that was a failure."""
+    if (failure := run.input_failure) is None:
+        return message
+    cause = failure.without_node() if isinstance(failure, OpError) else str(failure)
+    return f"{message}\nAn input thread failed before this, with {type(failure).__name__}: {cause}"
 
 
 def _blaming(error: OpError, *elements: Element) -> OpError:

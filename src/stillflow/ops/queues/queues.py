@@ -7,7 +7,7 @@ import numpy as np
 
 from stillflow.base import dtypes, shapes
 from stillflow.base.dtypes import DType
-from stillflow.base.errors import CancelledError, InvalidArgumentError, OpError, OutOfRangeError
+from stillflow.base.errors import CancelledError, InvalidArgumentError, OutOfRangeError
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
 from stillflow.graph.operation import Operation
@@ -71,18 +71,9 @@ class Queue(Handled):
 
     def take(self, run: Running, count: int = 1, accepts_fewer: bool = False) -> list[Element]:
         if not (taken := self.channel.take(run, count, accepts_fewer)):
-            raise self._exhausted(run, count)
+            message = f"{self.name} is closed and has insufficient elements (requested {count}, current size {len(self.channel)})"
+            raise OutOfRangeError.of(elements.with_input_failure(run, message))
         return taken
-
-    def _exhausted(self, run: Running, count: int) -> OpError:
-        message = (
-            f"{self.name} is closed and has insufficient elements (requested {count}, "
-            f"current size {len(self.channel)})"
-        )
-        if (failure := run.input_failure) is not None:
-            cause = failure.without_node() if isinstance(failure, OpError) else str(failure)
-            message += f"\nAn input thread failed before this, with {type(failure).__name__}: {cause}"
-        return OutOfRangeError.of(message)
 
     def take_batch(self, run: Running, count: int, accepts_fewer: bool) -> Element:
         if count < 0:

@@ -42,12 +42,15 @@ class _ExternalKernel(_SessionKernel):
     def __init__(self, node: KernelNode, run: Run) -> None:
         self.op, self.attrs, self._state, self.run = node.op, node.attrs, run.state, run
 
-    def function(self, reference: Any, captured: Sequence[Any], fresh: bool = False) -> Callee:
+    def function(
+        self, reference: Any, captured: Sequence[Any], plans: dict[Hashable, Any] | None = None
+    ) -> Callee:
         from stillflow.runtime.calling import BoundFunction, plan_call  # plans are built on this module
 
         variables = tuple(value if isinstance(value, Stored) else None for value in captured)
         make = functools.partial(plan_call, self._state, self.op, reference, variables)
-        plan = make() if fresh else self.resource((self.op, reference.name, variables), make)
+        key = (self.op, reference.name, variables)
+        plan = self.resource(key, make) if plans is None else plans.get(key) or plans.setdefault(key, make())
         return BoundFunction(plan, captured)  # type: ignore[return-value]
 
 

@@ -1,0 +1,115 @@
+"""The arguments of dataset ops, as tensors."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from stillflow.api.random import get_seed
+from stillflow.base import dtypes, nest, shapes
+from stillflow.base.tensor_shape import Dimension, TensorShape
+from stillflow.graph.convert import constant, convert_to_tensor, is_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.inference import constant_shape, constant_value
+from stillflow.graph.naming import name_scope
+from stillflow.graph.tensor import Tensor
+
+_LARGEST_SEED = 2**31 - 1
+
+
+def count(value: Any, name: str, default: int | None = None) -> Tensor:
+    return convert_to_tensor(default if value is None else value, dtypes.int64, name)
+
+
+def flag(value: Any, name: str) -> Tensor:
+    return convert_to_tensor(value, dtypes.bool, name)
+
+
+def text(value: Any, name: str) -> Tensor:
+    return convert_to_tensor("" if value is None else value, dtypes.string, name)
+
+
+def seeds(seed: Any) -> tuple[Tensor, Tensor]:
+    """The graph's seed and the op's, which may be a tensor. They are both zero only if neither is set."""
+    first, second = get_seed(1 if is_tensor(seed) else seed)
+    graph_seed = count(first, "seed", 0)
+    if second is None:
+        return graph_seed, count(0, "seed2")
+    with name_scope("seed2") as scope:
+        op_seed = convert_to_tensor(seed if is_tensor(seed) else second, dtypes.int64)
+        op_seed = op_seed % _LARGEST_SEED if is_tensor(seed) else op_seed
+        both_zero = raw.LogicalAnd(raw.Equal(graph_seed, 0), raw.Equal(op_seed, 0))
+        return graph_seed, raw.Select(both_zero, constant(_LARGEST_SEED, dtypes.int64), op_seed, name=scope)
+
+
+def static_batch_size(size: Tensor, drop_remainder: Tensor) -> int | None:
+    known = constant_value(size) if constant_value(drop_remainder) else None
+    return None if known is None or known.ndim or known < 0 else int(known)
+
+
+def partial_shape(shape: Any) -> Tensor:
+    """A vector with -1 for each unknown size."""
+    if not is_tensor(shape):
+        if shape is None or (isinstance(shape, TensorShape) and shape.ndims is None):
+            raise ValueError("A padded shape needs a known rank, such as [None] for a vector of any length.")
+        sizes = [shape] if isinstance(shape, (int, Dimension)) else shape
+        sizes = [size.value if isinstance(size, Dimension) else size for size in sizes]
+        shape = [-1 if size is None else size for size in sizes]
+    tensor = convert_to_tensor(shape, dtypes.int64)
+    shapes.with_rank(tensor.static_shape, 1)
+    return tensor
+
+
+def padding(
+    structure: Any, padded_shapes: Any, padding_values: Any
+) -> tuple[list[Tensor], list[Tensor], Any]:
+    """Each component's padded shape and filler, and the structure of a padded element."""
+    components = nest.flatten(structure)
+    if any(spec.value_type is not Tensor for spec in components):
+        raise TypeError("Batching of padded sparse tensors or datasets is not supported: use batch().")
+    sizes = [partial_shape(shape) for shape in flatten_like(structure, padded_shapes)]
+    for spec, size in zip(components, sizes):
+        have, want = spec.shape.plain, constant_shape(size)
+        if (
+            have is not None
+            and want is not None
+            and (
+                len(have) != len(want)
+                or any(a is not None and b is not None and a > b for a, b in zip(have, want))
+            )
+        ):
+            raise ValueError(
+                f"The padded shape {TensorShape(want)} is not compatible with the corresponding input "
+                f"component shape {spec.shape}."
+            )
+    given = [None] * len(components) if padding_values is None else flatten_like(structure, padding_values)
+    fillers = [_filler(value, spec.dtype) for value, spec in zip(given, components)]
+    padded = [spec.with_shape(constant_shape(size)) for spec, size in zip(components, sizes)]
+    return sizes, fillers, nest.pack_sequence_as(structure, padded)
+
+
+def _filler(value: Any, dtype: dtypes.DType) -> Tensor:
+    if value is None:
+        value = b"" if dtype is dtypes.string else np.zeros((), dtype.numpy)
+    tensor = convert_to_tensor(value, name="padding_value")
+    if tensor.static_shape:
+        raise ValueError(f"Padding value should be a scalar, but is not: {value}")
+    if tensor.dtype.base_dtype is not dtype:
+        raise TypeError(f"Padding value tensor ({tensor}) does not match output type: {dtype!r}")
+    return tensor
+
+
+def flatten_like(structure: Any, value: Any) -> list[Any]:
+    """The parts of `value` that stand where `structure` has its leaves. Dicts must have the same keys."""
+    if not nest.is_sequence(structure):
+        return [value]
+    if isinstance(structure, Mapping) != isinstance(value, Mapping) or not nest.is_sequence(value):
+        raise TypeError(
+            f"Expected a {type(structure).__name__} like {structure}, but got {reprlib.repr(value)}."
+        )
+    if len(structure) != len(value) or (isinstance(value, Mapping) and set(value) != set(structure)):
+        raise ValueError(f"The two structures don't match: {structure} and {reprlib.repr(value)}.")
+    return [
+        leaf for pair in zip(nest.children(structure), nest.children(value)) for leaf in flatten_like(*pair)
+    ]

@@ -1,0 +1,61 @@
+"""Python functions on elements, as functions of the graph's library."""
+
+from collections.abc import Callable
+from typing import Any
+
+from stillflow.api.data import specs
+from stillflow.api.data.specs import TensorSpec
+from stillflow.api.graphs.defun import building
+from stillflow.base import nest
+from stillflow.base.dtypes import DType
+from stillflow.graph.function_graph import FunctionGraph
+from stillflow.graph.graph import get_default_graph
+
+
+class ElementFunction:
+    """Traces `function` on an element of this structure. A plain tuple is spread over its parameters."""
+
+    def __init__(self, function: Callable[..., Any], caller: str, structure: Any) -> None:
+        if not callable(function):
+            raise TypeError(f"{caller}() needs a function, but was given {function!r}.")
+        self._caller = caller
+        graph = FunctionGraph(get_default_graph())
+        with building(graph):
+            arguments = [graph.add_argument(*spec.carried_as) for spec in nest.flatten(structure)]
+            element = specs.decoded(structure, arguments)
+            returned = function(*element) if type(element) is tuple else function(element)
+            try:
+                result = specs.normalized(tuple(returned) if isinstance(returned, list) else returned)
+            except (TypeError, ValueError) as error:
+                raise TypeError(
+                    f"Unsupported return value from function passed to {caller}(): {returned}. {error}"
+                ) from None
+            results = specs.encoded(result)
+        self.structure = specs.specs_of(result)
+        self.function = graph.finish(f"{caller}_{getattr(function, '__name__', '')}", results)
+        self.captured = graph.captured
+
+    def require_scalar(self, dtype: DType) -> "ElementFunction":
+        if not isinstance(self.structure, TensorSpec) or not self.structure.is_compatible_with(
+            TensorSpec((), dtype)
+        ):
+            raise ValueError(
+                f"The function passed to {self._caller}() must return a scalar {dtype.name} tensor, not {self.structure}."
+            )
+        return self
+
+
+def with_settled_state(
+    function: Callable[..., Any],
+    caller: str,
+    state: Any,
+    element: Any,
+    new_state: Callable[[Any], Any] = lambda x: x,
+) -> tuple[ElementFunction, Any]:
+    """Traces `function(state, element)` until the state's shapes cover those of the state that it returns."""
+    while True:
+        traced = ElementFunction(function, caller, (state, element))
+        wider = specs.widened(state, new_state(traced.structure))
+        if wider == state:
+            return traced, state
+        state = wider

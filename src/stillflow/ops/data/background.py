@@ -1,0 +1,127 @@
+"""Work that a pipeline does in threads of its own. They end when its stream is dropped."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from stillflow.base.errors import CancelledError, InvalidArgumentError
+from stillflow.graph.kernel import Callee, Element, Running
+from stillflow.ops.data.pipeline import AUTOTUNE, Context, Dataset, Stage, Stream, dataset_op
+from stillflow.ops.queues.channel import Channel
+
+T = TypeVar("T")
+CORES = os.cpu_count() or 1
+_TUNED_BUFFER = 2
+_TRIAL_CALLS = 6
+# A quicker call is mostly Python, so that threads would only take turns at it.
+_WORTH_A_THREAD_SECONDS = 4e-4
+
+
+def _fill(channel: Channel, items: Iterator[Any], context: Context, run: Running) -> None:
+    context.run = run
+    with contextlib.suppress(CancelledError), contextlib.closing(channel):
+        while True:
+            try:
+                item = next(items)
+            except StopIteration:
+                return
+            except Exception as error:
+                item = error
+            if not channel.put(run, [item], 1):
+                return
+
+
+def _ahead(stage: Stage, items: Iterator[T], their_context: Context, size: int) -> Iterator[T]:
+    """`items`, and their errors, of which a thread keeps `size` ready from the first request on."""
+    channel, is_started = Channel(stage.op, f"the buffer of {stage.op.name!r}", size), False
+
+    def pull() -> T | None:
+        nonlocal is_started
+        if not is_started:
+            is_started = True
+            stage.context.run.spawn(functools.partial(_fill, channel, items, their_context), stage.op.name)
+        for item in channel.take(stage.context.run, 1):
+            if isinstance(item, Exception):
+                raise item
+            return item
+        stage.context.run.check_alive()
+        return None
+
+    weakref.finalize(pull, channel.close, True).atexit = False
+    return iter(pull, None)
+
+
+@dataset_op("PrefetchDataset")
+def _prefetch(stage: Stage, source: Dataset, size: int) -> Stream:
+    if size < AUTOTUNE:
+        raise InvalidArgumentError.of(f"buffer_size must be >= 0 or AUTOTUNE, but is {size}.")
+    if not size:
+        return stage.open(source)
+    context = dataclasses.replace(stage.context)
+    return _ahead(stage, source.stream(context), context, _TUNED_BUFFER if size == AUTOTUNE else size)
+
+
+@dataclasses.dataclass
+class _Call:
+    value: Any
+    done: threading.Event = dataclasses.field(default_factory=threading.Event)
+
+
+def _work(calls: Channel, callee: Callee, run: Running) -> None:
+    with contextlib.suppress(CancelledError):
+        while taken := calls.take(run, 1):
+            call = taken.pop()
+            try:
+                call.value = callee(run, call.value)
+            except Exception as error:
+                call.value = error
+            call.done.set()
+
+
+def _in_threads(stage: Stage, callee: Callee, stream: Stream, context: Context, count: int) -> Stream:
+    calls = Channel(stage.op, f"the calls of {stage.op.name!r}", -1)
+    for index in range(count):
+        stage.context.run.spawn(functools.partial(_work, calls, callee), f"{stage.op.name}-{index}")
+
+    def submit(element: Element) -> _Call:
+        calls.put(context.run, [call := _Call(element)], 1)
+        return call
+
+    def collect(call: _Call) -> Element:
+        if not call.done.is_set():
+            stage.context.run.wait(call.done, stage.op, f"The function of {stage.op.name!r}")
+        if isinstance(call.value, Exception):
+            raise call.value
+        return call.value
+
+    weakref.finalize(collect, calls.close).atexit = False
+    return map(collect, _ahead(stage, map(submit, stream), context, count))
+
+
+def map_in_parallel(stage: Stage, callee: Callee, stream: Stream, context: Context, calls: int) -> Stream:
+    """Keeps the order. `stream` belongs to `context`, which may move to another thread."""
+    seconds: list[float] = []
+    threaded: Stream | None = None
+
+    def pull() -> Element:
+        nonlocal threaded
+        if threaded is not None:
+            return next(threaded)
+        context.run = stage.context.run
+        element, started = next(stream), time.perf_counter()
+        result = callee(context.run, element)
+        seconds.append(time.perf_counter() - started)
+        if len(seconds) == _TRIAL_CALLS:
+            if min(seconds) > _WORTH_A_THREAD_SECONDS:
+                count = CORES if calls == AUTOTUNE else min(calls, 4 * CORES)
+                threaded = _in_threads(stage, callee, stream, context, count)
+            seconds.clear()
+        return result
+
+    return iter(pull, None)

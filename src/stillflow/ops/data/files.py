@@ -1,0 +1,163 @@
+"""Datasets that read files. After an error in one file, they go on with the next."""
+
+import contextlib
+import itertools
+import sqlite3
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from stillflow.base import files, shapes
+from stillflow.base.errors import InvalidArgumentError, NotFoundError, OpError
+from stillflow.base.text import as_bytes, as_text
+from stillflow.formats import plain_records, records
+from stillflow.graph.kernel import Array, Element
+from stillflow.ops.data.pipeline import Stage, Stream, dataset_op, flattened, require_positive
+from stillflow.ops.parsing.csv import convert_column, split_record
+
+
+def compression_named(name: Array) -> str:
+    compression = "" if name is None else as_text(name.item())
+    if compression not in ("", "GZIP", "ZLIB"):
+        raise InvalidArgumentError.of(
+            f"Unsupported compression_type {compression!r}: use 'GZIP', 'ZLIB' or ''."
+        )
+    return compression
+
+
+def _from_each(paths: Array, read: Callable[[bytes], Iterator[bytes]], unit: str = "record") -> Stream:
+    if paths.ndim > 1:
+        raise InvalidArgumentError.of(f"`filenames` must be a scalar or a vector: {shapes.show(paths.shape)}")
+
+    def elements(path: bytes) -> Stream:
+        for number, record in enumerate(read(path), int(unit == "line")):
+            yield (np.array(record, object),), ((path, unit, number),)
+
+    return flattened(map(elements, paths.flat))
+
+
+@dataset_op("TFRecordDataset")
+def _tf_records(stage: Stage, paths: Array, compression_type: Array, buffer_size: int) -> Stream:
+    compression = compression_named(compression_type)
+    return _from_each(paths, lambda path: records.read_records(path, compression))
+
+
+@dataset_op("TextLineDataset")
+def _lines(stage: Stage, paths: Array, compression_type: Array, buffer_size: int) -> Stream:
+    compression = compression_named(compression_type)
+    # Unlike its TextLineReader, 1.15's dataset drops carriage returns inside a line too.
+    return _from_each(
+        paths,
+        lambda path: (x.replace(b"\r", b"") for x in plain_records.read_lines(path, compression)),
+        "line",
+    )
+
+
+@dataset_op("FixedLengthRecordDataset", "FixedLengthRecordDatasetV2")
+def _fixed_length_records(
+    stage: Stage,
+    paths: Array,
+    header: int,
+    size: int,
+    footer: int,
+    buffer_size: int,
+    compression_type: Array = None,
+) -> Stream:
+    require_positive(record_bytes=size)
+    if min(header, footer) < 0:
+        raise InvalidArgumentError.of("header_bytes and footer_bytes must be >= 0.")
+    compression = compression_named(compression_type)
+
+    def read(path: bytes) -> Iterator[bytes]:
+        if not compression:
+            plain_records.check_whole_records(path, size, header, footer)
+        return plain_records.read_fixed_length(path, size, header, footer, compression=compression)
+
+    return _from_each(paths, read)
+
+
+def csv_records(path: files.PathLike, compression: str, use_quotes: bool) -> Iterator[bytes]:
+    """Lines, joined where a quoted field spans several."""
+    with plain_records.open_inflated(path, compression) as stream:
+        for record in stream:
+            while use_quotes and record.count(b'"') % 2 and (more := stream.readline()):
+                record += more
+            yield record.removesuffix(b"\n").removesuffix(b"\r")
+
+
+@dataset_op("CSVDataset", was_experimental=True)
+def _csv(
+    stage: Stage,
+    paths: Array,
+    compression_type: Array,
+    buffer_size: int,
+    has_header: bool,
+    field_delim: Array,
+    use_quotes: bool,
+    na_value: Array,
+    select_cols: Array,
+    defaults: list[Array],
+) -> Stream:
+    compression, delimiter, selected = (
+        compression_named(compression_type),
+        field_delim.item(),
+        select_cols.tolist(),
+    )
+    if len(delimiter) != 1:
+        raise InvalidArgumentError.of(f"field_delim should be only 1 char, not {delimiter!r}")
+    if selected and (len(selected) != len(defaults) or selected != sorted(set(selected)) or selected[0] < 0):
+        raise InvalidArgumentError.of("select_cols should be increasing indices, one for each default.")
+
+    def parse(element: Element) -> Element:
+        (record,), sources = element
+        try:
+            fields = split_record(record.item(), delimiter, use_quotes) or [b""]
+            fields = [fields[index] for index in selected if index < len(fields)] if selected else fields
+            if len(fields) != len(defaults):
+                raise InvalidArgumentError.of(
+                    f"Expect {len(defaults)} fields but have {len(fields)} in record"
+                )
+            columns = enumerate(zip(fields, stage.attrs["output_types"], defaults))
+            return [
+                convert_column([text], dtype, default, na_value.item(), at).reshape(())
+                for at, (text, dtype, default) in columns
+            ], sources
+        except OpError as error:
+            error.sources = sources
+            raise
+
+    def read(path: bytes) -> Iterator[bytes]:
+        return itertools.islice(csv_records(path, compression, use_quotes), has_header, None)
+
+    return map(parse, _from_each(paths, read))
+
+
+@dataset_op("MatchingFilesDataset", was_experimental=True)
+def _matching_files(stage: Stage, patterns: Array) -> Stream:
+    names = [as_bytes(name) for pattern in patterns.flat for name in files.glob(pattern)]
+    if not names:
+        raise NotFoundError.of(f"No files match {patterns.tolist()}")
+    return iter([([np.array(name, object)], ()) for name in names])
+
+
+@dataset_op("SqlDataset", was_experimental=True)
+def _query(stage: Stage, driver: Array, database: Array, query: Array) -> Stream:
+    if driver.item() != b"sqlite":
+        raise InvalidArgumentError.of(f"The database type {driver.item()!r} is not supported: use 'sqlite'.")
+    path, types = database.item(), [dtype.numpy for dtype in stage.attrs["output_types"]]
+    files.stat(path)  # connecting would create it
+    try:
+        with contextlib.closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+            for number, row in enumerate(connection.execute(as_text(query.item()))):
+                values = [_from_sql(*pair) for pair in zip(row, types, strict=True)]
+                yield values, ((path, "record", number),)
+    except (sqlite3.Error, ValueError) as error:
+        raise InvalidArgumentError.of(f"The query cannot give {len(types)} such columns: {error}") from None
+
+
+def _from_sql(value: object, dtype: np.dtype) -> Array:
+    if not dtype.hasobject:
+        return np.array(value or 0).astype(dtype)
+    return np.array(
+        value if isinstance(value, bytes) else as_bytes("" if value is None else str(value)), object
+    )

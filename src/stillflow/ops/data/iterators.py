@@ -1,0 +1,189 @@
+"""Iterators, and the other ops that take elements out of a dataset."""
+
+import contextlib
+import dataclasses
+import itertools
+import threading
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from stillflow.base import shapes
+from stillflow.base.errors import (
+    FailedPreconditionError,
+    InvalidArgumentError,
+    OutOfRangeError,
+)
+from stillflow.base.shapes import Shape
+from stillflow.base.text import as_bytes
+from stillflow.formats.compression import window_bits
+from stillflow.formats.records import RecordWriter
+from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import Effect, ShapeRule, kernel, no_gradient
+from stillflow.graph.shape_query import ShapeQuery, scalar
+from stillflow.ops.data.files import compression_named
+from stillflow.ops.data.pipeline import Context, Dataset, Stream, arguments_of
+from stillflow.ops.queues.elements import Handled, behind, shared, with_input_failure
+
+
+def _external(*op_types: str, shape: ShapeRule | None = scalar) -> Any:
+    no_gradient(*op_types)
+    return kernel(*op_types, shape=shape, effect=Effect.EXTERNAL)
+
+
+def _element_shapes(s: ShapeQuery) -> list[Shape]:
+    return s.attrs["output_shapes"]
+
+
+class Iterator(Handled):
+    def __init__(self, op: Operation) -> None:
+        self.op = op
+        self.lock = threading.RLock()
+        self.current: tuple[Stream, Context] | None = None
+
+    def check_fits(self, other: Operation) -> None:
+        mine, theirs = self.op.attrs, other.attrs
+        types = theirs.get("output_types") or theirs.get("Toutput_types") or mine["output_types"]
+        if types != mine["output_types"]:
+            raise InvalidArgumentError.of(
+                f"Data type mismatch: iterator {self.op.name!r} gives {mine['output_types']}, not {types}."
+            )
+        for index, pair in enumerate(zip(mine["output_shapes"], theirs.get("output_shapes", ()))):
+            if not shapes.compatible(*pair):
+                raise InvalidArgumentError.of(
+                    f"Incompatible shapes at component {index}: iterator {self.op.name!r} gives "
+                    f"{shapes.show(pair[0])}, not {shapes.show(pair[1])}."
+                )
+
+    def start(self, run: Running, dataset: Dataset) -> None:
+        context = Context(run)
+        self.current = dataset.stream(context), context
+
+    def next(self, run: Running) -> Element | None:
+        with self.lock:
+            if self.current is None:
+                raise FailedPreconditionError.of(
+                    "GetNext() failed because the iterator has not been initialized. Run the initializer of "
+                    f"{self.op.name!r} first: sess.run(iterator.initializer), or the op from make_initializer()."
+                )
+            stream, context = self.current
+            context.run = run
+            element = next(stream, None)
+        if element is not None:
+            run.note(element[1])
+        return element
+
+
+@_external("Iterator", "IteratorV2")
+def _iterator(k: ExternalKernel) -> Iterator:
+    return shared(k, Iterator, lambda: Iterator(k.op))
+
+
+@_external("AnonymousIterator")
+def _anonymous_iterator(k: ExternalKernel) -> Iterator:
+    return Iterator(k.op)
+
+
+@_external("OneShotIterator")
+def _one_shot_iterator(k: ExternalKernel) -> Iterator:
+    iterator = shared(k, Iterator, lambda: Iterator(k.op))
+    if iterator.current is None:
+        with iterator.lock:
+            if iterator.current is None:
+                (dataset,), _ = k.function(k.attrs["dataset_factory"], [])(k.run, ((), ()))
+                iterator.start(k.run, behind(dataset, Dataset))
+    return iterator
+
+
+@_external("MakeIterator")
+def _initialize(k: ExternalKernel, dataset_handle: Any, handle: Any) -> None:
+    iterator, dataset = behind(handle, Iterator), behind(dataset_handle, Dataset)
+    iterator.check_fits(dataset.k.op)
+    iterator.start(k.run, dataset)
+
+
+@_external("IteratorGetNext", "IteratorGetNextSync", shape=_element_shapes)
+def _get_next(k: ExternalKernel, handle: Any) -> Sequence[Array]:
+    if (element := behind(handle, Iterator).next(k.run)) is None:
+        raise OutOfRangeError.of(with_input_failure(k.run, "End of sequence"))
+    return element[0]
+
+
+def _by_string_handle(k: ExternalKernel) -> dict[bytes, Iterator]:
+    return k.resource(Iterator, dict)
+
+
+@_external("IteratorToStringHandle")
+def _to_string_handle(k: ExternalKernel, handle: Any) -> bytes:
+    iterator = behind(handle, Iterator)
+    text = b"iterator %s at %x" % (as_bytes(iterator.op.name), id(iterator))
+    _by_string_handle(k)[text] = iterator
+    return text
+
+
+@_external("IteratorFromStringHandle", "IteratorFromStringHandleV2")
+def _from_string_handle(k: ExternalKernel, text: Array) -> Iterator:
+    if (iterator := _by_string_handle(k).get(text.item())) is None:
+        raise InvalidArgumentError.of(
+            f"{text.item()!r} is not the handle of an iterator in this session. Feed what "
+            "sess.run(iterator.string_handle()) returned."
+        )
+    iterator.check_fits(k.op)
+    return iterator
+
+
+@dataclasses.dataclass
+class Optional(Handled):
+    values: Sequence[Array] | None
+
+
+@_external("IteratorGetNextAsOptional")
+def _get_next_as_optional(k: ExternalKernel, handle: Any) -> Optional:
+    element = behind(handle, Iterator).next(k.run)
+    return Optional(element and element[0])
+
+
+@_external("OptionalFromValue", "OptionalNone")
+def _optional(k: ExternalKernel, *values: Array) -> Optional:
+    return Optional(values or None)
+
+
+@_external("OptionalHasValue")
+def _has_value(k: ExternalKernel, optional: Any) -> bool:
+    return behind(optional, Optional).values is not None
+
+
+@_external("OptionalGetValue", shape=_element_shapes)
+def _get_value(k: ExternalKernel, optional: Any) -> Sequence[Array]:
+    if (values := behind(optional, Optional).values) is None:
+        raise InvalidArgumentError.of("The given optional does not have a value.")
+    return values
+
+
+@_external("DatasetToSingleElement", shape=_element_shapes)
+def _single_element(k: ExternalKernel, dataset: Any) -> Sequence[Array]:
+    found = list(itertools.islice(behind(dataset, Dataset).stream(Context(k.run)), 2))
+    if len(found) != 1:
+        raise InvalidArgumentError.of("Dataset had more than one element." if found else "Dataset was empty.")
+    return found[0][0]
+
+
+@_external("ReduceDataset", shape=_element_shapes)
+def _reduce(k: ExternalKernel, *inputs: Any) -> Sequence[Array]:
+    dataset, state, captured = arguments_of(k, inputs)
+    function = k.function(k.attrs["f"], captured)
+    for values, sources in dataset.stream(Context(k.run)):
+        k.run.check_alive()
+        state, _ = function(k.run, ([*state, *values], sources))
+    return state
+
+
+@_external("DatasetToTFRecord", "ExperimentalDatasetToTFRecord")
+def _write(k: ExternalKernel, dataset: Any, path: Array, compression_type: Array) -> None:
+    compression = compression_named(compression_type)
+    compressor = zlib.compressobj(wbits=window_bits(compression)) if compression else None
+    with contextlib.closing(RecordWriter(path.item(), compressor)) as writer:
+        for (record,), _ in behind(dataset, Dataset).stream(Context(k.run)):
+            k.run.check_alive()
+            writer.write(record.item())

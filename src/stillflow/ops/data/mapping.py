@@ -1,0 +1,157 @@
+"""Datasets that call a function on each element."""
+
+import dataclasses
+import itertools
+from typing import Any
+
+import numpy as np
+
+from stillflow.base.errors import InvalidArgumentError, OutOfRangeError
+from stillflow.graph.kernel import Array, Element
+from stillflow.ops.data.background import CORES, map_in_parallel
+from stillflow.ops.data.batching import groups
+from stillflow.ops.data.pipeline import (
+    AUTOTUNE,
+    Dataset,
+    Stage,
+    Stream,
+    dataset_op,
+    flattened,
+    require_positive,
+    truth,
+)
+from stillflow.ops.parsing.examples import parse_examples
+from stillflow.ops.queues.elements import stacked
+
+
+def _until_out_of_range(stage: Stage, stream: Stream) -> Stream:
+    """A function that raises OutOfRangeError ends its dataset."""
+
+    def pull() -> Element | None:
+        try:
+            return next(stream)
+        except OutOfRangeError as error:
+            if stage.attrs.get("preserve_cardinality"):
+                raise InvalidArgumentError.of(
+                    f"Function invocation produced OutOfRangeError: {error}"
+                ) from None
+            return None
+
+    return iter(pull, None)
+
+
+@dataset_op("MapDataset", "ParallelMapDataset", was_experimental=True)
+def _map(stage: Stage, source: Dataset, captured: list[Any], parallel_calls: int = 1) -> Stream:
+    if parallel_calls != AUTOTUNE:
+        require_positive(num_parallel_calls=parallel_calls)
+    # Threads would draw seeded random numbers in a different order each time.
+    if parallel_calls == 1 or stage.is_seeded("f"):
+        mapped: Stream = map(stage.function("f", captured), stage.open(source))
+    else:
+        context = dataclasses.replace(stage.context)
+        mapped = map_in_parallel(
+            stage, stage.callee("f", captured), source.stream(context), context, parallel_calls
+        )
+    return _until_out_of_range(stage, mapped)
+
+
+@dataset_op("MapAndBatchDataset", was_experimental=True)
+def _map_and_batch(
+    stage: Stage, source: Dataset, captured: list[Any], size: int, parallel_calls: int, drop_remainder: bool
+) -> Stream:
+    return map(stacked, groups(_map(stage, source, captured, parallel_calls), size, drop_remainder))
+
+
+@dataset_op("FilterDataset")
+def _filter(stage: Stage, source: Dataset, captured: list[Any]) -> Stream:
+    predicate = stage.function("predicate", captured)
+    return filter(lambda element: truth(predicate(element)), stage.open(source))
+
+
+@dataset_op("FilterByLastComponentDataset")
+def _filter_by_last(stage: Stage, source: Dataset) -> Stream:
+    kept = filter(lambda element: element[0][-1], stage.open(source))
+    return itertools.starmap(lambda values, sources: (values[:-1], sources), kept)
+
+
+@dataset_op("TakeWhileDataset", was_experimental=True)
+def _take_while(stage: Stage, source: Dataset, captured: list[Any]) -> Stream:
+    predicate = stage.function("predicate", captured)
+    return itertools.takewhile(lambda element: truth(predicate(element)), stage.open(source))
+
+
+@dataset_op("UniqueDataset", was_experimental=True)
+def _unique(stage: Stage, source: Dataset) -> Stream:
+    seen = set()
+
+    def is_new(element: Element) -> bool:
+        value, before = element[0][0], len(seen)
+        seen.add((value.shape, *value.ravel().tolist()))
+        return len(seen) > before
+
+    return filter(is_new, stage.open(source))
+
+
+@dataset_op("ScanDataset", was_experimental=True)
+def _scan(stage: Stage, source: Dataset, state: list[Array], captured: list[Any]) -> Stream:
+    function = stage.function("f", captured)
+
+    def step(element: Element) -> Element:
+        nonlocal state
+        results, sources = function(([*state, *element[0]], element[1]))
+        state = list(results[: len(state)])
+        return results[len(state) :], sources
+
+    return _until_out_of_range(stage, map(step, stage.open(source)))
+
+
+@dataset_op("FlatMapDataset")
+def _flat_map(stage: Stage, source: Dataset, captured: list[Any]) -> Stream:
+    return flattened(map(stage.opener("f", captured), stage.open(source)))
+
+
+@dataset_op(
+    "InterleaveDataset",
+    "ParallelInterleaveDatasetV2",
+    "ParallelInterleaveDataset",
+    "ExperimentalParallelInterleaveDataset",
+)
+def _interleave(
+    stage: Stage, source: Dataset, captured: list[Any], cycle: int, block: int, *tuning: int
+) -> Stream:
+    cycle = CORES if cycle == AUTOTUNE else cycle
+    require_positive(cycle_length=cycle, block_length=block)
+    upcoming = map(stage.opener("f", captured), stage.open(source))
+    streams: dict[int, Stream] = {}
+    turn = taken = 0
+
+    def pull() -> Element | None:
+        nonlocal turn, taken
+        element = None
+        while element is None:
+            if turn not in streams and (stream := next(upcoming, None)) is not None:
+                streams[turn] = stream
+            if not streams:
+                return None
+            element = next(streams[turn], None) if turn in streams else None
+            taken += 1
+            if element is None:
+                streams.pop(turn, None)
+            if element is None or taken == block:
+                turn, taken = (turn + 1) % cycle, 0
+        return element
+
+    return iter(pull, None)
+
+
+@dataset_op("ParseExampleDataset", was_experimental=True)
+def _parse(stage: Stage, source: Dataset, parallel_calls: int, defaults: list[Array]) -> Stream:
+    sparse_keys, dense_keys = stage.attrs["sparse_keys"], stage.attrs["dense_keys"]
+
+    def parse(element: Element) -> Element:
+        parts, count = parse_examples(stage.attrs, element[0][0], defaults), len(sparse_keys)
+        found = {key: np.fromiter(parts[at::count], object, 3) for at, key in enumerate(sparse_keys)}
+        found.update(zip(dense_keys, parts[3 * count :]))
+        return [found[key] for key in sorted(found)], element[1]
+
+    return map(parse, stage.open(source))

@@ -1,0 +1,169 @@
+"""The value of a dataset op, and how such an op is defined.
+
+A stream is a Python iterator of elements. It must be able to go on after it has raised an error, which
+a generator cannot, so most are `iter(pull, None)` over a function that gives None at the end.
+"""
+
+import dataclasses
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from stillflow.base import dtypes, shapes
+from stillflow.base.errors import InvalidArgumentError
+from stillflow.base.shapes import Shape
+from stillflow.graph.functions import Body, named_body
+from stillflow.graph.kernel import Array, Callee, Element, ExternalKernel, Running
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import Effect, kernel, no_gradient
+from stillflow.graph.shape_query import ShapeQuery
+from stillflow.graph.signatures import arg_dtypes, is_list
+from stillflow.ops.queues.elements import Handled, behind
+
+Stream: TypeAlias = Iterator[Element]
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Stream])
+
+AUTOTUNE = -1
+_NUMBERS = (int(dtypes.int64), int(dtypes.int32), int(dtypes.bool), int(dtypes.float32))
+_NUMBER_ARRAYS = ("row_shape", "select_cols", "indices", "dense_shape")
+
+
+@dataclasses.dataclass
+class Context:
+    """What the streams of one initialization of an iterator share. Each thread has a copy."""
+
+    run: Running
+    optimizations: Sequence[bytes] = ()
+    memory: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
+
+
+class Dataset(Handled):
+    """`start(stage, *arguments)` gives a stream."""
+
+    def __init__(
+        self, k: ExternalKernel, kind: str, start: Callable[..., Stream], arguments: list[Any]
+    ) -> None:
+        self.k, self.kind, self.arguments = k, kind, arguments
+        self._start = start
+        self.cached: list[Element] | None = None
+
+    def stream(self, context: Context) -> Stream:
+        return self._start(Stage(self, context), *self.arguments)
+
+
+def listed(k: ExternalKernel, elements: list[Element]) -> Dataset:
+    return Dataset(k, "Listed", lambda stage, items: iter(items), [elements])
+
+
+def functions_of(op: Operation) -> Iterator[Body]:
+    names = [name for name, kind in op.signature.attr_types.items() if kind == "func"]
+    return (named_body(op.graph, op.attrs[name]) for name in names)
+
+
+def operations_called(bodies: Iterable[Body]) -> Iterator[Operation]:
+    """The nodes of these functions, and of the functions that those name."""
+    for body in bodies:
+        for op in body.graph.get_operations():
+            yield op
+            yield from operations_called(functions_of(op))
+
+
+class Stage:
+    """One dataset's place in a running pipeline."""
+
+    def __init__(self, dataset: Dataset, context: Context) -> None:
+        self.dataset, self.context = dataset, context
+        self.op, self.attrs = dataset.k.op, dataset.k.attrs
+
+    def open(self, dataset: Dataset) -> Stream:
+        return dataset.stream(self.context)
+
+    def remembered(self, key: Hashable, create: Callable[[], T]) -> T:
+        """This node's object under `key`, which lasts until the iterator is initialized again."""
+        memory = self.context.memory
+        return (
+            memory[self.op, key] if (self.op, key) in memory else memory.setdefault((self.op, key), create())
+        )
+
+    def is_seeded(self, attr: str) -> bool:
+        """Whether a function draws random numbers that must repeat from one execution to the next."""
+        ops = operations_called([named_body(self.op.graph, self.attrs[attr])])
+        return self.remembered(attr, lambda: any(op.attrs.get("seed") or op.attrs.get("seed2") for op in ops))
+
+    def callee(self, attr: str, captured: Sequence[Any]) -> Callee:
+        plans = self.context.memory if self.is_seeded(attr) else None
+        return self.dataset.k.function(self.attrs[attr], captured, plans)
+
+    def function(self, attr: str, captured: Sequence[Any]) -> Callable[[Element], Element]:
+        callee, context = self.callee(attr, captured), self.context
+        return lambda element: callee(context.run, element)
+
+    def opener(self, attr: str, captured: Sequence[Any]) -> Callable[[Element], Stream]:
+        """For a function that returns a dataset."""
+        function = self.function(attr, captured)
+        return lambda element: self.open(behind(function(element)[0][0], Dataset))
+
+
+def _is_number(arg: Any) -> bool:
+    return arg.type in _NUMBERS and not is_list(arg) and arg.name not in _NUMBER_ARRAYS
+
+
+def _dataset_shape(s: ShapeQuery) -> Shape:
+    numbers = {arg.name for arg in s.op.signature.inputs if _is_number(arg)}
+    for name, shape in zip(s.op.signature.input_names(s.attrs), s.shapes):
+        if name in numbers and shape:
+            raise ValueError(f"Shape must be rank 0 but is rank {len(shape)}: {name} is {shapes.show(shape)}")
+    return ()
+
+
+def arguments_of(k: ExternalKernel, inputs: Sequence[Any]) -> list[Any]:
+    """One value for each argument in the op's signature: a number, a Dataset, an array or a list."""
+    remaining, arguments = iter(inputs), []
+    for arg in k.op.signature.inputs:
+        values = [k.run.keep(next(remaining)) for _ in arg_dtypes(arg, k.attrs)]
+        if arg.type == int(dtypes.variant):
+            values = [behind(value, Dataset) for value in values]
+        arguments.append(values if is_list(arg) else values[0].item() if _is_number(arg) else values[0])
+    return arguments
+
+
+def dataset_op(*op_types: str, was_experimental: bool = False) -> Callable[[F], F]:
+    """Registers `start(stage, *arguments)`. The first type, less "Dataset", is the dataset's kind."""
+    kind = op_types[0].replace("Dataset", "")
+    op_types += (f"Experimental{op_types[0]}",) * was_experimental
+
+    def register(start: F) -> F:
+        no_gradient(*op_types)
+        kernel(*op_types, shape=_dataset_shape, effect=Effect.EXTERNAL)(
+            lambda k, *inputs: Dataset(k, kind, start, arguments_of(k, inputs))
+        )
+        return start
+
+    return register
+
+
+def require_positive(**values: int) -> None:
+    for name, value in values.items():
+        if value <= 0:
+            raise InvalidArgumentError.of(f"{name} must be greater than zero, but is {value}.")
+
+
+def truth(element: Element) -> bool:
+    value: Array = element[0][0]
+    if value.size != 1:
+        raise InvalidArgumentError.of(
+            f"A predicate must return a scalar bool, not {shapes.show(value.shape)}."
+        )
+    return bool(value)
+
+
+def flattened(streams: Iterator[Stream]) -> Stream:
+    current: Stream = iter(())
+
+    def pull() -> Element:
+        nonlocal current
+        while (element := next(current, None)) is None:
+            current = next(streams)
+        return element
+
+    return iter(pull, None)

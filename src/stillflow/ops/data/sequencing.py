@@ -1,0 +1,187 @@
+"""Datasets that choose, repeat, reorder or combine elements without looking inside them."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from stillflow.base.errors import InvalidArgumentError, OpError
+from stillflow.graph.kernel import Array, Element
+from stillflow.ops.data.pipeline import Dataset, Stage, Stream, dataset_op, flattened, require_positive
+from stillflow.ops.random.philox import endless_words
+
+_FUSION = b"shuffle_and_repeat_fusion"
+
+
+@dataset_op("TakeDataset")
+def _take(stage: Stage, source: Dataset, count: int) -> Stream:
+    stream = stage.open(source)
+
+    def pull() -> Element | None:
+        nonlocal count
+        element = next(stream) if count else None
+        count -= 1
+        return element
+
+    return iter(pull, None)
+
+
+@dataset_op("SkipDataset")
+def _skip(stage: Stage, source: Dataset, count: int) -> Stream:
+    if count < 0:
+        return iter(())
+    passed = itertools.count()
+    return filter(lambda element: next(passed) >= count, stage.open(source))
+
+
+@dataset_op("ShardDataset", "AutoShardDataset", "ExperimentalAutoShardDataset")
+def _shard(stage: Stage, source: Dataset, shards: int, index: int) -> Stream:
+    if not 0 <= index < shards:
+        raise InvalidArgumentError.of(
+            f"Index must be between 0 and {shards - 1} (currently index = {index})."
+        )
+    passed = itertools.count()
+    return filter(lambda element: next(passed) % shards == index, stage.open(source))
+
+
+@dataset_op("ConcatenateDataset")
+def _concatenate(stage: Stage, *sources: Dataset) -> Stream:
+    return flattened(iter([stage.open(source) for source in sources]))
+
+
+@dataset_op("ZipDataset")
+def _zip(stage: Stage, sources: list[Dataset]) -> Stream:
+    def joined(*elements: Element) -> Element:
+        return [value for values, _ in elements for value in values], sum((x for _, x in elements), ())
+
+    return map(joined, *[stage.open(source) for source in sources])
+
+
+def _repeated(open_epoch: Callable[[], Stream], count: int) -> Stream:
+    """A negative count means for ever, or until an epoch is empty."""
+    if not count:
+        return iter(())
+    epoch, is_empty = open_epoch(), True
+
+    def pull() -> Element | None:
+        nonlocal epoch, is_empty, count
+        while (element := next(epoch, None)) is None:
+            if count == 1 or (count < 0 and is_empty):
+                return None
+            epoch, is_empty, count = open_epoch(), True, count - 1
+        is_empty = False
+        return element
+
+    return iter(pull, None)
+
+
+@dataset_op("RepeatDataset")
+def _repeat(stage: Stage, source: Dataset, count: int) -> Stream:
+    # 1.15 fuses the two unless it is told not to, and that changes the order for given seeds.
+    if (
+        source.kind == "Shuffle"
+        and source.k.attrs["reshuffle_each_iteration"]
+        and _FUSION in stage.context.optimizations
+    ):
+        return _shuffle_and_repeat(stage, *source.arguments, count)  # type: ignore[call-arg]
+    return _repeated(lambda: stage.open(source), count)
+
+
+def _shuffled(stream: Stream, size: int, words: Iterator[int]) -> Stream:
+    require_positive(buffer_size=size)
+    buffer: list[Any] = []
+    start = 0
+
+    def pull() -> Element | None:
+        nonlocal start
+        while len(buffer) - start < size and (element := next(stream, None)) is not None:
+            buffer.append(element)
+        if start == len(buffer):
+            return None
+        chosen = start + next(words) % (len(buffer) - start)
+        element, buffer[chosen] = buffer[chosen], buffer[start]
+        buffer[start] = None
+        start += 1
+        if start > size:
+            del buffer[:start]
+            start = 0
+        return element
+
+    return iter(pull, None)
+
+
+@dataset_op("ShuffleDataset")
+def _shuffle(stage: Stage, source: Dataset, size: int, seed: int, seed2: int) -> Stream:
+    if stage.attrs["reshuffle_each_iteration"]:
+        seeds = stage.remembered((seed, seed2), lambda: endless_words(seed, seed2))
+        seed, seed2 = next(seeds), next(seeds)
+    elif not seed and not seed2:
+        seed = stage.remembered("seed", lambda: next(endless_words(0, 0)) + 1)
+    return _shuffled(stage.open(source), size, endless_words(seed, seed2))
+
+
+@dataset_op("ShuffleAndRepeatDataset")
+def _shuffle_and_repeat(
+    stage: Stage, source: Dataset, size: int, seed: int, seed2: int, count: int
+) -> Stream:
+    words = endless_words(seed, seed2)
+    return _repeated(lambda: _shuffled(stage.open(source), size, words), count)
+
+
+@dataset_op("DirectedInterleaveDataset", was_experimental=True)
+def _choose(stage: Stage, selector: Dataset, sources: list[Dataset]) -> Stream:
+    choices, unfinished = stage.open(selector), dict(enumerate(map(stage.open, sources)))
+
+    def pull() -> Element | None:
+        while unfinished:
+            choice = int(next(choices)[0][0])
+            if not 0 <= choice < len(sources):
+                raise InvalidArgumentError.of(
+                    f"Selector index out of range: {choice} is not in [0, {len(sources)})"
+                )
+            if choice in unfinished and (element := next(unfinished[choice], None)) is not None:
+                return element
+            unfinished.pop(choice, None)
+        return None
+
+    return iter(pull, None)
+
+
+@dataset_op("IgnoreErrorsDataset", was_experimental=True)
+def _ignore_errors(stage: Stage, source: Dataset) -> Stream:
+    stream = stage.open(source)
+
+    def pull() -> Element:
+        while True:
+            with contextlib.suppress(OpError):
+                return next(stream)
+            stage.context.run.check_alive()
+
+    return iter(pull, None)
+
+
+@dataset_op("OptimizeDataset")
+def _optimize(stage: Stage, source: Dataset, optimizations: Array) -> Stream:
+    stage.context.optimizations = optimizations.tolist()
+    return stage.open(source)
+
+
+@dataset_op(
+    "ModelDataset",
+    "WrapDatasetVariant",
+    "UnwrapDatasetVariant",
+    *(
+        f"{prefix}{kind}Dataset"
+        for prefix in ("", "Experimental")
+        for kind in (
+            "AssertNext",
+            "MaxIntraOpParallelism",
+            "PrivateThreadPool",
+            "NonSerializable",
+            "LatencyStats",
+            "BytesProducedStats",
+        )
+    ),
+)
+def _unchanged(stage: Stage, source: Dataset, *tuning: Any) -> Stream:
+    return stage.open(source)

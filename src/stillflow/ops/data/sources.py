@@ -1,0 +1,70 @@
+"""Datasets that come from tensors, numbers or Python code."""
+
+import contextlib
+import itertools
+import weakref
+from typing import Any
+
+import numpy as np
+
+from stillflow.base.errors import InvalidArgumentError, OpError, OutOfRangeError
+from stillflow.graph.kernel import Array, Element
+from stillflow.ops.data.pipeline import Stage, Stream, dataset_op
+from stillflow.ops.queues.elements import rows
+from stillflow.ops.random.philox import endless_words
+
+
+def numbers(values: Any) -> Stream:
+    return zip(zip(map(np.array, values)), itertools.repeat(()))
+
+
+@dataset_op("TensorDataset")
+def _tensors(stage: Stage, components: list[Array]) -> Stream:
+    return iter([(components, ())])
+
+
+@dataset_op("TensorSliceDataset")
+def _slices(stage: Stage, components: list[Array]) -> Stream:
+    return rows(components, ())
+
+
+@dataset_op("SparseTensorSliceDataset")
+def _sparse_slices(stage: Stage, indices: Array, values: Array, dense_shape: Array) -> Stream:
+    if (np.diff(indices[:, 0]) < 0).any():
+        raise InvalidArgumentError.of("The SparseTensor must be ordered in the batch dimension.")
+    bounds = itertools.pairwise(np.searchsorted(indices[:, 0], np.arange(dense_shape[0] + 1)))
+    return (([indices[start:stop, 1:], values[start:stop], dense_shape[1:]], ()) for start, stop in bounds)
+
+
+@dataset_op("RangeDataset")
+def _range(stage: Stage, start: int, stop: int, step: int) -> Stream:
+    if not step:
+        raise InvalidArgumentError.of("step must be a non-zero integer.")
+    return numbers(range(start, stop, step))
+
+
+@dataset_op("RandomDataset", was_experimental=True)
+def _random(stage: Stage, seed: int, seed2: int) -> Stream:
+    return numbers(endless_words(seed, seed2))
+
+
+@dataset_op("GeneratorDataset")
+def _generated(stage: Stage, *captured: list[Array]) -> Stream:
+    start, advance, finish = map(stage.function, ("init_func", "next_func", "finalize_func"), captured)
+    state: Element | None = None
+
+    def clean_up(state: Element) -> None:
+        with contextlib.suppress(OpError):  # it may be as late as the closing of the session
+            finish(state)
+
+    def pull() -> Element | None:
+        nonlocal state
+        if state is None:
+            state = start(((), ()))
+            weakref.finalize(start, clean_up, state).atexit = False
+        try:
+            return advance(state)
+        except OutOfRangeError:
+            return None
+
+    return iter(pull, None)
