@@ -183,3 +183,52 @@ def mistakes(tf):
         lambda: fc.make_parse_example_spec([x, fc.numeric_column("x")]),
     ]
     return [outcome(tf, build) for build in builds]
+
+
+def _contrib_features(tf):
+    return dict(_features(tf), s=tf.constant([["a"], [""], ["zz"]]))
+
+
+def _contrib_sparse(tf):
+    layers = tf.contrib.layers
+    hashed = layers.sparse_column_with_hash_bucket("t", 6, combiner="sqrtn")
+    listed = layers.sparse_column_with_keys("s", ["zz", "a"])
+    numbers = layers.sparse_column_with_integerized_feature("i", 6)
+    buckets = layers.bucketized_column(layers.real_valued_column("x", 2), [0, 2.5])
+    return [
+        hashed,
+        numbers,
+        listed,
+        layers.weighted_sparse_column(hashed, "w"),
+        layers.crossed_column([buckets, hashed], 11, "mean"),
+        layers.crossed_column([listed, layers.crossed_column([hashed, numbers], 3)], 13, hash_key=5),
+        buckets,
+    ]
+
+
+@cases.probe
+def contrib_inputs(tf):
+    layers = tf.contrib.layers
+    *sparse, buckets = _contrib_sparse(tf)
+    columns = [
+        buckets,
+        layers.real_valued_column("x", 2, normalizer=tf.negative),
+        *map(layers.one_hot_column, sparse[:3]),
+        *(layers.embedding_column(column, 2) for column in sparse),
+        *layers.shared_embedding_columns(
+            [sparse[0], layers.sparse_column_with_hash_bucket("s", 6, "sqrtn")], 3
+        ),
+    ]
+    return _observe(tf, layers.input_from_feature_columns(_contrib_features(tf), columns))
+
+
+@cases.probe
+def contrib_sums(tf):
+    columns = [*_contrib_sparse(tf), tf.contrib.layers.real_valued_column("x", 2)]
+    total, variables, bias = tf.contrib.layers.weighted_sum_from_feature_columns(
+        _contrib_features(tf), columns, 2
+    )
+    named = {column.name: [v.name for v in held] for column, held in variables.items()}
+    spec = tf.contrib.layers.create_feature_spec_for_parsing(columns)
+    observed = _observe(tf, total, tf.feature_column.linear_model(_contrib_features(tf), columns))
+    return observed, named, bias.name, {key: x.dtype.name for key, x in spec.items()}

@@ -30,7 +30,7 @@ def vocabulary_files(tf):
         b"\xef\xbb\xbfa\nb",
         b"a\n\nb\n",
         b"a\nb\n\n",
-        b"a\na\n",
+        b"a\na\nb\nc\n",
         b"",
     ]
     return [
@@ -143,7 +143,7 @@ def dense_buckets(tf):
         with tf.control_dependencies(
             [table.insert(tf.constant(keys, dtype), tf.range(len(keys), dtype=tf.int64))]
         ):
-            return [tf.placeholder_with_default(tf.reshape(x, [-1]), None) for x in table.export()]
+            return [tf.placeholder_with_default(x, None) for x in table.export()]
 
     tables = [
         ([1, 9, 17, 3, -5], 0, -1, 4),

@@ -150,7 +150,7 @@ _outcomes(
     "regex_replace",
     lambda tf, x: [
         tf.regex_replace(["abbc", "aé.", ""], *x),
-        tf.regex_replace("abab", tf.constant(x[0]), x[1], False),
+        tf.regex_replace("abab", tf.constant(x[0]), r"<\0>", False),
     ],
     [
         ("", "-"),

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from stillflow.base import files
+from stillflow.base.text import as_bytes
 
 _ACRONYM = "[A-Z][A-Z]+(?![a-z])"
 _HUMP_BEFORE_ANOTHER = "[A-Z][a-z]+(?=[A-Z])"
@@ -108,3 +109,22 @@ class VocabularyProcessor:
     @classmethod
     def restore(cls, filename: files.PathLike) -> Self:
         return pickle.loads(files.read_bytes(filename), encoding="utf-8")
+
+
+class ByteProcessor:
+    """Documents to rows of their UTF-8 bytes, all of one length."""
+
+    def __init__(self, max_document_length: int) -> None:
+        self.max_document_length = max_document_length
+
+    def fit(self, x: Any) -> None:
+        """There is nothing to learn."""
+
+    def transform(self, x: Iterable[str | bytes]) -> Iterator[np.ndarray]:
+        length = self.max_document_length
+        return (np.array(bytearray(as_bytes(text)[:length].ljust(length, b"\0"))) for text in x)
+
+    fit_transform = transform
+
+    def reverse(self, x: Iterable[Any]) -> Iterator[str]:
+        return (np.asarray(row, np.uint8).tobytes().rstrip(b"\0").decode(errors="ignore") for row in x)

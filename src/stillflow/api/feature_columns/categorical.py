@@ -121,7 +121,7 @@ class IdentityCategoricalColumn(KeyedColumn):
             return raw.SelectV2(
                 (values >= 0) & (values < limit), values, constant(self.default_value, dtypes.int64)
             )
-        message = f"The ids of the feature {self.key!r} must be in [0, {self.num_buckets}), as it has no default_value."
+        message = f"With no default_value, the ids of {self.key!r} must be in [0, {self.num_buckets})."
         checks = [
             assertions.assert_less(values, limit, message=message),
             assertions.assert_non_negative(values, message=message),

@@ -62,8 +62,9 @@ class Ids(NamedTuple):
     weight_tensor: SparseTensor | None = None
 
 
+@dataclasses.dataclass(frozen=True)
 class CategoricalColumn(FeatureColumn):
-    linear_combiner: str | None = None
+    linear_combiner: str | None = dataclasses.field(default=None, kw_only=True, repr=False)
     """How a linear model combines several ids, if the column decides that itself."""
 
     @property
@@ -130,8 +131,8 @@ def ordered_columns(feature_columns: Any) -> list[Any]:
             raise ValueError(f"Items of feature_columns must be a FeatureColumn. Given: {column!r}.")
         if column.name in by_name:
             raise ValueError(
-                f"Duplicate feature column name found for columns: {column} and {by_name[column.name]}. To use "
-                "one feature twice, give it a second key in the features dict."
+                f"Duplicate feature column name found for columns: {column} and {by_name[column.name]}. To "
+                "use one feature twice, give it a second key in the features dict."
             )
         by_name[column.name] = column
     return [by_name[name] for name in sorted(by_name)]
@@ -145,7 +146,8 @@ def make_parse_example_spec(feature_columns: Iterable[Any]) -> dict[str, Any]:
         for key, feature in column.parse_example_spec.items():
             if spec.setdefault(key, feature) != feature:
                 raise ValueError(
-                    f"feature_columns contain different parse_spec for key {key}. Given {feature} and {spec[key]}"
+                    f"feature_columns contain different parse_spec for key {key}. "
+                    f"Given {feature} and {spec[key]}"
                 )
     return spec
 

@@ -28,10 +28,6 @@ class WeightedCategoricalColumn(CategoricalColumn):
         return f"{self.categorical_column.name}_weighted_by_{self.weight_feature_key}"
 
     @property
-    def linear_combiner(self) -> str | None:  # type: ignore[override]
-        return self.categorical_column.linear_combiner
-
-    @property
     def parse_example_spec(self) -> dict[str, Any]:
         return self.categorical_column.parse_example_spec | {
             self.weight_feature_key: VarLenFeature(self.dtype)
@@ -132,7 +128,7 @@ def crossed_column(keys: Any, hash_bucket_size: int, hash_key: int | None = None
     for key in keys:
         if isinstance(key, categorical.HashedCategoricalColumn):
             raise ValueError(
-                f"categorical_column_with_hash_bucket is not supported for crossing: pass its key, {key.key!r}."
+                f"categorical_column_with_hash_bucket is not supported for crossing: pass {key.key!r}."
             )
         if not isinstance(key, (str, CategoricalColumn)):
             raise ValueError(

@@ -116,7 +116,7 @@ class EmbeddingColumn(EncodedColumn):
                 init_from_checkpoint(self.ckpt_to_load_from, {str(self.tensor_name_in_ckpt): shared[0]})
         if shared[0].get_shape().as_list() != self.table_shape:
             raise ValueError(
-                f"Shared embedding collection {key} holds {shared[0]}, not a table of shape {self.table_shape}."
+                f"Shared embedding collection {key} holds {shared[0]}, not a {self.table_shape} table."
             )
         return shared[0]
 

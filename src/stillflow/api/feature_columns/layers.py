@@ -31,11 +31,15 @@ _CLASSES = {
         encodings.IndicatorColumn,
     )
 }
+# Fields that 1.15's columns lack are only written when they are set.
+_EXTRA = ("linear_combiner", "shared_embedding_collection_name")
 
 
 def _as_data(value: Any, field: str = "") -> Any:
     if isinstance(value, FeatureColumn):
-        config = {name: _as_data(item, name) for name, item in vars(value).items()}
+        config = {
+            name: _as_data(item, name) for name, item in vars(value).items() if name not in _EXTRA or item
+        }
         return {"class_name": type(value).__name__, "config": config}
     if isinstance(value, tuple):
         return [_as_data(item) for item in value]

@@ -59,8 +59,8 @@ def dense_columns(feature_columns: Any, sequences: bool = False) -> list[Any]:
             )
         if column.is_sequence != sequences:
             raise ValueError(
-                "Sequence columns go in sequence_input_layer or SequenceFeatures, and the others in input_layer "
-                f"or DenseFeatures. This one is in the wrong place: {column.name}"
+                "Sequence columns go in sequence_input_layer or SequenceFeatures, and the others in "
+                f"input_layer or DenseFeatures. This one is in the wrong place: {column.name}"
             )
     return columns
 

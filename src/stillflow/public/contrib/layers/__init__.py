@@ -1,5 +1,28 @@
 """`tf.contrib.layers`."""
 
+from stillflow.api.feature_columns.contrib_columns import (
+    crossed_column,
+    embedding_column,
+    infer_real_valued_columns,
+    one_hot_column,
+    real_valued_column,
+    shared_embedding_columns,
+    sparse_column_with_hash_bucket,
+    sparse_column_with_integerized_feature,
+    sparse_column_with_keys,
+    sparse_column_with_vocabulary_file,
+    weighted_sparse_column,
+)
+from stillflow.api.feature_columns.contrib_models import (
+    check_feature_columns,
+    create_feature_spec_for_parsing,
+    input_from_feature_columns,
+    make_place_holder_tensors_for_base_features,
+    parse_feature_columns_from_examples,
+    transform_features,
+    weighted_sum_from_feature_columns,
+)
+from stillflow.api.feature_columns.numeric import bucketized_column
 from stillflow.api.slim import initializers, regularizers, summaries, utils
 from stillflow.api.slim.batch_norm import batch_norm
 from stillflow.api.slim.embeddings import bow_encoder, embed_sequence, embedding_lookup_unique
@@ -78,6 +101,8 @@ from stillflow.api.slim.weighted import (
     separable_convolution2d,
 )
 from stillflow.api.sparse.embedding import safe_embedding_lookup_sparse
+from stillflow.api.strings.hashing import DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY
+from stillflow.api.strings.hashing import sparse_feature_cross
 from stillflow.public import _lazy
 
 __getattr__, __dir__ = _lazy.submodules(__name__)

@@ -1,3 +1,8 @@
 """`tf.contrib.learn.preprocessing`."""
 
-from stillflow.api.datasets.vocabulary import CategoricalVocabulary, VocabularyProcessor, tokenizer
+from stillflow.api.datasets.vocabulary import (
+    ByteProcessor,
+    CategoricalVocabulary,
+    VocabularyProcessor,
+    tokenizer,
+)
