@@ -25,6 +25,10 @@ class IntegerizedColumn(categorical.HashedCategoricalColumn):
 
 @dataclass(frozen=True)
 class CrossedColumn(derived.CrossedColumn):
+    @property
+    def name(self) -> str:
+        return "_X_".join(key.name for key in self.keys)
+
     def _crossed(self, features: list[Any]) -> SparseTensor:
         return sparse_feature_cross(features, True, self.hash_bucket_size, "cross", self.hash_key)
 
