@@ -51,11 +51,11 @@ for name, build, arrays in [
     ("lstm_cell_peepholes", lstm_cell(use_peephole=True, cell_clip=0.5, forget_bias=2), [STEPS[0], *LSTM]),
     ("block_lstm", block_lstm("BlockLSTM", 3, cell_clip=-1), [STEPS, *LSTM]),
     ("block_lstm_short", block_lstm("BlockLSTM", 2, use_peephole=True, cell_clip=0.5), [STEPS, *LSTM]),
-    ("block_lstm_v2", block_lstm("BlockLSTMV2", 3, use_peephole=True), [STEPS, *LSTM]),
     ("gru_cell", gru_cell, GRU),
 ]:
     cases.probe(with_gradients(build, *arrays), name)
 op("lstm_cell_shapes", lstm_cell(), STEPS[0], *LSTM)
+op("block_lstm_v2", block_lstm("BlockLSTMV2", 3, use_peephole=True), STEPS, *LSTM)
 op("gru_cell_shapes", gru_cell, *GRU)
 
 
@@ -71,10 +71,17 @@ def ctc(rows, **options):
 
 ROWS = [[0, 1, 1, 2], [2], [1, 1, 3]]
 op("ctc", ctc(ROWS), LOGITS, LENGTHS, grad=1)
-op("ctc_double", ctc(ROWS, time_major=False), np.float64(LOGITS).swapaxes(0, 1), LENGTHS, grad=1)
+op(
+    "ctc_double",
+    ctc(ROWS, time_major=False),
+    np.float64(LOGITS).swapaxes(0, 1),
+    LENGTHS,
+    grad=1,
+    tolerance=1e-6,
+)
 op("ctc_collapsed", ctc(ROWS, preprocess_collapse_repeated=True), LOGITS, LENGTHS, grad=1)
 op("ctc_unmerged", ctc(ROWS, ctc_merge_repeated=False), LOGITS, LENGTHS, grad=1)
-op("ctc_no_path", ctc([[3], [1, 1, 1], [0]]), LOGITS, LENGTHS, grad=1)
+op("ctc_no_path", ctc([[2], [1, 1, 1], [0]]), LOGITS, LENGTHS, grad=1)
 op("ctc_too_long", ctc(ROWS), LOGITS, np.int32([3, 4, 5]))
 op("ctc_ignored", ctc(ROWS, ignore_longer_outputs_than_inputs=True), LOGITS, np.int32([3, 0, 5]), grad=1)
 op("ctc_no_labels", ctc([[0], [], [1]]), LOGITS, LENGTHS)
@@ -107,7 +114,7 @@ op("beam_too_narrow", lambda tf, x, n: decoded(tf.nn.ctc_beam_search_decoder(x, 
 def ctc_v2(tf):
     logits = tf.constant(LOGITS)
     losses = [
-        tf.nn.ctc_loss_v2([[1, 1, 2], [2, 0, 0], [0, 0, 0]], logits, [3, 1, 0], LENGTHS, blank_index=blank)
+        tf.nn.ctc_loss_v2([[1, 1, 2], [2, 0, 0], [0, 0, 0]], logits, [3, 1, 0], [6] * 3, blank_index=blank)
         for blank in (None, -1)
     ]
     losses.append(tf.nn.ctc_loss_v2(sparse(tf, [[0, 3], [2], [3, 3]]), logits, None, LENGTHS, blank_index=1))

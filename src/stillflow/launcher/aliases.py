@@ -16,6 +16,7 @@ _LOOPS = ("public.train", "public._private_loops")
 _ESTIMATOR = ("public.estimator", "public._private_loops")
 _TPU = ("public.contrib.tpu",)
 _COLUMNS = ("public.feature_column", *(f"api.feature_columns.{part}" for part in ("column", "layers")))
+_RNN = ("public.nn.rnn_cell", "public.contrib.rnn", "public.nn")
 
 ALIASES: dict[str, str | tuple[str, ...]] = {
     "compat.v1": "public",
@@ -76,6 +77,35 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.training.python.training.hparam": "api.train.hparams",
     "contrib.training.python.training.training": "public.contrib.training",
     "distribute.cluster_resolver": "public.contrib.cluster_resolver",
+    **{
+        f"contrib.rnn.python.ops.{name}": _RNN
+        for name in (
+            "core_rnn",
+            "core_rnn_cell",
+            "core_rnn_cell_impl",
+            "fused_rnn_cell",
+            "gru_ops",
+            "lstm_ops",
+            "rnn",
+            "rnn_cell",
+        )
+    },
+    **{
+        f"contrib.seq2seq.python.ops.{name}": "public.contrib.seq2seq"
+        for name in (
+            "attention_wrapper",
+            "basic_decoder",
+            "beam_search_decoder",
+            "beam_search_ops",
+            "decoder",
+            "helper",
+            "loss",
+        )
+    },
+    "contrib.crf.python.ops.crf": "public.contrib.crf",
+    "contrib.cudnn_rnn.python.layers.cudnn_rnn": "public.contrib.cudnn_rnn",
+    "contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": "public.contrib.cudnn_rnn",
+    "contrib.legacy_seq2seq.python.ops.seq2seq": "public.contrib.legacy_seq2seq",
     "examples.tutorials.mnist.input_data": "api.datasets.mnist",
     "python.client.session": _TF,
     "python.estimator.canned.baseline": _ESTIMATOR,
@@ -130,6 +160,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.clip_ops": _TF,
     "python.ops.confusion_matrix": ("public", "api.scores.weighting"),
     "python.ops.control_flow_ops": ("public", "api.grouping", "api.control_flow.branches"),
+    "python.ops.ctc_ops": _NN,
     "python.ops.custom_gradient": _TF,
     "python.ops.data_flow_ops": _TF,
     "python.ops.embedding_ops": _NN,
@@ -162,6 +193,10 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.partitioned_variables": _TF,
     "python.ops.random_ops": ("public", "public.random"),
     "python.ops.resource_variable_ops": ("api.variables.variable",),
+    "python.ops.rnn": _RNN,
+    "python.ops.rnn_cell": _RNN,
+    "python.ops.rnn_cell_impl": _RNN,
+    "python.ops.seq2seq": "public.contrib.legacy_seq2seq",
     "python.ops.script_ops": _TF,
     "python.ops.sets": "public.sets",
     "python.ops.sets_impl": "public.sets",

@@ -93,6 +93,7 @@ from stillflow.api.nn.transposed import (
     depthwise_conv2d_backprop_filter,
     depthwise_conv2d_backprop_input,
 )
+from stillflow.api.recurrent.bidirectional import bidirectional_dynamic_rnn, static_bidirectional_rnn
 from stillflow.api.recurrent.ctc import (
     collapse_repeated,
     ctc_beam_search_decoder,
@@ -102,6 +103,8 @@ from stillflow.api.recurrent.ctc import (
     ctc_loss_v2,
     ctc_unique_labels,
 )
+from stillflow.api.recurrent.dynamic import dynamic_rnn, raw_rnn
+from stillflow.api.recurrent.unrolled import static_rnn, static_state_saving_rnn
 from stillflow.api.sparse.embedding import embedding_lookup_sparse, safe_embedding_lookup_sparse
 from stillflow.public import _lazy
 
@@ -110,5 +113,10 @@ conv3d_backprop_filter_v2 = conv3d_backprop_filter
 depthwise_conv2d_native_backprop_filter = depthwise_conv2d_backprop_filter
 depthwise_conv2d_native_backprop_input = depthwise_conv2d_backprop_input
 lrn = local_response_normalization
+
+# Their names until 1.0.
+bidirectional_rnn = static_bidirectional_rnn
+rnn = static_rnn
+state_saving_rnn = static_state_saving_rnn
 
 __getattr__, __dir__ = _lazy.submodules(__name__)

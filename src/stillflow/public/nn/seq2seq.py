@@ -1,0 +1,3 @@
+"""`tf.nn.seq2seq`, as it was until 1.0."""
+
+from stillflow.public.contrib.legacy_seq2seq import *
