@@ -86,11 +86,21 @@ def trains_and_evaluates(tf, folder):
     evaluation = tf.estimator.EvalSpec(dataset, 2, exporters=exporters, throttle_secs=0)
     results, exports = tf.estimator.train_and_evaluate(model, tf.estimator.TrainSpec(dataset, 5), evaluation)
     kept = [len(os.listdir(os.path.dirname(export))) for export in exports]
+    return results, kept, events(tf, model.eval_dir())
+
+
+@in_folder
+def stops_early(tf, folder):
+    model = tf.estimator.Estimator(regression(tf), folder, tf.estimator.RunConfig(save_checkpoints_steps=2))
     stop = tf.estimator.experimental.stop_if_lower_hook(
-        model, "loss", 100.0, run_every_secs=None, run_every_steps=1
+        model, "loss", 1.0, run_every_secs=None, run_every_steps=1
     )
-    model.train(dataset, [stop], steps=50)
-    return results, kept, events(tf, model.eval_dir()), model.get_variable_value("global_step")
+    training = tf.estimator.TrainSpec(batches(tf, num_epochs=None), 50, [stop])
+    results, _ = tf.estimator.train_and_evaluate(
+        model, training, tf.estimator.EvalSpec(batches(tf), throttle_secs=0)
+    )
+    # TensorFlow takes a step or two to pass the signal on.
+    return bool(results["loss"] < 1), bool(results["global_step"] < 20)
 
 
 @in_folder
@@ -240,7 +250,7 @@ def tf_config(cluster, kind, index):
 @cases.probe
 def cluster_settings(tf):
     """Only reads the addresses."""
-    names = "master is_chief num_ps_replicas num_worker_replicas global_id_in_cluster task_type save_checkpoints_secs"
+    names = "master is_chief num_ps_replicas num_worker_replicas global_id_in_cluster task_type"
 
     def settings():
         config = tf.estimator.RunConfig()

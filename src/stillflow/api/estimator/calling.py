@@ -22,5 +22,6 @@ def call_with(function: Callable[..., Any], **offered: Any) -> Any:
 def require_arguments_among(function: Callable[..., Any], what: str, *allowed: str) -> None:
     if unexpected := [name for name in argument_names(function) if name not in allowed]:
         raise ValueError(
-            f"{what} ({function}) has following not expected args: {unexpected}. It may take {', '.join(allowed)}."
+            f"{what} ({function}) has following not expected args: {unexpected}. "
+            f"It may take {', '.join(allowed)}."
         )

@@ -44,8 +44,8 @@ def like_logits(what: str, values: Any, logits: Tensor, width: int) -> Tensor:
         or (width == 1 and wanted[:-1].is_compatible_with(values.shape))
     ):
         raise ValueError(
-            f"Mismatched {what} shape. Expected {wanted} but received {values.shape}. A classifier takes class "
-            "numbers, not one-hot rows; a regressor needs label_dimension to match."
+            f"Mismatched {what} shape. Expected {wanted} but received {values.shape}. "
+            "A classifier takes class numbers, not one-hot rows; a regressor needs label_dimension to match."
         )
     values = reshape(values, concat([shape(logits)[:-1], [width]], 0))
     values.set_shape(wanted)

@@ -100,12 +100,16 @@ class _ClassHead(Head):
         labels = like_logits("labels", labels, logits, 1)
         if (labels.dtype is dtypes.string) != bool(self._vocabulary):
             raise ValueError(
-                f"Labels dtype should be string if there is a label_vocabulary, and a number if not; it is {labels.dtype.name}."
+                "Labels dtype should be string if there is a label_vocabulary, "
+                f"and a number if not; it is {labels.dtype.name}."
             )
         ids = to_float(
             index_table_from_tensor(tuple(self._vocabulary)).lookup(labels) if self._vocabulary else labels
         )
-        rule = f"Labels must <= n_classes - 1 = {self._n_classes - 1} and be >= 0 (-1 is a name that is not in label_vocabulary). They range over"
+        rule = (
+            f"Labels must <= n_classes - 1 = {self._n_classes - 1} and be >= 0; a name that is not in "
+            "label_vocabulary counts as -1. They range over"
+        )
         in_range = reduce_all((ids >= 0) & (ids <= self._n_classes - 1))
         with control_dependencies([raw.Assert(in_range, [constant(rule), reduce_min(ids), reduce_max(ids)])]):
             return identity(ids)

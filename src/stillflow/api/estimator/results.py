@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from stillflow.api import logging
 from stillflow.api.summary.writer import FileWriterCache
 from stillflow.base import files, protos
+from stillflow.base.errors import NotFoundError
 from stillflow.base.tensor_proto import make_tensor_proto
 from stillflow.formats.events import read_events
 from stillflow.graph.keys import GraphKeys
@@ -39,10 +40,18 @@ def write_results(folder: str, results: Mapping[str, Any], checkpoint: str | Non
     FileWriterCache.get(folder).add_summary(summary, step)
 
 
+def _event_files(pattern: str) -> list[str]:
+    try:
+        return files.glob(pattern)
+    except NotFoundError:
+        # Nothing has been evaluated yet.
+        return []
+
+
 def read_results(pattern: str) -> dict[int, dict[str, float]]:
     """The scalar results in the event files that match, by step and in order."""
     found: dict[int, dict[str, float]] = {}
-    for path in files.glob(pattern):
+    for path in _event_files(pattern):
         for event in read_events(path):
             for value in event.summary.value:
                 if value.HasField("simple_value"):

@@ -79,7 +79,7 @@ def _with_default_output(outputs: Any) -> dict[str, ExportOutput]:
             "Multiple export_outputs were provided, but none of them is specified as the default. "
             f"Name one of them {DEFAULT_SERVING_SIGNATURE_DEF_KEY!r}."
         )
-    return {DEFAULT_SERVING_SIGNATURE_DEF_KEY: first for first in outputs.values()} | outputs
+    return dict(zip([DEFAULT_SERVING_SIGNATURE_DEF_KEY], outputs.values())) | outputs
 
 
 _FIELDS = (

@@ -33,8 +33,8 @@ def _pairs(source: str, target: Any) -> Iterator[tuple[str, Any]]:
         return
     if not source.endswith("/"):
         raise ValueError(
-            f"tf.get_variable has made no variable {target!r}, so it is taken as a scope. Assignment map with "
-            f"scope only name {target} should map to scope only {source}. "
+            f"tf.get_variable has made no variable {target!r}, so it is taken as a scope. "
+            f"Assignment map with scope only name {target} should map to scope only {source}. "
             "Should be 'scope/': 'other_scope/'."
         )
     scope = "" if target == "/" else target[: target.rfind("/") + 1]

@@ -178,7 +178,7 @@ def average_precision_at_top_k(
         averages = reduce_sum(precisions * hits, -1) / minimum(
             relevant, cast(shape(ranked)[-1], dtypes.float64)
         )
-        sums = [_total("max_1", ones_like(averages), weights), _total("total_1", averages, weights)]
+        sums = [_total("max_1", ones_like(averages), weights), _total("total", averages, weights)]
         return collected(
             derived(lambda count, total: raw.DivNoNan(total, count), sums),
             metrics_collections,

@@ -13,3 +13,6 @@ from stillflow.api.scores.contrib_losses import (
     sparse_softmax_cross_entropy,
 )
 from stillflow.api.scores.losses import add_loss, get_losses, get_regularization_losses, get_total_loss
+from stillflow.public import _lazy
+
+__getattr__, __dir__ = _lazy.submodules(__name__)

@@ -48,4 +48,7 @@ from stillflow.api.scores.contrib_metrics import (
 from stillflow.api.scores.means import mean as streaming_mean
 from stillflow.api.scores.means import mean_tensor as streaming_mean_tensor
 from stillflow.api.scores.means import percentage_below as streaming_percentage_less
+from stillflow.public import _lazy
 from stillflow.public.sets import set_difference, set_intersection, set_size, set_union
+
+__getattr__, __dir__ = _lazy.submodules(__name__)
