@@ -51,7 +51,7 @@ def _takes(like: type, *added: str, without: str = "") -> Callable[[LayerClass],
     return decorate
 
 
-def _function(name: str, layer: type, **placed_before: str) -> Callable[..., Any]:
+def as_function(name: str, layer: type, **placed_before: str) -> Callable[..., Any]:
     """The function that makes a `layer` and applies it. `placed_before` adds `training` or moves `reuse`."""
     parameters = [_parameter("inputs"), *_named_parameters(layer).values()]
     has_weights = any(parameter.name == "trainable" for parameter in parameters)
@@ -155,24 +155,24 @@ class AveragePooling2D(pooling.AveragePooling2D, ScopedLayer): ...
 class AveragePooling3D(pooling.AveragePooling3D, ScopedLayer): ...
 
 
-dense = _function("dense", Dense)
-dropout = _function("dropout", Dropout, training="name")
-batch_normalization = _function(
+dense = as_function("dense", Dense)
+dropout = as_function("dropout", Dropout, training="name")
+batch_normalization = as_function(
     "batch_normalization", BatchNormalization, training="trainable", reuse="renorm"
 )
-conv1d = _function("conv1d", Conv1D)
-conv2d = _function("conv2d", Conv2D)
-conv3d = _function("conv3d", Conv3D)
-conv2d_transpose = _function("conv2d_transpose", Conv2DTranspose)
-conv3d_transpose = _function("conv3d_transpose", Conv3DTranspose)
-separable_conv1d = _function("separable_conv1d", SeparableConv1D)
-separable_conv2d = _function("separable_conv2d", SeparableConv2D)
-max_pooling1d = _function("max_pooling1d", MaxPooling1D)
-max_pooling2d = _function("max_pooling2d", MaxPooling2D)
-max_pooling3d = _function("max_pooling3d", MaxPooling3D)
-average_pooling1d = _function("average_pooling1d", AveragePooling1D)
-average_pooling2d = _function("average_pooling2d", AveragePooling2D)
-average_pooling3d = _function("average_pooling3d", AveragePooling3D)
+conv1d = as_function("conv1d", Conv1D)
+conv2d = as_function("conv2d", Conv2D)
+conv3d = as_function("conv3d", Conv3D)
+conv2d_transpose = as_function("conv2d_transpose", Conv2DTranspose)
+conv3d_transpose = as_function("conv3d_transpose", Conv3DTranspose)
+separable_conv1d = as_function("separable_conv1d", SeparableConv1D)
+separable_conv2d = as_function("separable_conv2d", SeparableConv2D)
+max_pooling1d = as_function("max_pooling1d", MaxPooling1D)
+max_pooling2d = as_function("max_pooling2d", MaxPooling2D)
+max_pooling3d = as_function("max_pooling3d", MaxPooling3D)
+average_pooling1d = as_function("average_pooling1d", AveragePooling1D)
+average_pooling2d = as_function("average_pooling2d", AveragePooling2D)
+average_pooling3d = as_function("average_pooling3d", AveragePooling3D)
 
 
 def flatten(inputs: Any, name: str | None = None, data_format: str = "channels_last") -> Any:

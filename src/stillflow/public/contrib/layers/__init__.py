@@ -26,6 +26,7 @@ from stillflow.api.feature_columns.numeric import bucketized_column
 from stillflow.api.slim import initializers, regularizers, summaries, utils
 from stillflow.api.slim.batch_norm import batch_norm
 from stillflow.api.slim.embeddings import bow_encoder, embed_sequence, embedding_lookup_unique
+from stillflow.api.slim.gdn import GDN, gdn
 from stillflow.api.slim.initializers import (
     variance_scaling_initializer,
     xavier_initializer,
@@ -45,6 +46,7 @@ from stillflow.api.slim.regularizers import (
     l2_regularizer,
     sum_regularizer,
 )
+from stillflow.api.slim.reversible import RevBlock, recompute_grad, rev_block
 from stillflow.api.slim.summaries import (
     summarize_activation,
     summarize_activations,
