@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.control_flow.actions import Assert
 from stillflow.api.grouping import group, no_op
 from stillflow.api.math.elementwise import abs_
 from stillflow.api.math.reductions import reduce_all
@@ -37,8 +38,7 @@ def _prefixed(message: Any, text: str) -> str:
 
 
 def _require(holds: Tensor, message: Any, data: Iterable[Any], summarize: int | None) -> Operation:
-    parts = [convert_to_tensor(part) for part in ([] if message is None else [message]) + list(data)]
-    return raw.Assert(reduce_all(holds), parts, summarize=summarize)
+    return Assert(reduce_all(holds), ([] if message is None else [message]) + list(data), summarize)
 
 
 def _described(headline: str, **operands: Tensor) -> list[Any]:

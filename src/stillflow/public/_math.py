@@ -1,5 +1,15 @@
 """The math functions in the `tensorflow` namespace."""
 
+from stillflow.api.linalg.factors import cholesky, qr, svd
+from stillflow.api.linalg.factors import det as matrix_determinant
+from stillflow.api.linalg.factors import eigh as self_adjoint_eig
+from stillflow.api.linalg.factors import eigvalsh as self_adjoint_eigvals
+from stillflow.api.linalg.functions import sqrtm as matrix_square_root
+from stillflow.api.linalg.solving import cholesky_solve
+from stillflow.api.linalg.solving import inv as matrix_inverse
+from stillflow.api.linalg.solving import lstsq as matrix_solve_ls
+from stillflow.api.linalg.solving import solve as matrix_solve
+from stillflow.api.linalg.solving import triangular_solve as matrix_triangular_solve
 from stillflow.api.math.arithmetic import (
     accumulate_n,
     add,

@@ -111,12 +111,14 @@ def _sampled_logits(
     true_rows = raw.Reshape(rows[:count], [-1, num_true, shape_of(rows)[1]])
     true = raw.Sum(raw.ExpandDims(inputs, 1) * true_rows, 2) + raw.Reshape(offsets[:count], [-1, num_true])
     others = raw.MatMul(inputs, rows[count:], transpose_b=True) + offsets[count:]
+    others.set_shape([None, sampled.shape.with_rank(1)[0]])
     if remove_hits:
         examples, places, penalties = compute_accidental_hits(labels, sampled, num_true)
         hits = raw.Pack([examples, cast(places, dtypes.int32)], axis=1)
         others += cast(
             raw.SparseToDense(hits, shape_of(others), penalties, 0, validate_indices=False), others.dtype
         )
+    true.set_shape([others.shape[0], num_true])
     true -= cast(raw.Log(true_counts), true.dtype)
     others -= cast(raw.Log(sampled_counts), others.dtype)
     return concat([true, others], 1), concat([ones_like(true) / num_true, zeros_like(others)], 1)

@@ -1,0 +1,361 @@
+"""`tf.linalg.LinearOperator`: a batch of matrices that need not be stored as such."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from stillflow.api.array.diagonals import eye, matrix_diag_part
+from stillflow.api.assertions import assert_equal, assert_less, assert_positive
+from stillflow.api.linalg import factors, solving
+from stillflow.api.math.complex_numbers import real
+from stillflow.api.math.elementwise import abs_
+from stillflow.api.math.products import matmul
+from stillflow.base import dtypes
+from stillflow.base.tensor_shape import Dimension, TensorShape
+from stillflow.graph.basics import cast, shape_of
+from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.naming import name_scope
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+Hint: TypeAlias = bool | None
+"""What the user promises about a matrix, or None for no promise."""
+
+
+def with_same_batch(*matrices: Tensor) -> list[Tensor]:
+    """The matrices, each broadcast to the batch shape of all."""
+    batches = {x.static_shape and x.static_shape[:-2] for x in matrices}
+    if len(batches) == 1 and TensorShape(batches.pop()).is_fully_defined():
+        return list(matrices)
+    zeros = raw.Sum(raw.ZerosLike(matrices[0]), [-2, -1], keep_dims=True)
+    for x in matrices[1:]:
+        zeros += raw.Sum(raw.ZerosLike(x), [-2, -1], keep_dims=True)
+    return [x + zeros for x in matrices]
+
+
+def log_abs_product(values: Tensor) -> Tensor:
+    return cast(raw.Sum(raw.Log(abs_(values)), -1), values.dtype.base_dtype)
+
+
+class LinearOperator:
+    """A subclass gives `_to_dense`, or `_matmul` with `_shape` and `_shape_tensor`.
+
+    Every other private method has a default that works on the dense matrix.
+    """
+
+    def __init__(
+        self,
+        dtype: Any,
+        graph_parents: Any = None,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str | None = None,
+    ) -> None:
+        if is_positive_definite and is_non_singular is False:
+            raise ValueError("A positive definite matrix is always non-singular.")
+        self.is_non_singular = is_positive_definite or is_non_singular
+        self.is_self_adjoint, self.is_positive_definite = is_self_adjoint, is_positive_definite
+        must_be_square = self.is_non_singular or is_self_adjoint
+        if must_be_square and is_square is False:
+            raise ValueError("A non-singular or self-adjoint matrix is always square.")
+        self._is_square = must_be_square or is_square
+        self.dtype = dtype and dtypes.as_dtype(dtype).base_dtype
+        self.graph_parents = list(graph_parents or ())
+        self.name = name or type(self).__name__
+
+    @contextlib.contextmanager
+    def _name_scope(self, name: str) -> Iterator[None]:
+        with name_scope(f"{self.name}/{name}", values=self.graph_parents):
+            yield
+
+    def _shape(self) -> TensorShape:
+        return self._to_dense().shape
+
+    def _shape_tensor(self) -> Tensor:
+        return shape_of(self._to_dense())
+
+    def _to_dense(self) -> Tensor:
+        if type(self)._matmul is LinearOperator._matmul:
+            raise NotImplementedError("A LinearOperator must implement _matmul or _to_dense.")
+        return self.matmul(eye(self.domain_dimension_tensor(), None, self.batch_shape_tensor(), self.dtype))
+
+    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        return matmul(self._to_dense(), x, adjoint_a=adjoint, adjoint_b=adjoint_arg)
+
+    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        matrix, rhs = with_same_batch(self._to_dense(), factors.adjoint(rhs) if adjoint_arg else rhs)
+        return solving.solve(matrix, rhs, adjoint)
+
+    def _determinant(self) -> Tensor:
+        return factors.det(self._to_dense())
+
+    def _log_abs_determinant(self) -> Tensor:
+        return factors.slogdet(self._to_dense())[1]
+
+    def _diag_part(self) -> Tensor:
+        return matrix_diag_part(self._to_dense())
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self._shape())
+
+    @property
+    def batch_shape(self) -> TensorShape:
+        return self.shape[:-2]
+
+    @property
+    def tensor_rank(self) -> int | None:
+        return self.shape.ndims
+
+    @property
+    def domain_dimension(self) -> Dimension:
+        return self.shape[-1]
+
+    @property
+    def range_dimension(self) -> Dimension:
+        return self.shape[-2]
+
+    @property
+    def is_square(self) -> bool | None:
+        if self._is_square is not None or not (matrix := self.shape[-2:]).is_fully_defined():
+            return self._is_square
+        return matrix[0] == matrix[1]
+
+    def shape_tensor(self, name: str = "shape_tensor") -> Tensor:
+        with self._name_scope(name):
+            return convert_to_tensor(
+                known if (known := self.shape).is_fully_defined() else self._shape_tensor()
+            )
+
+    def batch_shape_tensor(self, name: str = "batch_shape_tensor") -> Tensor:
+        return self.shape_tensor(name)[:-2]
+
+    def tensor_rank_tensor(self, name: str = "tensor_rank_tensor") -> Tensor:
+        return raw.Size(self.shape_tensor(name))
+
+    def domain_dimension_tensor(self, name: str = "domain_dimension_tensor") -> Tensor:
+        return self.shape_tensor(name)[-1]
+
+    def range_dimension_tensor(self, name: str = "range_dimension_tensor") -> Tensor:
+        return self.shape_tensor(name)[-2]
+
+    def _operand(self, x: Any) -> Tensor:
+        x = convert_to_tensor(x, dtype_hint=self.dtype)
+        if x.dtype.base_dtype is not self.dtype:
+            raise TypeError(f"Expected argument to have dtype {self.dtype.name}.  Found: {x!r}")
+        return x
+
+    def _require_square(self, what: str) -> None:
+        if self.is_square is False:
+            raise NotImplementedError(f"{what} is not implemented for an operator that is not square.")
+
+    def to_dense(self, name: str = "to_dense") -> Tensor:
+        with self._name_scope(name):
+            return self._to_dense()
+
+    def matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul") -> Any:
+        if isinstance(x, LinearOperator):
+            return LinearOperatorComposition([self.H if adjoint else self, x.H if adjoint_arg else x])
+        with self._name_scope(name):
+            return self._matmul(self._operand(x), adjoint=adjoint, adjoint_arg=adjoint_arg)
+
+    def solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "solve") -> Any:
+        self._require_square("Exact solve")
+        if self.is_non_singular is False:
+            raise NotImplementedError("Exact solve is not implemented for an operator that is singular.")
+        if isinstance(rhs, LinearOperator):
+            return self.inverse().matmul(rhs, adjoint, adjoint_arg)
+        with self._name_scope(name):
+            return self._solve(self._operand(rhs), adjoint=adjoint, adjoint_arg=adjoint_arg)
+
+    def matvec(self, x: Any, adjoint: bool = False, name: str = "matvec") -> Tensor:
+        return self.matmul(raw.ExpandDims(self._operand(x), -1), adjoint, name=name)[..., 0]
+
+    def solvevec(self, rhs: Any, adjoint: bool = False, name: str = "solve") -> Tensor:
+        return self.solve(raw.ExpandDims(self._operand(rhs), -1), adjoint, name=name)[..., 0]
+
+    def determinant(self, name: str = "det") -> Tensor:
+        self._require_square("Determinant")
+        with self._name_scope(name):
+            return self._determinant()
+
+    def log_abs_determinant(self, name: str = "log_abs_det") -> Tensor:
+        self._require_square("Determinant")
+        with self._name_scope(name):
+            return self._log_abs_determinant()
+
+    def diag_part(self, name: str = "diag_part") -> Tensor:
+        with self._name_scope(name):
+            return self._diag_part()
+
+    def trace(self, name: str = "trace") -> Tensor:
+        return raw.Sum(self.diag_part(name), -1)
+
+    def add_to_tensor(self, x: Any, name: str = "add_to_tensor") -> Tensor:
+        return self.to_dense(name) + self._operand(x)
+
+    def _hints(self) -> tuple[bool | None, ...]:
+        return self.is_non_singular, self.is_self_adjoint, self.is_positive_definite, self.is_square
+
+    def adjoint(self, name: str = "adjoint") -> "LinearOperator":
+        return self if self.is_self_adjoint else LinearOperatorAdjoint(self)
+
+    @property
+    def H(self) -> "LinearOperator":
+        return self.adjoint()
+
+    def inverse(self, name: str = "inverse") -> "LinearOperator":
+        if self.is_square is False or self.is_non_singular is False:
+            raise ValueError("Cannot take the Inverse: this operator is singular or not square.")
+        return LinearOperatorInversion(self)
+
+    def cholesky(self, name: str = "cholesky") -> "LinearOperator":
+        if not (self.is_self_adjoint and self.is_positive_definite):
+            raise ValueError(
+                "Cannot take the Cholesky decomposition: Not a positive definite self adjoint matrix."
+            )
+        return LinearOperatorLowerTriangular(factors.cholesky(self.to_dense(name)), is_non_singular=True)
+
+    def assert_non_singular(self, name: str = "assert_non_singular") -> Operation:
+        values = factors.svd(self.to_dense(name), compute_uv=False)
+        noise = values[..., 0] * 100 * np.finfo(values.dtype.numpy).eps
+        return assert_less(noise, values[..., -1], message="Singular matrix up to precision epsilon.")
+
+    def assert_positive_definite(self, name: str = "assert_positive_definite") -> Operation:
+        matrix = self.to_dense(name)
+        values = real(factors.eigvalsh(matrix + factors.adjoint(matrix)))
+        return assert_positive(values, message="Matrix was not positive definite.")
+
+    def assert_self_adjoint(self, name: str = "assert_self_adjoint") -> Operation:
+        matrix = self.to_dense(name)
+        return assert_equal(matrix, factors.adjoint(matrix), message="Matrix was not equal to its adjoint.")
+
+
+class LinearOperatorLowerTriangular(LinearOperator):
+    def __init__(
+        self,
+        tril: Any,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str = "LinearOperatorLowerTriangular",
+    ) -> None:
+        self._tril = raw.MatrixBandPart(tril, -1, 0)
+        super().__init__(
+            self._tril.dtype,
+            [self._tril],
+            is_non_singular,
+            is_self_adjoint,
+            is_positive_definite,
+            is_square,
+            name,
+        )
+
+    def _to_dense(self) -> Tensor:
+        return self._tril
+
+    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        matrix, rhs = with_same_batch(self._tril, factors.adjoint(rhs) if adjoint_arg else rhs)
+        return solving.triangular_solve(matrix, rhs, adjoint=adjoint)
+
+    def _determinant(self) -> Tensor:
+        return raw.Prod(self._diag_part(), -1)
+
+    def _log_abs_determinant(self) -> Tensor:
+        return log_abs_product(self._diag_part())
+
+
+class _Derived(LinearOperator):
+    """An operator of which all that is promised of another holds too."""
+
+    def __init__(
+        self,
+        operator: LinearOperator,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str | None = None,
+    ) -> None:
+        self.operator = operator
+        given = (is_non_singular, is_self_adjoint, is_positive_definite, is_square)
+        hints: Any = [other if own is None else own for own, other in zip(given, operator._hints())]
+        super().__init__(operator.dtype, operator.graph_parents, *hints, name)  # type: ignore[call-arg]
+
+
+class LinearOperatorAdjoint(_Derived):
+    def _to_dense(self) -> Tensor:
+        return factors.adjoint(self.operator.to_dense())
+
+    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        return self.operator.matmul(x, not adjoint, adjoint_arg)
+
+    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        return self.operator.solve(rhs, not adjoint, adjoint_arg)
+
+
+class LinearOperatorInversion(_Derived):
+    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        return self.operator.solve(x, adjoint, adjoint_arg)
+
+    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        return self.operator.matmul(rhs, adjoint, adjoint_arg)
+
+    def _shape(self) -> TensorShape:
+        return self.operator.shape
+
+    def _shape_tensor(self) -> Tensor:
+        return self.operator.shape_tensor()
+
+
+class Combination(LinearOperator):
+    """An operator made of several, which `_combine` joins two at a time."""
+
+    def __init__(
+        self,
+        operators: Any,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
+        name: str | None = None,
+    ) -> None:
+        self.operators = list(operators)
+        if not self.operators:
+            raise ValueError("Expected a non-empty list of operators.")
+        if len({operator.dtype for operator in self.operators}) > 1:
+            raise TypeError("Expected all operators to have the same dtype.")
+        is_non_singular = all(operator.is_non_singular for operator in self.operators) or is_non_singular
+        parents = [parent for operator in self.operators for parent in operator.graph_parents]
+        super().__init__(
+            self.operators[0].dtype,
+            parents,
+            is_non_singular,
+            is_self_adjoint,
+            is_positive_definite,
+            is_square,
+            name,
+        )
+
+    def _combine(self, first: Tensor, second: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _to_dense(self) -> Tensor:
+        return functools.reduce(self._combine, (operator.to_dense() for operator in self.operators))
+
+
+class LinearOperatorComposition(Combination):
+    def _combine(self, first: Tensor, second: Tensor) -> Tensor:
+        return matmul(first, second)
+
+    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
+        for number, operator in enumerate(self.operators if adjoint else self.operators[::-1]):
+            x = operator.matmul(x, adjoint, adjoint_arg and not number)
+        return x

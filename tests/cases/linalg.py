@@ -1,0 +1,125 @@
+"""Decompositions, solvers and functions of matrices, and linear operators."""
+
+import numpy as np
+
+from tests.harness import Cases, normal, raised, static_shape
+
+cases = Cases()
+SQUARE, TALL, RHS = (
+    normal(2, 3, 3, dtype="float64"),
+    normal(4, 2, dtype="float64"),
+    normal(2, 3, 2, dtype="float64"),
+)
+DEFINITE = SQUARE @ SQUARE.transpose(0, 2, 1) + np.eye(3)
+COMPLEX, SINGULAR = SQUARE[0] + 1j * SQUARE[1], np.zeros((2, 2), np.float32)
+
+
+def op(name, build, *inputs, grad=0):
+    cases.op(name, build, *inputs, grad=grad, same_graph=False, tolerance=1e-5)
+
+
+def fixed(build, *inputs):
+    """For what TensorFlow only differentiates when it knows the sizes."""
+    return (
+        lambda tf, *given: build(tf, *(tf.reshape(x, value.shape) for x, value in zip(given, inputs))),
+        *inputs,
+    )
+
+
+op("cholesky", lambda tf, x: [tf.cholesky(x), tf.linalg.logdet(x)], np.tril(DEFINITE), grad=1)
+op("cholesky_solve", lambda tf, x, y: tf.cholesky_solve(tf.cholesky(x), y), DEFINITE, RHS, grad=1)
+op("cholesky_grad", lambda tf, x, g: tf.raw_ops.CholeskyGrad(l=tf.cholesky(x), grad=g), DEFINITE, SQUARE)
+op("inverse", lambda tf, x: tf.matrix_inverse(x), SQUARE, grad=2)
+op("inverse_adjoint", lambda tf, x: tf.linalg.inv(x, adjoint=True), COMPLEX)
+op("inverse_not_square", *fixed(lambda tf, x: tf.matrix_inverse(x), TALL))
+op("solve", lambda tf, x, y: [tf.matrix_solve(x, y, flip) for flip in (False, True)], SQUARE, RHS, grad=1)
+op(
+    "triangular_solve",
+    lambda tf, x, y: [tf.matrix_triangular_solve(x, y, a, b) for a in (False, True) for b in (False, True)],
+    SQUARE,
+    RHS,
+    grad=1,
+)
+op("triangular_solve_one", lambda tf, x: tf.linalg.triangular_solve(x, x, adjoint=True), COMPLEX)
+op("lstsq_tall", lambda tf, x, y: tf.matrix_solve_ls(x, y, 0.3), TALL, TALL[::-1], grad=1)
+op("lstsq_wide", lambda tf, x, y: tf.linalg.lstsq(x, y), TALL.T, TALL[:2], grad=1)
+op("lstsq_slow", lambda tf, x, y: tf.linalg.lstsq(x[:, :1] * [1, 1], y, fast=False), TALL, TALL[::-1])
+op("lstsq_op", lambda tf, x: tf.raw_ops.MatrixSolveLs(matrix=x, rhs=x, l2_regularizer=0.5), TALL.T)
+op("determinant", lambda tf, x: [tf.matrix_determinant(x), list(tf.linalg.slogdet(x))], SQUARE, grad=1)
+op("determinant_singular", lambda tf, x: [tf.linalg.det(x), list(tf.linalg.slogdet(x))], SINGULAR)
+op("lu", lambda tf, x: list(tf.linalg.lu(x)), SQUARE)
+op("qr", *fixed(lambda tf, x: list(tf.qr(x)), SQUARE), grad=1)
+op("qr_tall", *fixed(lambda tf, x: list(tf.qr(x)), TALL), grad=1)
+op("qr_full", lambda tf, x: [list(tf.qr(x, True)), list(tf.qr(tf.transpose(x)))], TALL)
+op("svd_values", lambda tf, x: tf.svd(x, compute_uv=False), TALL, grad=1)
+op("svd_nan", lambda tf, x: tf.svd(x, compute_uv=False), np.array([np.eye(2), np.full((2, 2), np.nan)]))
+for label, sample in {"square": SQUARE, "tall": TALL, "wide": TALL.T}.items():
+    op("svd_" + label, *fixed(lambda tf, x: [tf.abs(part) for part in tf.svd(x)], sample), grad=1)
+op("eigh", lambda tf, x: [tf.abs(part) for part in tf.self_adjoint_eig(x)], SQUARE, grad=1)
+op("eigvalsh", lambda tf, x: tf.self_adjoint_eigvals(x), SQUARE, grad=1)
+op("pinv", *fixed(lambda tf, x: [tf.linalg.pinv(x), tf.linalg.matrix_rank(x[:, :1] * [1, 2])], TALL), grad=1)
+op("expm", *fixed(lambda tf, x: tf.linalg.expm(x), SQUARE * [[[0.1]], [[2]]]), grad=1)
+op("logm", lambda tf, x: tf.linalg.logm(x), COMPLEX)
+op("sqrtm", lambda tf, x: tf.linalg.sqrtm(x), DEFINITE + SQUARE / 4, grad=1)
+op("tridiagonal_solve", *fixed(lambda tf, x, y: tf.linalg.tridiagonal_solve(x, y), SQUARE, RHS), grad=1)
+op(
+    "tridiagonal_matmul",
+    *fixed(lambda tf, x, y: tf.linalg.tridiagonal_matmul(x, y, "matrix"), SQUARE, RHS),
+    grad=1,
+)
+op(
+    "tridiagonal_vector",
+    *fixed(lambda tf, x: tf.linalg.tridiagonal_solve((x[0, 1:], x[1], x[2, 1:]), x[0], "sequence"), COMPLEX),
+)
+op("singular_inverse", lambda tf, x: tf.matrix_inverse(x), SINGULAR)
+op("singular_cholesky", lambda tf, x: tf.cholesky(x), SINGULAR)
+op("singular_solve", lambda tf, x: tf.matrix_solve(x, x), SINGULAR)
+op("singular_triangle", lambda tf, x: tf.matrix_triangular_solve(x, x), SINGULAR)
+op("empty", lambda tf, x: [tf.matrix_inverse(x), tf.cholesky(x), tf.matrix_determinant(x)], normal(0, 2, 2))
+
+
+def full(linalg, size=3):
+    return linalg.LinearOperatorFullMatrix(SQUARE[0, :size, :size], is_non_singular=True)
+
+
+OPERATORS = {
+    "full": full,
+    "triangular": lambda linalg: linalg.LinearOperatorLowerTriangular(SQUARE),
+    "diag": lambda linalg: linalg.LinearOperatorDiag(SQUARE[0]),
+    "identity": lambda linalg: linalg.LinearOperatorIdentity(3, [2], np.float64),
+    "scaled_identity": lambda linalg: linalg.LinearOperatorScaledIdentity(3, TALL[0]),
+    "householder": lambda linalg: linalg.LinearOperatorHouseholder(SQUARE[0, 0]),
+    "toeplitz": lambda linalg: linalg.LinearOperatorToeplitz(np.array([3.0, 1, 2]), np.array([3.0, 5, 4])),
+    "low_rank": lambda linalg: linalg.LinearOperatorLowRankUpdate(full(linalg), RHS[0], TALL[0], RHS[1]),
+    "circulant": lambda linalg: linalg.LinearOperatorCirculant(COMPLEX[0], np.complex128),
+    "circulant_2d": lambda linalg: linalg.LinearOperatorCirculant2D(COMPLEX[:2], np.complex128),
+    "adjoint": lambda linalg: full(linalg).H,
+    "inversion": lambda linalg: full(linalg).inverse(),
+    "composition": lambda linalg: full(linalg).matmul(linalg.LinearOperatorDiag(SQUARE[1, 0]), adjoint=True),
+    "block_diag": lambda linalg: linalg.LinearOperatorBlockDiag([full(linalg, 1), full(linalg, 2)]),
+    "kronecker": lambda linalg: linalg.LinearOperatorKronecker([full(linalg, 2), full(linalg, 2).H]),
+}
+for label, make in OPERATORS.items():
+
+    @cases.probe(name="operator_" + label, tolerance=1e-5)
+    def operator(tf, make=make):
+        a = make(tf.linalg)
+        x = tf.constant(normal(2, int(a.domain_dimension)), a.dtype)
+        products = [a.to_dense(), a.matmul(x, True, True), a.solvevec(x[0]), a.solve(x, True, True)]
+        summaries = [a.determinant(), a.log_abs_determinant(), a.trace(), a.shape_tensor()]
+        return tf.Session().run([products, summaries]), static_shape(a), a.is_square
+
+
+@cases.probe
+def operator_checks(tf):
+    zeros = tf.linalg.LinearOperatorZeros(2)
+    definite = tf.linalg.LinearOperatorFullMatrix(DEFINITE, is_self_adjoint=True, is_positive_definite=True)
+    checks = [
+        full(tf.linalg).assert_self_adjoint,
+        definite.assert_positive_definite,
+        definite.assert_non_singular,
+    ]
+    with tf.Session() as sess:
+        failures = [raised(sess.run, check()) for check in checks]
+        values = sess.run([zeros.add_to_tensor(tf.eye(2)), definite.cholesky().to_dense()])
+    return failures, values, raised(zeros.inverse), raised(definite.matmul, tf.ones([3, 3]))
