@@ -147,9 +147,8 @@ def _transformed_rejection(
     effect=Effect.RANDOM,
 )
 def _poisson(k: Kernel, stream: Variable, shape: Array, rate: Array) -> Array:
-    dtype = np.dtype(np.float32) if rate.dtype in (np.float16, np.float32) else _DOUBLE
-    rates = np.repeat(rate.astype(dtype), shape.prod())
-    uniform = _Stretches(stream, len(rates)).drawing(philox.uniform, dtype)
+    rates = np.repeat(rate.astype(_DOUBLE), shape.prod())
+    uniform = _Stretches(stream, len(rates)).drawing(philox.uniform, _DOUBLE)
     values = np.where(rates < np.inf, 0, rates)
     _count_arrivals(rates, np.flatnonzero(rates < 10), uniform, values)
     _transformed_rejection(k, rates, np.flatnonzero((rates >= 10) & (rates < np.inf)), uniform, values)
