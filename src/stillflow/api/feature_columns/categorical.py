@@ -81,7 +81,11 @@ class VocabularyListCategoricalColumn(KeyedColumn):
         return len(self.vocabulary_list) + self.num_oov_buckets
 
     def ids_of(self, values: Tensor) -> Tensor:
-        options = {"default_value": self.default_value, "dtype": values.dtype, "name": f"{self.key}_lookup"}
+        options: dict[str, Any] = {
+            "default_value": self.default_value,
+            "dtype": values.dtype,
+            "name": f"{self.key}_lookup",
+        }
         return index_table_from_tensor(self.vocabulary_list, self.num_oov_buckets, **options).lookup(values)
 
 
@@ -98,7 +102,7 @@ class VocabularyFileCategoricalColumn(KeyedColumn):
 
     def ids_of(self, values: Tensor) -> Tensor:
         sizes = self.num_oov_buckets, self.vocabulary_size
-        options = {
+        options: dict[str, Any] = {
             "default_value": self.default_value,
             "key_dtype": values.dtype,
             "name": f"{self.key}_lookup",

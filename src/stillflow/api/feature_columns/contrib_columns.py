@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stillflow.api.feature_columns import categorical, derived, encodings, numeric
-from stillflow.api.feature_columns.column import CategoricalColumn, check_positive
+from stillflow.api.feature_columns.column import CategoricalColumn, Inputs, check_positive
 from stillflow.api.strings.hashing import sparse_feature_cross
 from stillflow.api.variables.initializers import TruncatedNormal
 from stillflow.base import dtypes
@@ -29,7 +29,10 @@ class CrossedColumn(derived.CrossedColumn):
     def name(self) -> str:
         return "_X_".join(key.name for key in self.keys)
 
-    def _crossed(self, features: list[Any]) -> SparseTensor:
+    def transform(self, inputs: Inputs) -> SparseTensor:
+        """Crosses the sparse columns' own values, and not their ids."""
+        sources = [key.key if isinstance(key, categorical.KeyedColumn) else key for key in self.parents]
+        features = [self._feature(source, inputs) for source in sources]
         return sparse_feature_cross(features, True, self.hash_bucket_size, "cross", self.hash_key)
 
 

@@ -79,17 +79,15 @@ class CrossedColumn(CategoricalColumn):
             spec |= {key: VarLenFeature(dtypes.string)} if isinstance(key, str) else key.parse_example_spec
         return spec
 
-    def _crossed(self, features: list[Any]) -> SparseTensor:
-        return sparse_cross_hashed(features, self.hash_bucket_size, self.hash_key)
+    def _feature(self, key: Any, inputs: Inputs) -> Any:
+        values, weights = (inputs[key], None) if isinstance(key, str) else key.ids(inputs)
+        if weights is not None:
+            raise ValueError(f"crossed_column does not support weight_tensor, but {key.name} has one.")
+        return values
 
     def transform(self, inputs: Inputs) -> SparseTensor:
-        features = []
-        for key in self.parents:
-            values, weights = (inputs[key], None) if isinstance(key, str) else key.ids(inputs)
-            if weights is not None:
-                raise ValueError(f"crossed_column does not support weight_tensor, but {key.name} has one.")
-            features.append(values)
-        return self._crossed(features)
+        features = [self._feature(key, inputs) for key in self.parents]
+        return sparse_cross_hashed(features, self.hash_bucket_size, self.hash_key)
 
 
 @dataclass(frozen=True)

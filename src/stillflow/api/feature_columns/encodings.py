@@ -121,7 +121,7 @@ class EmbeddingColumn(EncodedColumn):
         return shared[0]
 
     def encode(self, ids: Ids, tables: Tables) -> Tensor:
-        options = {"name": f"{self.name}_weights", "max_norm": self.max_norm}
+        options: dict[str, Any] = {"name": f"{self.name}_weights", "max_norm": self.max_norm}
         return safe_embedding_lookup_sparse(tables(self), *ids, self.combiner, **options)
 
 

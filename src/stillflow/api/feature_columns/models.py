@@ -32,7 +32,7 @@ class Weights:
 
     def __init__(self, collections: Iterable[str] | None, trainable: bool, by_column: Any = None) -> None:
         standard = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
-        self._options = {
+        self._options: dict[str, Any] = {
             "collections": list(dict.fromkeys([*(collections or ()), *standard])),
             "trainable": trainable,
         }

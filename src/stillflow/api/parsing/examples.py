@@ -59,9 +59,14 @@ def _sequence_features(
     """The two sets, and the arguments of both sequence ops that describe them."""
     if not context_features and not sequence_features:
         raise ValueError("Missing features: give context_features, sequence_features or both.")
-    context, lists = FeatureSet(context_features, CONTEXT_KINDS), FeatureSet(sequence_features, SEQUENCE_KINDS)
+    context, lists = (
+        FeatureSet(context_features, CONTEXT_KINDS),
+        FeatureSet(sequence_features, SEQUENCE_KINDS),
+    )
     arguments: dict[str, Any] = {
-        "feature_list_dense_missing_assumed_empty": [key for key, x in lists.dense.items() if x.allow_missing],
+        "feature_list_dense_missing_assumed_empty": [
+            key for key, x in lists.dense.items() if x.allow_missing
+        ],
         "feature_list_dense_types": [feature.dtype for feature in lists.dense.values()],
     }
     for prefix, features in (("context", context), ("feature_list", lists)):
@@ -90,7 +95,9 @@ def parse_sequence_example(
     context, lists, arguments = _sequence_features(context_features, sequence_features)
     with name_scope(name, "ParseSequenceExample", [serialized]):
         names = [] if example_names is None else example_names
-        outputs = iter(raw.ParseSequenceExample(serialized, names, context.defaults(), name=name, **arguments))
+        outputs = iter(
+            raw.ParseSequenceExample(serialized, names, context.defaults(), name=name, **arguments)
+        )
         return context.collect(outputs), lists.collect(outputs), dict(zip(lists.dense, next(outputs)))
 
 

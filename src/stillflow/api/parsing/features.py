@@ -74,7 +74,7 @@ class FeatureSet:
             if not isinstance(feature, kinds):
                 names = ", ".join(kind.__name__ for kind in kinds)
                 raise ValueError(f"Invalid feature {key}:{feature}. Here it must be one of {names}.")
-            dtype = _stored_type(key, feature.dtype)
+            dtype = _stored_type(key, self.features[key].dtype)
             if isinstance(feature, VarLenFeature):
                 self._add_sparse(key, dtype)
             elif isinstance(feature, SparseFeature):

@@ -30,7 +30,7 @@ def _handle_shape(s: ShapeQuery) -> Shape:
 
 def _handle(k: Kernel, kind: type[Table], *arguments: Array) -> Any:
     name = k.attrs["shared_name"] or (k.op.name if k.attrs["use_node_name_sharing"] else k.op)
-    key = (kind, k.attrs["container"], name, k.attrs["key_dtype"], k.attrs["value_dtype"])
+    key: Any = (kind, k.attrs["container"], name, k.attrs["key_dtype"], k.attrs["value_dtype"])
     table = k.resource(key, lambda: kind(k.op, *arguments))
     return table if k.op.type.endswith("V2") else np.full(2, table)
 

@@ -91,12 +91,12 @@ def _serialize_tensor(k: Kernel, x: Array) -> np.ndarray:
 
 
 def _parsed_shape(s: ShapeQuery) -> Shape:
+    shapes.with_rank(s.shapes[0], 0)
     return None
 
 
 @kernel("ParseTensor", shape=_parsed_shape, host=True)
 def _parse_tensor(k: Kernel, serialized: Array) -> np.ndarray:
-    shapes.with_rank(serialized.shape, 0)
     try:
         proto = protos.TensorProto.FromString(serialized.item())
         found, array = dtypes.as_dtype(proto.dtype), from_proto(proto)
@@ -139,4 +139,6 @@ def _decode_compressed(k: Kernel, strings: Array) -> np.ndarray:
     try:
         return each(lambda item: inflated(io.BytesIO(item), compression).read(), strings)
     except zlib.error as error:
-        raise DataLossError.of(f"inflate() failed: the input is not whole {compression} data. {error}") from None
+        raise DataLossError.of(
+            f"inflate() failed: the input is not whole {compression} data. {error}"
+        ) from None

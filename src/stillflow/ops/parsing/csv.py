@@ -60,7 +60,7 @@ def split_record(record: bytes, delimiter: bytes, use_quotes: bool, limit: int |
 def convert_column(
     texts: Sequence[bytes], dtype: DType, default: np.ndarray, missing: bytes, field: int
 ) -> np.ndarray:
-    """One field of every record. An empty one, or one equal to `missing`, takes the default if there is one."""
+    """One field of every record. One that is empty or equals `missing` takes the default, if any."""
     if b"" not in texts and missing not in texts:
         return _convert(texts, range(len(texts)), dtype, field)
     given = [row for row, text in enumerate(texts) if text and text != missing]
@@ -79,8 +79,8 @@ def _convert(texts: Sequence[bytes], rows: Sequence[int], dtype: DType, field: i
     def complaint(index: int) -> str:
         kind = {dtypes.float32: "float", dtypes.float64: "double"}.get(dtype, dtype.name)
         hint = " (if this is a header line, skip it; if it marks a missing value, pass it as na_value)"
-        is_word = re.search(rb"[A-Za-z?]", texts[index]) is not None
-        return f"Field {field} in record {rows[index]} is not a valid {kind}: {quoted(texts[index])}{hint * is_word}"
+        hint *= re.search(rb"[A-Za-z?]", texts[index]) is not None
+        return f"Field {field} in record {rows[index]} is not a valid {kind}: {quoted(texts[index])}{hint}"
 
     return parse_numbers(texts, dtype, complaint)
 
@@ -99,7 +99,8 @@ def _column_shape(s: ShapeQuery) -> Shape:
     for shape in s.shapes[1:]:
         if shape and (len(shape) > 1 or (shape[0] or 0) > 1):
             raise ValueError(
-                f"Shape of a default must be a length-0 or length-1 vector, or a scalar, not {shapes.show(shape)}"
+                "Shape of a default must be a length-0 or length-1 vector, or a scalar, "
+                f"not {shapes.show(shape)}"
             )
     return s.shapes[0]
 

@@ -66,8 +66,12 @@ def _example_shapes(s: ShapeQuery) -> list[Shape]:
 def _sequence_shapes(s: ShapeQuery) -> list[Shape]:
     is_batch = s.op.type == "ParseSequenceExample"
     leading = _batch(s) if is_batch else _single(s)
-    lengths: list[Shape] = [leading] * s.attrs["Nfeature_list_dense"] * is_batch
-    return _output_shapes(s, "context_", leading) + _output_shapes(s, "feature_list_", (*leading, None)) + lengths
+    lengths: list[Shape] = [leading for _ in range(s.attrs["Nfeature_list_dense"] * is_batch)]
+    return (
+        _output_shapes(s, "context_", leading)
+        + _output_shapes(s, "feature_list_", (*leading, None))
+        + lengths
+    )
 
 
 def _outputs(sparse: Sequence[tuple[Array, ...]], dense: Sequence[Array], single: bool) -> list[Array]:
@@ -132,7 +136,9 @@ def _parse_sequence_example(k: Kernel, serialized: Array, names: Array, *default
 
 
 @kernel("ParseSingleSequenceExample", shape=_sequence_shapes, host=True)
-def _parse_single_sequence_example(k: Kernel, serialized: Array, optional: Array, *rest: Array) -> list[Array]:
+def _parse_single_sequence_example(
+    k: Kernel, serialized: Array, optional: Array, *rest: Array
+) -> list[Array]:
     groups = ["context_sparse", "context_dense", "feature_list_sparse", "feature_list_dense"]
     counts = [k.attrs[f"N{group}"] for group in groups]
     attrs = k.attrs | {f"{group}_keys": keys for group, keys in zip(groups, _keys(rest, *counts))}

@@ -67,7 +67,8 @@ class _Records:
             row,
             f"Key: {key}.  Data types don't match. Data type: {held} but expected type: {wanted}. The "
             f"record stores it as a {found} of {len(getattr(feature, found).value)}."
-            + hint * (held == "string"),
+            + hint
+            * (held == "string"),
         )
 
     def _wrong_count(self, row: int, key: str, dtype: DType, count: int, shape: Any) -> OpError:

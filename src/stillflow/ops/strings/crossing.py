@@ -39,8 +39,13 @@ def _columns(k: Kernel, inputs: Sequence[Array]) -> list[tuple[Array, Array]]:
     return columns
 
 
+def _combine_signed(first: Array, second: Array) -> Array:
+    """The oldest op shifts `first` as a signed number, which fills the top four bits with its sign."""
+    return combine_hashes(first, second + (first >> 63) * (0xF << 60))
+
+
 def _hashed(k: Kernel, chosen: Sequence[Array]) -> Array:
-    combine = combine_fingerprints if "hash_key" in k.attrs else combine_hashes
+    combine = combine_fingerprints if "hash_key" in k.attrs else _combine_signed
     hashes = np.full(len(chosen[0]), k.attrs.get("hash_key", MURMUR_SEED) % 2**64, np.uint64)
     for values in chosen:
         hashes = combine(hashes, values.astype(np.uint64))
