@@ -62,6 +62,7 @@ row(
     "yiq_and_yuv",
     lambda image, x: [f(x) for f in (image.rgb_to_yiq, image.yiq_to_rgb, image.rgb_to_yuv, image.yuv_to_rgb)],
     FLOATS[0],
+    shaped=True,
 )
 row("gray_to_rgb", lambda image, x: image.grayscale_to_rgb(x), BATCH[0], grad=1)
 row("flips", lambda image, x: [image.flip_left_right(x), image.flip_up_down(x), image.transpose(x)], BYTES)

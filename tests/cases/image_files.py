@@ -3,7 +3,7 @@
 import struct
 import zlib
 
-from tests.harness import Cases, integers, raised
+from tests.harness import Cases, integers, raised, static_shape
 
 cases = Cases()
 PHOTO = (integers(5, 6, 3, high=200).repeat(4, 0).repeat(3, 1) + integers(20, 18, 3, high=40)).astype("uint8")
@@ -44,7 +44,7 @@ def _outcomes(tf, decoders, files):
                     found.append(f"{pixels.dtype} {pixels.shape} {zlib.crc32(pixels.tobytes())}")
                 except tf.errors.OpError as error:
                     found.append(type(error).__name__)
-    return [str(image.shape) for image in images], found
+    return [static_shape(image) for image in images], found
 
 
 def _with(function, *variants):

@@ -17,15 +17,6 @@ def known(value: Any) -> Any:
     return value if (constant := constant_value(value)) is None else constant.item()
 
 
-def sizes(x: Tensor) -> list[Any]:
-    """The size of each axis: a number where it is known, and otherwise a tensor."""
-    static = x.shape.as_list()
-    if None not in static:
-        return static
-    dynamic = raw.Unpack(raw.Shape(x), num=len(static))
-    return [found if size is None else size for size, found in zip(static, dynamic)]
-
-
 def require(x: Tensor, conditions: dict[str, Any]) -> Tensor:
     """`x`, once each condition holds. One that is known now raises now, with its key as the message."""
     checks = []

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from stillflow.api.control_flow.actions import Assert
+from stillflow.api.array.shape import known_sizes
 from stillflow.api.image.layout import Batch, checked_image, is_batch
 from stillflow.api.math.casts import cast
 from stillflow.api.random import random_uniform
-from stillflow.api.static import known, require, sizes
+from stillflow.api.static import known, require
 from stillflow.base import dtypes
 from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor, is_tensor
@@ -36,7 +36,7 @@ def pad_to_bounding_box(
     with name_scope(None, "pad_to_bounding_box", [image]):
         batch = Batch.of(image)
         top, left, height, width = map(known, (offset_height, offset_width, target_height, target_width))
-        _, old_height, old_width, _ = sizes(batch.images)
+        _, old_height, old_width, _ = known_sizes(batch.images)
         bottom, right = height - top - old_height, width - left - old_width
         conditions = {
             "offset_height must be >= 0": top >= 0,
@@ -54,7 +54,7 @@ def crop_to_bounding_box(
     with name_scope(None, "crop_to_bounding_box", [image]):
         batch = Batch.of(image)
         top, left, height, width = map(known, (offset_height, offset_width, target_height, target_width))
-        _, old_height, old_width, _ = sizes(batch.images)
+        _, old_height, old_width, _ = known_sizes(batch.images)
         conditions = {
             "offset_width must be >= 0.": left >= 0,
             "offset_height must be >= 0.": top >= 0,
@@ -84,7 +84,7 @@ def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: 
         images = require(
             batch.images, {"target_width must be > 0.": width > 0, "target_height must be > 0.": height > 0}
         )
-        _, old_height, old_width, _ = sizes(images)
+        _, old_height, old_width, _ = known_sizes(images)
         top, kept_height, above, below = _fit(old_height, height)
         left, kept_width, before, after = _fit(old_width, width)
         padded = _padded(_cropped(images, top, left, kept_height, kept_width), above, below, before, after)
@@ -109,7 +109,7 @@ def central_crop(image: Any, central_fraction: float) -> Tensor:
             image = raw.Identity(image)
             image.set_shape([None] * 3)
         batch_axes = int(is_batch(image))
-        height, width = sizes(image)[-3:-1]
+        height, width = known_sizes(image)[-3:-1]
         top, left = _margin(height, central_fraction), _margin(width, central_fraction)
         kept = [-1] * batch_axes + [height - 2 * top, width - 2 * left, -1]
         cropped = raw.Slice(image, [0] * batch_axes + [top, left, 0], kept)
@@ -123,8 +123,10 @@ def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None
     with name_scope(name, "random_crop", [value, size]) as scope:
         value, size = convert_to_tensor(value, name="value"), convert_to_tensor(size, dtypes.int32, "size")
         shape = shape_of(value)
-        check = Assert(
-            raw.All(shape >= size, [0]), ["Need value.shape >= size, got ", shape, size], summarize=1000
+        check = raw.Assert(
+            raw.All(shape >= size, [0]),
+            ["Need value.shape >= size, got ", shape, "and", size],
+            summarize=1000,
         )
         with get_default_graph().control_dependencies([check]):
             shape = raw.Identity(shape, name="control_dependency")

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from stillflow.api.array.shape import known_sizes
 from stillflow.api.image.framing import pad_to_bounding_box
 from stillflow.api.image.layout import Batch
 from stillflow.api.math.casts import cast
-from stillflow.api.static import known, require, sizes
+from stillflow.api.static import known, require
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import renamed
 from stillflow.graph.convert import convert_to_tensor
@@ -70,7 +71,7 @@ def _size_tensor(size: Any) -> Tensor:
 
 
 def _extent(images: Tensor) -> Tensor:
-    return cast(sizes(images)[1:3], dtypes.float32)
+    return cast(known_sizes(images)[1:3], dtypes.float32)
 
 
 def resize_images(

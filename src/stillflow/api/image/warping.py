@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.array.shape import known_sizes
 from stillflow.api.math.casts import cast
 from stillflow.api.math.products import matmul
-from stillflow.api.static import sizes
 from stillflow.base import dtypes, shapes
 from stillflow.graph.basics import filled_like, shape_of
 from stillflow.graph.convert import convert_to_tensor
@@ -45,7 +45,7 @@ def transform(
         result = raw.ImageProjectiveTransformV2(
             batch,
             transforms[None] if rank == 1 else transforms,
-            sizes(batch)[1:3] if output_shape is None else output_shape,
+            known_sizes(batch)[1:3] if output_shape is None else output_shape,
             interpolation=interpolation.upper(),
         )
         return raw.Squeeze(result, squeeze_dims=added) if added else result
@@ -72,7 +72,7 @@ def translations_to_projective_transforms(translations: Any, name: str | None = 
 
 def rotate(images: Any, angles: Any, interpolation: str = "NEAREST", name: str | None = None) -> Tensor:
     with name_scope(name, "rotate", [images]):
-        height, width = (cast(size, dtypes.float32) for size in sizes(_as_batch(images)[0])[1:3])
+        height, width = (cast(size, dtypes.float32) for size in known_sizes(_as_batch(images)[0])[1:3])
         return transform(images, angles_to_projective_transforms(angles, height, width), interpolation)
 
 
@@ -119,7 +119,7 @@ def dense_image_warp(image: Any, flow: Any, name: str = "dense_image_warp") -> T
     """Each pixel is read from its own position minus its flow, and the edges are extended."""
     with name_scope(name, "dense_image_warp", [image, flow]):
         image, flow = _ranked(image, "image", (4,))[0], convert_to_tensor(flow)
-        count, height, width, channels = sizes(image)
+        count, height, width, channels = known_sizes(image)
         points = _pixel_grid(height, width, flow.dtype) - flow
         last = cast([height - 2, width - 2], flow.dtype)
         corners = raw.Minimum(raw.Maximum(raw.Floor(points), 0), last)
@@ -158,7 +158,7 @@ def interpolate_spline(
         radial, affine = _spline_features(centers, centers, order)
         if regularization_weight > 0:
             radial += raw.MatrixDiag(filled_like(centers[..., 0], regularization_weight))
-        extra = sizes(affine)[2]
+        extra = known_sizes(affine)[2]
         constraints = raw.Pad(raw.Transpose(affine, [0, 2, 1]), [[0, 0], [0, 0], [0, extra]])
         system = raw.ConcatV2([raw.ConcatV2([radial, affine], 2), constraints], 1)
         weights = raw.MatrixSolve(system, raw.Pad(train_values, [[0, 0], [0, extra], [0, 0]]))
@@ -170,7 +170,7 @@ def _with_fixed_border(points: Tensor, flows: Tensor, height: int, width: int, p
     ticks = (np.linspace(0, size - 1, per_edge + 1) for size in (height, width))
     grid = np.stack(np.meshgrid(*ticks, indexing="ij"), axis=2).reshape(-1, 2)
     border = grid[((grid == 0) | (grid == [height - 1, width - 1])).any(axis=1)]
-    repeated = raw.Tile(convert_to_tensor(border[None], points.dtype), [sizes(points)[0], 1, 1])
+    repeated = raw.Tile(convert_to_tensor(border[None], points.dtype), [known_sizes(points)[0], 1, 1])
     return [raw.ConcatV2([points, repeated], 1), raw.Pad(flows, [[0, 0], [0, len(border)], [0, 0]])]
 
 
@@ -187,7 +187,7 @@ def sparse_image_warp(
     with name_scope(name, "sparse_image_warp", [image]):
         image, points = convert_to_tensor(image), convert_to_tensor(dest_control_point_locations)
         flows = points - source_control_point_locations
-        count, height, width, _ = sizes(image)
+        count, height, width, _ = known_sizes(image)
         if num_boundary_points > 0:
             points, flows = _with_fixed_border(points, flows, height, width, num_boundary_points)
         grid = raw.Tile(raw.Reshape(_pixel_grid(height, width, image.dtype), [1, -1, 2]), [count, 1, 1])

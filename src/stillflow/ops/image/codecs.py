@@ -8,8 +8,8 @@ import numpy as np
 from stillflow.base import shapes
 from stillflow.base.errors import InvalidArgumentError
 from stillflow.base.shapes import Shape
-from stillflow.formats.images import bmp, gif, jpeg, png
 from stillflow.formats import sniffing
+from stillflow.formats.images import bmp, gif, jpeg, png
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.registry import kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
@@ -36,9 +36,11 @@ def _decoded_shape(s: ShapeQuery) -> Shape:
         return None, None, None, 3
     if s.attrs["channels"] < 0:
         raise ValueError(f"channels must be non-negative, got {s.attrs['channels']}")
+    height = width = None
     if s.op.type == "DecodeAndCropJpeg":
         shapes.merge(s.shapes[1], (4,))
-    return None, None, s.attrs["channels"] or None
+        height, width = (size if size and size > 0 else None for size in (s.elements(1) or [None] * 4)[2:])
+    return height, width, s.attrs["channels"] or None
 
 
 @contextlib.contextmanager

@@ -11,8 +11,6 @@ from stillflow.ops.nn.numerics import widened
 
 no_gradient("RGBToHSV", "HSVToRGB")
 
-# Where red, green and blue peak on a hue circle of six units.
-_PEAKS = (0, 2, 4)
 _YIQ_FROM_RGB = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 
 
@@ -34,58 +32,62 @@ def _planes(k: Kernel, images: Array) -> list[Array]:
     return planes if k.traced else [plane.copy() for plane in planes]
 
 
+def _extremes(k: Kernel, red: Array, green: Array, blue: Array) -> tuple[Array, Array]:
+    return k.xp.minimum(k.xp.minimum(red, green), blue), k.xp.maximum(k.xp.maximum(red, green), blue)
+
+
 def _hue_and_range(k: Kernel, images: Array) -> tuple[Array, Array, Array]:
-    """Each pixel's hue in turns, its largest channel, and how far below that its smallest is."""
+    """Each pixel's hue in sixths of a turn from red, and its smallest and largest channel."""
     xp, (red, green, blue) = k.xp, _planes(k, images)
-    top = xp.maximum(xp.maximum(red, green), blue)
-    span = top - xp.minimum(xp.minimum(red, green), blue)
-    sixths = xp.where(
-        red == top, green - blue, xp.where(green == top, blue - red + 2 * span, red - green + 4 * span)
+    low, top = _extremes(k, red, green, blue)
+    middle = xp.clip(blue, xp.minimum(red, green), xp.maximum(red, green))
+    level = (middle - low) / xp.where(top > low, top - low, 1)
+    # The order of the channels gives the sixth. The middle one rises in even sixths and falls in odd ones.
+    past_half = green < blue
+    steps = (red < green).astype(np.int8) + (red < blue)
+    sixth = xp.where(past_half, 5 - steps, steps)
+    return sixth + xp.where(sixth & 1, 1 - level, level), low, top
+
+
+def _to_rgb(k: Kernel, hue: Array, low: Array, top: Array) -> Array:
+    xp, span = k.xp, top - low
+    levels = xp.maximum(2 - hue, hue - 4), xp.minimum(hue, 4 - hue), xp.minimum(hue - 2, 6 - hue)
+    return xp.stack(
+        [xp.where(level < 1, low + xp.maximum(level, 0) * span, top) for level in levels], axis=-1
     )
-    hue = sixths / xp.where(span > 0, 6 * span, 1)
-    return hue - xp.floor(hue), top, span
 
 
-def _to_rgb(k: Kernel, hue: Array, top: Array, span: Array) -> Array:
-    sixths, planes = hue * 6, []
-    for peak in _PEAKS:
-        distance = abs(sixths - peak) if peak else 3 - abs(sixths - 3)
-        planes.append(top - span * k.xp.clip(distance - 1, 0, 1))
-    return k.xp.stack(planes, axis=-1)
-
-
-def _saturation(k: Kernel, top: Array, span: Array) -> Array:
-    return span / k.xp.where(top > 0, top, np.inf)
+def _saturation(k: Kernel, low: Array, top: Array) -> Array:
+    return (top - low) / k.xp.where(top > 0, top, np.inf)
 
 
 @kernel("RGBToHSV", shape=_colors_shape)
 def _rgb_to_hsv(k: Kernel, images: Array) -> Array:
-    hue, top, span = _hue_and_range(k, images)
-    return k.xp.stack([hue, _saturation(k, top, span), top], axis=-1)
+    hue, low, top = _hue_and_range(k, images)
+    return k.xp.stack([hue / 6, _saturation(k, low, top), top], axis=-1)
 
 
 @kernel("HSVToRGB", shape=_colors_shape)
 def _hsv_to_rgb(k: Kernel, images: Array) -> Array:
     hue, saturation, value = _planes(k, images)
-    return _to_rgb(k, hue, value, saturation * value)
+    return _to_rgb(k, hue * 6, 1 - saturation, k.xp.ones_like(value)) * value[..., None]
 
 
 @kernel("AdjustHue", shape=_adjusted_shape)
 def _adjust_hue(k: Kernel, images: Array, delta: Array) -> Array:
-    hue, top, span = _hue_and_range(k, images)
-    turned = hue + delta
-    return _to_rgb(k, turned - k.xp.floor(turned), top, span)
+    hue, low, top = _hue_and_range(k, images)
+    turned = hue + delta * 6
+    return _to_rgb(k, turned - 6 * k.xp.floor(turned / 6), low, top)
 
 
 @kernel("AdjustSaturation", shape=_adjusted_shape)
 def _adjust_saturation(k: Kernel, images: Array, scale: Array) -> Array:
-    """With hue and value fixed, each channel's distance from the largest grows with the saturation."""
+    """With hue and value fixed, each channel keeps its place between the smallest and the largest."""
     xp, planes = k.xp, _planes(k, images)
-    top = xp.maximum(xp.maximum(*planes[:2]), planes[2])
-    span = top - xp.minimum(xp.minimum(*planes[:2]), planes[2])
-    new_span = xp.clip(_saturation(k, top, span) * scale, 0, 1) * top
-    span = xp.where(span > 0, span, 1)
-    return xp.stack([top - (top - plane) / span * new_span for plane in planes], axis=-1)
+    low, top = _extremes(k, *planes)
+    new_span = xp.clip(_saturation(k, low, top) * scale, 0, 1) * top
+    span, new_low = xp.where(top > low, top - low, 1), top - new_span
+    return xp.stack([new_low + (plane - low) / span * new_span for plane in planes], axis=-1)
 
 
 @kernel("AdjustHsvInYiq", shape=_adjusted_shape, host=True)
