@@ -1,0 +1,1 @@
+"""The recurrent layers of `tf.keras`."""
