@@ -1,4 +1,9 @@
 from stillflow.api.data.specs import SparseTensorSpec, TensorSpec, TypeSpec
+from stillflow.api.queues.accumulators import (
+    ConditionalAccumulator,
+    ConditionalAccumulatorBase,
+    SparseConditionalAccumulator,
+)
 from stillflow.api.queues.queues import (
     FIFOQueue,
     PaddingFIFOQueue,

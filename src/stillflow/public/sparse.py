@@ -3,6 +3,7 @@
 from stillflow.api.math.segments import sparse_segment_mean as segment_mean
 from stillflow.api.math.segments import sparse_segment_sqrt_n as segment_sqrt_n
 from stillflow.api.math.segments import sparse_segment_sum as segment_sum
+from stillflow.api.queues.accumulators import SparseConditionalAccumulator
 from stillflow.api.sparse.arithmetic import (
     add,
     matmul,

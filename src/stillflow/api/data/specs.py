@@ -2,9 +2,10 @@
 
 import copy
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
+from stillflow.api.data.nest import map_structure
 from stillflow.base import dtypes, nest, shapes
 from stillflow.base.dtypes import DType
 from stillflow.base.shapes import Shape
@@ -141,7 +142,7 @@ def spec_of(value: Any) -> TypeSpec:
 
 
 def normalized(element: Any) -> Any:
-    """`element` with tensors for its Python values. Tuples and dicts are structure, but a list is a value."""
+    """`element` with tensors for its Python values, lists included."""
     numbers = itertools.count()
 
     def convert(value: Any) -> Any:
@@ -149,12 +150,10 @@ def normalized(element: Any) -> Any:
             return value
         if is_sparse(value):
             return as_sparse_tensor(value)
-        if isinstance(value, (tuple, Mapping)):
-            return nest.sequence_like(value, [convert(child) for child in nest.children(value)])
         return convert_to_tensor(value, name=f"component_{next(numbers)}")
 
     with name_scope("normalize_element"):
-        return convert(element)
+        return map_structure(convert, element)
 
 
 def specs_of(element: Any) -> Any:

@@ -169,7 +169,9 @@ def parse_example_dataset(features: Any, num_parallel_calls: Any = 1) -> Transfo
             raise TypeError(
                 "Input dataset should be a dataset of vectors of strings: batch the records first."
             )
-        return dataset.map(lambda records: parse_example(records, features), num_parallel_calls)
+        return dataset.map(
+            lambda records: dict(sorted(parse_example(records, features).items())), num_parallel_calls
+        )
 
     return apply
 

@@ -92,7 +92,9 @@ def string_input_producer(
                 f"Shape () must have rank at least 1: string_input_producer takes a list of strings, such as "
                 f"[{string_tensor!r}]."
             )
-        with get_default_graph().control_dependencies([Assert(shape_ops.size(strings) > 0, [_NO_STRINGS])]):
+        # The message is in two parts to make as many nodes as 1.15 does, on which the shuffle's seed depends.
+        checked = Assert(shape_ops.size(strings) > 0, _NO_STRINGS.split(": "))
+        with get_default_graph().control_dependencies([checked]):
             strings = identity(strings)
         summary = f"fraction_of_{capacity}_full"
         return input_producer(

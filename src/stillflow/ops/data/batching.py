@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stillflow.base import provenance, shapes
-from stillflow.base.errors import InvalidArgumentError
+from stillflow.base.errors import DataLossError, InvalidArgumentError
 from stillflow.graph.kernel import Array, Element
 from stillflow.ops.data.pipeline import (
     Dataset,
@@ -57,8 +57,8 @@ def _sparse_batch(stage: Stage, source: Dataset, size: int, row_shape: Array) ->
         arrays = [values[0] for values, _ in group]
         for array in arrays:
             if array.ndim != len(row_shape) or ((row_shape >= 0) & (array.shape > row_shape)).any():
-                raise InvalidArgumentError.of(
-                    f"Input element had shape {shapes.show(array.shape)}, which does not fit the row shape {row_shape}."
+                raise (DataLossError if array.ndim == len(row_shape) else InvalidArgumentError).of(
+                    f"Input element had shape {shapes.show(array.shape)}, but the row shape is {row_shape}."
                 )
         indices = [np.argwhere(np.ones((1, *array.shape), bool)) for array in arrays]
         for row, part in enumerate(indices):

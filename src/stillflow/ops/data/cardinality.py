@@ -3,10 +3,9 @@
 from typing import Any
 
 from stillflow.graph.kernel import ExternalKernel
-from stillflow.graph.registry import Effect, kernel
 from stillflow.graph.shape_query import scalar
 from stillflow.ops.data.pipeline import Dataset
-from stillflow.ops.queues.elements import behind
+from stillflow.ops.queues.elements import behind, external
 
 INFINITE, UNKNOWN = -1, -2
 _ONE_FOR_ONE = ("Map", "Shuffle", "Prefetch", "Cache", "Scan", "Optimize", "Model", "ParseExample")
@@ -56,11 +55,13 @@ def _transformed(dataset: Dataset, size: int) -> int:
             | ("MapAndBatch", _, count, _, drops)
         ):
             return size if size < 0 else size // count if drops else -(-size // count)
+        case ("DenseToSparseBatch", count, _):
+            return size if size < 0 else -(-size // count)
         case ("Window", count, shift, stride, drops):
             return size if size < 0 else len(range(0, size - drops * (count - 1) * stride, shift))
     return size if dataset.kind in (*_ONE_FOR_ONE, "Take", "Skip", "Shard") else UNKNOWN
 
 
-@kernel("DatasetCardinality", "ExperimentalDatasetCardinality", shape=scalar, effect=Effect.EXTERNAL)
+@external("DatasetCardinality", "ExperimentalDatasetCardinality", shape=scalar)
 def _count(k: ExternalKernel, dataset: Any) -> int:
     return _cardinality(behind(dataset, Dataset))

@@ -20,16 +20,10 @@ from stillflow.formats.compression import window_bits
 from stillflow.formats.records import RecordWriter
 from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Effect, ShapeRule, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery, scalar
 from stillflow.ops.data.files import compression_named
 from stillflow.ops.data.pipeline import Context, Dataset, Stream, arguments_of
-from stillflow.ops.queues.elements import Handled, behind, shared, with_input_failure
-
-
-def _external(*op_types: str, shape: ShapeRule | None = scalar) -> Any:
-    no_gradient(*op_types)
-    return kernel(*op_types, shape=shape, effect=Effect.EXTERNAL)
+from stillflow.ops.queues.elements import Handled, behind, external, shared, with_input_failure
 
 
 def _element_shapes(s: ShapeQuery) -> list[Shape]:
@@ -75,17 +69,17 @@ class Iterator(Handled):
         return element
 
 
-@_external("Iterator", "IteratorV2")
+@external("Iterator", "IteratorV2", shape=scalar)
 def _iterator(k: ExternalKernel) -> Iterator:
     return shared(k, Iterator, lambda: Iterator(k.op))
 
 
-@_external("AnonymousIterator")
+@external("AnonymousIterator", shape=scalar)
 def _anonymous_iterator(k: ExternalKernel) -> Iterator:
     return Iterator(k.op)
 
 
-@_external("OneShotIterator")
+@external("OneShotIterator", shape=scalar)
 def _one_shot_iterator(k: ExternalKernel) -> Iterator:
     iterator = shared(k, Iterator, lambda: Iterator(k.op))
     if iterator.current is None:
@@ -96,14 +90,14 @@ def _one_shot_iterator(k: ExternalKernel) -> Iterator:
     return iterator
 
 
-@_external("MakeIterator")
+@external("MakeIterator")
 def _initialize(k: ExternalKernel, dataset_handle: Any, handle: Any) -> None:
     iterator, dataset = behind(handle, Iterator), behind(dataset_handle, Dataset)
     iterator.check_fits(dataset.k.op)
     iterator.start(k.run, dataset)
 
 
-@_external("IteratorGetNext", "IteratorGetNextSync", shape=_element_shapes)
+@external("IteratorGetNext", "IteratorGetNextSync", shape=_element_shapes)
 def _get_next(k: ExternalKernel, handle: Any) -> Sequence[Array]:
     if (element := behind(handle, Iterator).next(k.run)) is None:
         raise OutOfRangeError.of(with_input_failure(k.run, "End of sequence"))
@@ -114,7 +108,7 @@ def _by_string_handle(k: ExternalKernel) -> dict[bytes, Iterator]:
     return k.resource(Iterator, dict)
 
 
-@_external("IteratorToStringHandle")
+@external("IteratorToStringHandle", shape=scalar)
 def _to_string_handle(k: ExternalKernel, handle: Any) -> bytes:
     iterator = behind(handle, Iterator)
     text = b"iterator %s at %x" % (as_bytes(iterator.op.name), id(iterator))
@@ -122,7 +116,7 @@ def _to_string_handle(k: ExternalKernel, handle: Any) -> bytes:
     return text
 
 
-@_external("IteratorFromStringHandle", "IteratorFromStringHandleV2")
+@external("IteratorFromStringHandle", "IteratorFromStringHandleV2", shape=scalar)
 def _from_string_handle(k: ExternalKernel, text: Array) -> Iterator:
     if (iterator := _by_string_handle(k).get(text.item())) is None:
         raise InvalidArgumentError.of(
@@ -138,30 +132,30 @@ class Optional(Handled):
     values: Sequence[Array] | None
 
 
-@_external("IteratorGetNextAsOptional")
+@external("IteratorGetNextAsOptional", shape=scalar)
 def _get_next_as_optional(k: ExternalKernel, handle: Any) -> Optional:
     element = behind(handle, Iterator).next(k.run)
     return Optional(element and element[0])
 
 
-@_external("OptionalFromValue", "OptionalNone")
+@external("OptionalFromValue", "OptionalNone", shape=scalar)
 def _optional(k: ExternalKernel, *values: Array) -> Optional:
     return Optional(values or None)
 
 
-@_external("OptionalHasValue")
+@external("OptionalHasValue", shape=scalar)
 def _has_value(k: ExternalKernel, optional: Any) -> bool:
     return behind(optional, Optional).values is not None
 
 
-@_external("OptionalGetValue", shape=_element_shapes)
+@external("OptionalGetValue", shape=_element_shapes)
 def _get_value(k: ExternalKernel, optional: Any) -> Sequence[Array]:
     if (values := behind(optional, Optional).values) is None:
         raise InvalidArgumentError.of("The given optional does not have a value.")
     return values
 
 
-@_external("DatasetToSingleElement", shape=_element_shapes)
+@external("DatasetToSingleElement", shape=_element_shapes)
 def _single_element(k: ExternalKernel, dataset: Any) -> Sequence[Array]:
     found = list(itertools.islice(behind(dataset, Dataset).stream(Context(k.run)), 2))
     if len(found) != 1:
@@ -169,7 +163,7 @@ def _single_element(k: ExternalKernel, dataset: Any) -> Sequence[Array]:
     return found[0][0]
 
 
-@_external("ReduceDataset", shape=_element_shapes)
+@external("ReduceDataset", shape=_element_shapes)
 def _reduce(k: ExternalKernel, *inputs: Any) -> Sequence[Array]:
     dataset, state, captured = arguments_of(k, inputs)
     function = k.function(k.attrs["f"], captured)
@@ -179,7 +173,7 @@ def _reduce(k: ExternalKernel, *inputs: Any) -> Sequence[Array]:
     return state
 
 
-@_external("DatasetToTFRecord", "ExperimentalDatasetToTFRecord")
+@external("DatasetToTFRecord", "ExperimentalDatasetToTFRecord")
 def _write(k: ExternalKernel, dataset: Any, path: Array, compression_type: Array) -> None:
     compression = compression_named(compression_type)
     compressor = zlib.compressobj(wbits=window_bits(compression)) if compression else None

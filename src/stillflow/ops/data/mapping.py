@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, OutOfRangeError
+from stillflow.graph.functions import named_body
 from stillflow.graph.kernel import Array, Element
 from stillflow.ops.data.background import CORES, map_in_parallel
 from stillflow.ops.data.batching import groups
+from stillflow.ops.data.chunking import ChunkFunction, can_read_ahead, map_in_chunks
 from stillflow.ops.data.pipeline import (
     AUTOTUNE,
     Dataset,
@@ -44,9 +46,12 @@ def _until_out_of_range(stage: Stage, stream: Stream) -> Stream:
 def _map(stage: Stage, source: Dataset, captured: list[Any], parallel_calls: int = 1) -> Stream:
     if parallel_calls != AUTOTUNE:
         require_positive(num_parallel_calls=parallel_calls)
-    # Threads would draw seeded random numbers in a different order each time.
-    if parallel_calls == 1 or stage.is_seeded("f"):
-        mapped: Stream = map(stage.function("f", captured), stage.open(source))
+    many = ChunkFunction(named_body(stage.op.graph, stage.attrs["f"]), captured)
+    mapped: Stream
+    if many.is_possible and can_read_ahead(source):
+        mapped = map_in_chunks(stage.function("f", captured), many, stage.open(source))
+    elif parallel_calls == 1 or stage.is_seeded("f"):  # threads would draw its numbers in varying order
+        mapped = map(stage.function("f", captured), stage.open(source))
     else:
         context = dataclasses.replace(stage.context)
         mapped = map_in_parallel(

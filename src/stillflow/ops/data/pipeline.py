@@ -14,10 +14,9 @@ from stillflow.base.shapes import Shape
 from stillflow.graph.functions import Body, named_body
 from stillflow.graph.kernel import Array, Callee, Element, ExternalKernel, Running
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Effect, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.signatures import arg_dtypes, is_list
-from stillflow.ops.queues.elements import Handled, behind
+from stillflow.ops.queues.elements import Handled, behind, external
 
 Stream: TypeAlias = Iterator[Element]
 T = TypeVar("T")
@@ -133,8 +132,7 @@ def dataset_op(*op_types: str, was_experimental: bool = False) -> Callable[[F], 
     op_types += (f"Experimental{op_types[0]}",) * was_experimental
 
     def register(start: F) -> F:
-        no_gradient(*op_types)
-        kernel(*op_types, shape=_dataset_shape, effect=Effect.EXTERNAL)(
+        external(*op_types, shape=_dataset_shape)(
             lambda k, *inputs: Dataset(k, kind, start, arguments_of(k, inputs))
         )
         return start

@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import secrets
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -112,11 +114,13 @@ def _shuffled(stream: Stream, size: int, words: Iterator[int]) -> Stream:
 
 @dataset_op("ShuffleDataset")
 def _shuffle(stage: Stage, source: Dataset, size: int, seed: int, seed2: int) -> Stream:
-    if stage.attrs["reshuffle_each_iteration"]:
-        seeds = stage.remembered((seed, seed2), lambda: endless_words(seed, seed2))
-        seed, seed2 = next(seeds), next(seeds)
-    elif not seed and not seed2:
-        seed = stage.remembered("seed", lambda: next(endless_words(0, 0)) + 1)
+    # A dataset's seeds go on from one pass to the next, and start again with the iterator.
+    passes = stage.remembered("seeds", weakref.WeakKeyDictionary[Dataset, Iterator[int]])
+    if stage.dataset not in passes:
+        words = endless_words(seed, seed2)
+        fixed = (seed, seed2) if seed or seed2 else (secrets.randbits(63), 1)
+        passes[stage.dataset] = words if stage.attrs["reshuffle_each_iteration"] else itertools.cycle(fixed)
+    seed, seed2 = itertools.islice(passes[stage.dataset], 2)
     return _shuffled(stage.open(source), size, endless_words(seed, seed2))
 
 

@@ -11,8 +11,16 @@ from stillflow.base.errors import DataLossError, InvalidArgumentError, OpError
 from stillflow.base.provenance import Sources
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
+from stillflow.graph.registry import Effect, ShapeRule, kernel, no_gradient
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def external(*op_types: str, shape: ShapeRule | None = None) -> Callable[[F], F]:
+    """Registers the kernel of ops that work on the session's objects, and have no gradient."""
+    no_gradient(*op_types)
+    return kernel(*op_types, shape=shape, effect=Effect.EXTERNAL)
 
 
 class Handled:

@@ -11,20 +11,18 @@ from stillflow.base.errors import CancelledError, InvalidArgumentError, OutOfRan
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Effect, ShapeRule, kernel, no_gradient
+from stillflow.graph.registry import ShapeRule
 from stillflow.graph.shape_query import scalar
 from stillflow.ops.queues import elements
 from stillflow.ops.queues.channel import Channel
-from stillflow.ops.queues.elements import Handled, behind
+from stillflow.ops.queues.elements import Handled, behind, external
 from stillflow.ops.queues.orders import FirstInFirstOut, LowestFirst, Order, Shuffled
 from stillflow.ops.random.philox import endless_words
 
 
 def both_versions(*op_types: str, shape: ShapeRule | None = None) -> Any:
     """Registers a kernel for ops with ref handles and for their V2 forms, with resource handles."""
-    op_types += tuple(f"{op_type}V2" for op_type in op_types)
-    no_gradient(*op_types)
-    return kernel(*op_types, shape=shape, effect=Effect.EXTERNAL)
+    return external(*op_types, *(f"{op_type}V2" for op_type in op_types), shape=shape)
 
 
 def _order(kind: str, attrs: dict[str, Any]) -> Order:
@@ -92,14 +90,14 @@ class Queue(Handled):
 
 
 @both_versions("FIFOQueue", "RandomShuffleQueue", "PaddingFIFOQueue", "PriorityQueue", shape=scalar)
-def _queue(k: ExternalKernel) -> Queue:
+def _queue(k: ExternalKernel) -> Array:
     queue = elements.shared(k, Queue, lambda: Queue(k.op))
     if queue.op is not k.op and (queue.op.type, queue.op.attrs["shapes"]) != (k.op.type, k.attrs["shapes"]):
         raise InvalidArgumentError.of(f"Shared queue {queue.name} has another kind or other shapes.")
-    return queue
+    return np.array(queue, object)  # so that array ops can choose among queues
 
 
-@kernel("FakeQueue", shape=None, effect=Effect.EXTERNAL)
+@external("FakeQueue")
 def _as_ref_handle(k: ExternalKernel, handle: Any) -> Queue:
     return behind(handle, Queue)
 

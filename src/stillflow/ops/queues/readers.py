@@ -89,11 +89,13 @@ class Reader(Handled):
         with self._lock:
             while not found:
                 run.check_alive()  # a queue that repeats empty files for ever never blocks
-                self._file = self._file or self._open_next(run, names)
-                found = list(itertools.islice(self._file, count))
+                # A file that raises is not put back.
+                file, self._file = self._file or self._open_next(run, names), None
+                found = list(itertools.islice(file, count))
                 if len(found) < count or self.has_one_record_per_file:
-                    self._file = None
                     self.files_completed += 1
+                else:
+                    self._file = file
             self.records_produced += len(found)
         return found
 

@@ -4,6 +4,7 @@ from stillflow.api.loops.control_hooks import StopAfterNEvalsHook
 from stillflow.api.loops.evaluation import evaluate_once, evaluate_repeatedly, get_or_create_eval_step
 from stillflow.api.loops.reporting_hooks import SummaryAtEndHook
 from stillflow.api.loops.training import train
+from stillflow.api.queues.bucketing import bucket, bucket_by_sequence_length
 from stillflow.api.saving.management import checkpoints_iterator, wait_for_new_checkpoint
 from stillflow.api.slim.train_ops import (
     add_gradients_summaries,

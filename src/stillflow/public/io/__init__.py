@@ -13,6 +13,7 @@ from stillflow.api.image.codecs import (
     is_jpeg,
 )
 from stillflow.api.parsing.examples import parse_sequence_example
+from stillflow.api.queues.producers import match_filenames_once
 from stillflow.api.sparse.conversion import deserialize_many_sparse, serialize_many_sparse, serialize_sparse
 from stillflow.public import _lazy
 from stillflow.public._parsing import *

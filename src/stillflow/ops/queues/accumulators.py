@@ -1,0 +1,110 @@
+"""Accumulators, which gather the gradients that are not stale and give them out combined."""
+
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import shapes
+from stillflow.base.errors import InvalidArgumentError
+from stillflow.graph.kernel import Array, ExternalKernel
+from stillflow.graph.shape_query import scalar
+from stillflow.ops.queues.elements import behind, external, shared
+from stillflow.ops.queues.monitor import Monitor
+
+
+class Accumulator(Monitor):
+    def __init__(self, attrs: dict[str, Any]) -> None:
+        super().__init__()
+        self.wanted_shape, self.averages = attrs["shape"], attrs["reduction_type"] == "MEAN"
+        self.global_step = 0
+        self.count = 0
+        self.total: Array = None
+        self.slices: list[tuple[Array, Array]] = []
+        """The rows and values of each sparse gradient."""
+
+    def check_shape(self, shape: shapes.Shape, earlier: shapes.Shape) -> None:
+        for wanted in (self.wanted_shape, earlier):
+            if not shapes.compatible(shape, wanted):
+                raise InvalidArgumentError.of(
+                    f"Shape mismatch: expected {shapes.show(wanted)}, got {shapes.show(shape)}"
+                )
+
+    def take(self, k: ExternalKernel, required: Array) -> tuple[int, Array, list[tuple[Array, Array]]]:
+        if required <= 0:
+            raise InvalidArgumentError.of(f"Argument num_required must be positive, but was {required}")
+        with self.changing(k, lambda: self.count >= required):
+            taken = self.count, self.total, self.slices
+            self.count, self.total, self.slices = 0, None, []
+            self.global_step += 1
+        return taken
+
+
+def _with_resource_form(op_type: str, shape: Any = None) -> Any:
+    return external(op_type, f"Resource{op_type}", shape=shape)
+
+
+@external(
+    "ConditionalAccumulator", "ResourceConditionalAccumulator", "SparseConditionalAccumulator", shape=scalar
+)
+def _accumulator(k: ExternalKernel) -> Accumulator:
+    return shared(k, Accumulator, lambda: Accumulator(k.attrs))
+
+
+@_with_resource_form("AccumulatorNumAccumulated", scalar)
+def _count(k: ExternalKernel, handle: Any) -> int:
+    return behind(handle, Accumulator).count
+
+
+@_with_resource_form("AccumulatorSetGlobalStep")
+def _set_global_step(k: ExternalKernel, handle: Any, step: Array) -> None:
+    with (accumulator := behind(handle, Accumulator)).changing(k):
+        accumulator.global_step = step.item()
+
+
+@_with_resource_form("AccumulatorApplyGradient")
+def _apply(k: ExternalKernel, handle: Any, local_step: Array, gradient: Array) -> None:
+    with (accumulator := behind(handle, Accumulator)).changing(k):
+        if local_step >= accumulator.global_step:
+            total = accumulator.total
+            accumulator.check_shape(gradient.shape, None if total is None else total.shape)
+            accumulator.total = gradient.copy() if total is None else total + gradient
+            accumulator.count += 1
+
+
+@_with_resource_form("AccumulatorTakeGradient")
+def _take(k: ExternalKernel, handle: Any, required: Array) -> Array:
+    count, total, _ = (accumulator := behind(handle, Accumulator)).take(k, required)
+    return total / count if accumulator.averages else total
+
+
+@external("SparseAccumulatorApplyGradient")
+def _apply_slices(
+    k: ExternalKernel, handle: Any, local_step: Array, rows: Array, values: Array, shape: Array
+) -> None:
+    if rows.ndim != 1 or values.shape[:1] != rows.shape:
+        raise InvalidArgumentError.of(
+            f"Expected a vector of indices and a row of values for each, not {rows.shape} and {values.shape}."
+        )
+    with (accumulator := behind(handle, Accumulator)).changing(k):
+        if local_step >= accumulator.global_step:
+            if k.attrs["has_known_shape"]:
+                accumulator.check_shape(tuple(shape.tolist()), None)
+            earlier = (None, *accumulator.slices[0][1].shape[1:]) if accumulator.slices else None
+            accumulator.check_shape((None, *values.shape[1:]), earlier)
+            height = shapes.dim_at(accumulator.wanted_shape, 0)
+            if height is not None and (rows >= height).any():
+                raise InvalidArgumentError.of(f"Shape mismatch: slice {rows.max()} is not below {height}.")
+            accumulator.slices.append((rows.copy(), values.copy()))
+            accumulator.count += 1
+
+
+@external("SparseAccumulatorTakeGradient")
+def _take_slices(k: ExternalKernel, handle: Any, required: Array) -> list[Array]:
+    """A row's mean is over the gradients that had that row."""
+    accumulator = behind(handle, Accumulator)
+    given, values = map(np.concatenate, zip(*accumulator.take(k, required)[2]))
+    rows, positions, counts = np.unique(given, return_inverse=True, return_counts=True)
+    total = k.scatter(np.zeros((len(rows), *values.shape[1:]), values.dtype), positions, values, "add")
+    height = shapes.dim_at(accumulator.wanted_shape, 0)
+    combined = (total.T / counts).T if accumulator.averages else total
+    return [rows, combined, np.array([-1 if height is None else height, *values.shape[1:]])]

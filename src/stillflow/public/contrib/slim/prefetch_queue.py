@@ -1,0 +1,1 @@
+from stillflow.api.slim.providers import prefetch_queue

@@ -1,0 +1,1 @@
+from stillflow.api.queues.runners import running_queues as QueueRunners

@@ -1,0 +1,1 @@
+from stillflow.api.queues.staging import StagingArea
