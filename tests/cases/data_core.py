@@ -64,7 +64,9 @@ DATASETS = {
         .padded_batch(2, {"s": tf.TensorShape([None, 2]), "x": []}, {"s": "-", "x": np.int64(0)}, True)
     ),
     "padded_too_small": lambda tf, D: D.range(4).map(tf.range).padded_batch(2, [2]),
-    "unbatch": lambda tf, D: D.range(5).map(lambda x: (x, "a")).batch(2).apply(tf.data.experimental.unbatch()),
+    "unbatch": lambda tf, D: (
+        D.range(5).map(lambda x: (x, "a")).batch(2).apply(tf.data.experimental.unbatch())
+    ),
     "window": lambda tf, D: D.range(9).window(3, 2, 2).flat_map(lambda window: window.batch(3)),
     "window_pairs": lambda tf, D: (
         D.range(9).enumerate().window(2, 3, 1, True).flat_map(lambda a, b: D.zip((a, b)).batch(2))
@@ -87,7 +89,9 @@ DATASETS = {
     "cache": lambda tf, D: D.range(3).shuffle(3).cache().repeat(2),
     "cache_file": lambda tf, D: D.range(2).map(lambda x: (tf.random_uniform([], seed=1), "a")).cache("kept"),
     "sparse_slices": lambda tf, D: D.from_tensor_slices(sparse(tf)).map(lambda x: x * 2.0).batch(2),
-    "sparse_unbatch": lambda tf, D: D.from_tensors((sparse(tf), [1, 2, 3])).apply(tf.data.experimental.unbatch()),
+    "sparse_unbatch": lambda tf, D: D.from_tensors((sparse(tf), [1, 2, 3])).apply(
+        tf.data.experimental.unbatch()
+    ),
     "sparse_triples": lambda tf, D: D.from_sparse_tensor_slices(sparse(tf)),
     "generator": lambda tf, D: D.from_generator(
         counted, ({"n": tf.int32, "row": tf.float32}, tf.string), ({"n": [], "row": [None]}, []), args=[3]
@@ -121,9 +125,7 @@ for name, build in DATASETS.items():
 def one_shot(tf):
     tf.set_random_seed(2)
     scale = tf.constant(3, tf.int64)
-    dataset = (
-        tf.data.Dataset.range(scale * 5).take(4).map(lambda x: x * scale).shuffle(4, seed=3).repeat(2)
-    )
+    dataset = tf.data.Dataset.range(scale * 5).take(4).map(lambda x: x * scale).shuffle(4, seed=3).repeat(2)
     element = tf.data.make_one_shot_iterator(dataset).get_next()
     values = []
     for _ in range(2):

@@ -19,14 +19,18 @@ def bucketed(tf, D, E, **options):
 
 
 def summing(E):
-    return E.Reducer(lambda key: (key, 0.0), lambda state, x: (state[0] + x, state[1] + 1), lambda a, b: (b, a))
+    return E.Reducer(
+        lambda key: (key, 0.0), lambda state, x: (state[0] + x, state[1] + 1), lambda a, b: (b, a)
+    )
 
 
 def examples(tf):
     def example(number):
         feature = tf.train.Feature(int64_list=tf.train.Int64List(value=[number] * number))
         one = tf.train.Feature(float_list=tf.train.FloatList(value=[number]))
-        return tf.train.Example(features=tf.train.Features(feature={"v": feature, "f": one})).SerializeToString()
+        return tf.train.Example(
+            features=tf.train.Features(feature={"v": feature, "f": one})
+        ).SerializeToString()
 
     return [example(number) for number in range(5)]
 
@@ -49,21 +53,30 @@ DATASETS = {
     "random": lambda tf, D, E: E.RandomDataset(5).take(6),
     "unique": lambda tf, D, E: D.from_tensor_slices(list("abacb")).apply(E.unique()),
     "ignore_errors": lambda tf, D, E: (
-        D.from_tensor_slices(["1", "x", "3"]).map(tf.string_to_number).apply(E.ignore_errors()).filter(lambda x: True)
+        D.from_tensor_slices(["1", "x", "3"])
+        .map(tf.string_to_number)
+        .apply(E.ignore_errors())
+        .filter(lambda x: True)
     ),
     "dense_to_sparse": lambda tf, D, E: rows(tf, D).take(3).apply(E.dense_to_sparse_batch(2, [None])),
     "dense_to_sparse_too_long": lambda tf, D, E: rows(tf, D).take(3).apply(E.dense_to_sparse_batch(2, [4])),
     "group_by_window": lambda tf, D, E: D.range(11).apply(
-        E.group_by_window(lambda x: -x % 3, lambda key, window: window.batch(9), window_size_func=lambda x: x + 2)
+        E.group_by_window(
+            lambda x: -x % 3, lambda key, window: window.batch(9), window_size_func=lambda x: x + 2
+        )
     ),
     "group_by_reducer": lambda tf, D, E: D.range(7).apply(E.group_by_reducer(lambda x: -x % 3, summing(E))),
     "buckets": bucketed,
     "buckets_to_boundary": functools.partial(bucketed, pad_to_bucket_boundary=True, padding_values=-1),
     "choose": lambda tf, D, E: E.choose_from_datasets([D.range(1), D.range(5, 8)], D.range(2).repeat()),
     "sample": lambda tf, D, E: E.sample_from_datasets([D.range(6), D.range(10, 16)], [0.3, 0.7], 4).batch(12),
-    "sliding": lambda tf, D, E: D.range(8).apply(tf.contrib.data.sliding_window_batch(3, None, 2, 2)).filter(lambda x: True),
+    "sliding": lambda tf, D, E: (
+        D.range(8).apply(tf.contrib.data.sliding_window_batch(3, None, 2, 2)).filter(lambda x: True)
+    ),
     "drop_remainder": lambda tf, D, E: D.range(5).apply(tf.contrib.data.batch_and_drop_remainder(2)),
-    "parse": lambda tf, D, E: D.from_tensor_slices(examples(tf)).batch(3).apply(E.parse_example_dataset(features(tf))),
+    "parse": lambda tf, D, E: (
+        D.from_tensor_slices(examples(tf)).batch(3).apply(E.parse_example_dataset(features(tf)))
+    ),
 }
 
 
@@ -89,12 +102,18 @@ def csv_files(tf):
             file.write(TABLE)
         made = functools.partial(E.make_csv_dataset, "*.csv", 2, na_value="NA", num_epochs=1, shuffle=False)
         datasets = [
-            E.CsvDataset("table.csv", [tf.int32, ["?"], [0.0]], header=True, na_value="NA", select_cols=[0, 1, 2]),
+            E.CsvDataset(
+                "table.csv", [tf.int32, ["?"], [0.0]], header=True, na_value="NA", select_cols=[0, 1, 2]
+            ),
             E.CsvDataset("table.csv", [tf.string, tf.float32], select_cols=[1, 2]),
             made(label_name="id"),
             made(select_columns=["score", 0], column_defaults=[tf.int64, [-1.0]]),
         ]
-        return [drained(tf, x) for x in datasets], raised(made, label_name="z"), raised(made, select_columns=["z"])
+        return (
+            [drained(tf, x) for x in datasets],
+            raised(made, label_name="z"),
+            raised(made, select_columns=["z"]),
+        )
 
 
 @cases.probe
@@ -102,7 +121,9 @@ def records_written_and_read(tf):
     E = tf.data.experimental
     with in_scratch_folder():
         with tf.Session() as sess:
-            sess.run(E.TFRecordWriter("a.rec", "GZIP").write(tf.data.Dataset.from_tensor_slices(examples(tf))))
+            sess.run(
+                E.TFRecordWriter("a.rec", "GZIP").write(tf.data.Dataset.from_tensor_slices(examples(tf)))
+            )
         dataset = E.make_batched_features_dataset(
             "*.rec", 3, features(tf), label_key="f", reader_args=["GZIP"], num_epochs=2, shuffle_seed=1
         )
@@ -115,7 +136,9 @@ def sqlite(tf):
         connection = sqlite3.connect("a.db")
         connection.executescript("create table t (a, b); insert into t values ('x', 1.5), (2, 3);")
         connection.close()
-        return drained(tf, tf.data.experimental.SqlDataset("sqlite", "a.db", "select * from t", (tf.string, tf.float64)))
+        return drained(
+            tf, tf.data.experimental.SqlDataset("sqlite", "a.db", "select * from t", (tf.string, tf.float64))
+        )
 
 
 @cases.probe

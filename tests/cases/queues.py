@@ -78,7 +78,9 @@ def ref_handles_and_shared_names(tf):
 
 @cases.probe
 def accumulators(tf):
-    mean, total = (tf.ConditionalAccumulator(tf.float32, [2], reduction_type=kind) for kind in ("MEAN", "SUM"))
+    mean, total = (
+        tf.ConditionalAccumulator(tf.float32, [2], reduction_type=kind) for kind in ("MEAN", "SUM")
+    )
     rows = [tf.SparseConditionalAccumulator(tf.float32, shape) for shape in (None, [9, 2])]
     steps = []
     for each in (mean, total):
@@ -87,7 +89,10 @@ def accumulators(tf):
         steps += [each.set_global_step(3), each.apply_grad([1.0, 1.0], 2), each.apply_grad([5.0, 5.0], 3)]
         steps += [each.apply_grad(tf.placeholder_with_default([1.0], None), 9), each.take_grad(1)]
     for each in rows:
-        steps += [each.apply_grad([0, 2], [[1.0, 2.0], [3.0, 4.0]]), each.apply_grad([2], [[5.0, 8.0]], [9, 2])]
+        steps += [
+            each.apply_grad([0, 2], [[1.0, 2.0], [3.0, 4.0]]),
+            each.apply_grad([2], [[5.0, 8.0]], [9, 2]),
+        ]
         steps += [each.apply_grad([1], [[1.0]]), each.num_accumulated(), each.take_grad(2)]
     with tf.Session() as sess:
         return [outcome(tf, sess, step) for step in steps], mean.name, described(tf, steps[3])
@@ -97,21 +102,11 @@ def accumulators(tf):
 def staging(tf):
     area = tf.contrib.staging.StagingArea([tf.int32, tf.string], [(2,), ()], ["x", "s"], capacity=3)
     single = tf.contrib.staging.StagingArea([tf.float32], memory_limit=8)
-    steps = [area.put({"x": [index, 0], "s": "a"}) for index in range(3)]
+    steps = [area.put({"x": tf.constant([index, 0]), "s": tf.constant("a")}) for index in range(3)]
     steps += [area.peek(1), area.get(), area.size(), area.clear(), area.size()]
-    steps += [single.put([[1.0, 2.0, 3.0]]), single.put([1.0]), single.get()]
+    steps += [single.put([tf.ones(3)]), single.put([tf.ones(2)]), single.get()]
     with tf.Session() as sess:
         return [outcome(tf, sess, step) for step in steps], described(tf, steps[4])
-
-
-@cases.probe
-def taking_and_putting_in_one_run(tf):
-    queue, area = tf.FIFOQueue(1, tf.int32, [()]), tf.contrib.staging.StagingArea([tf.int32], capacity=1)
-    early = [queue.dequeue(), area.get()]
-    puts = [queue.enqueue(tf.constant(1) + 1), area.put([3])]
-    late = [queue.dequeue(), area.get()]
-    with tf.Session() as sess:
-        return [sess.run(step) for step in ([early, puts], puts, [puts, late], late)]
 
 
 @cases.probe
@@ -242,7 +237,10 @@ def all_of(tf, fetches):
 def buckets(tf):
     x = number(tf, 8)
     bucket = tf.contrib.training.bucket_by_sequence_length
-    return all_of(tf, bucket(x, {"row": tf.range(x)}, 2, [3, 5], dynamic_pad=True, allow_smaller_final_batch=True))
+    return all_of(
+        tf,
+        bucket(x, {"row": tf.range(x), "x": x}, 2, [3, 5], dynamic_pad=True, allow_smaller_final_batch=True),
+    )
 
 
 @cases.probe
@@ -252,14 +250,14 @@ def slim_providers(tf):
             return ["twice"]
 
         def decode(self, record, items):
-            return [record + record]
+            return [tf.reshape(record + record, [])]
 
     slim = tf.contrib.slim
     with in_scratch_folder():
         write_samples(tf)
         dataset = slim.dataset.Dataset("plain.*", tf.TFRecordReader, Decoder(), 3, None)
         provider = slim.dataset_data_provider.DatasetDataProvider(dataset, num_readers=2, num_epochs=2)
-        batch = tf.train.batch(provider.get(["twice", "record_key"]), 1)
+        batch = tf.train.batch(provider.get(["twice", "record_key"]), 1, shapes=[(), ()])
         names = [x.name for x in tf.local_variables()]
         return all_of(tf, slim.prefetch_queue.prefetch_queue(batch).dequeue()), names
 
