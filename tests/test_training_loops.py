@@ -4,6 +4,7 @@ import json
 import signal
 
 import numpy as np
+import pandas
 import pytest
 
 import stillflow as tf
@@ -99,7 +100,7 @@ def test_shuffled_arrays_keep_rows_together_and_follow_the_seed():
 
 
 def test_pandas_input():
-    pandas = pytest.importorskip("pandas")
+
     frame = pandas.DataFrame({"age": [1.5, 2.5], "city": ["Köln", "Lyon"]})
     features, labels = tf.Session().run(
         tf.estimator.inputs.pandas_input_fn(frame, frame.age > 2, shuffle=False)()
@@ -110,6 +111,10 @@ def test_pandas_input():
 def constant_model(features, mode):
     loss = tf.get_variable("w", initializer=1.0) * 1
     return tf.estimator.EstimatorSpec(mode, loss[None], loss, tf.assign_add(tf.train.get_global_step(), 1))
+
+
+def no_input():
+    return {}
 
 
 def receive():
@@ -123,8 +128,8 @@ def test_predicting_leaves_the_default_graph_alone(tmp_path, graph):
 
 
 def test_the_best_exporter_remembers_earlier_jobs(tmp_path):
-    model = tf.estimator.Estimator(constant_model, tmp_path).train(dict, steps=1)
-    first = model.evaluate(dict, 1)
+    model = tf.estimator.Estimator(constant_model, tmp_path).train(no_input, steps=1)
+    first = model.evaluate(no_input, 1)
 
     def exports(results):
         exporter = tf.estimator.BestExporter(serving_input_receiver_fn=receive)
@@ -135,7 +140,7 @@ def test_the_best_exporter_remembers_earlier_jobs(tmp_path):
 
 
 def test_a_failed_export_leaves_nothing_behind(tmp_path):
-    model = tf.estimator.Estimator(constant_model, tmp_path).train(dict, steps=1)
+    model = tf.estimator.Estimator(constant_model, tmp_path).train(no_input, steps=1)
     with pytest.raises(tf.errors.NotFoundError):
         model.export_saved_model(tmp_path / "export", receive, {"notes": tmp_path / "missing"})
     assert not list((tmp_path / "export").iterdir())
@@ -146,8 +151,8 @@ def test_the_evaluator_task_follows_the_chief(tmp_path, monkeypatch):
         task = {"cluster": {"chief": ["localhost:0"]}, "task": {"type": kind, "index": 0}}
         monkeypatch.setenv("TF_CONFIG", json.dumps(task))
         model = tf.estimator.Estimator(constant_model, tmp_path)
-        evaluation = tf.estimator.EvalSpec(dict, 1, start_delay_secs=0)
-        tf.estimator.train_and_evaluate(model, tf.estimator.TrainSpec(dict, 2), evaluation)
+        evaluation = tf.estimator.EvalSpec(no_input, 1, start_delay_secs=0)
+        tf.estimator.train_and_evaluate(model, tf.estimator.TrainSpec(no_input, 2), evaluation)
         return tf.contrib.estimator.read_eval_metrics(model.eval_dir())
 
     assert (run("chief"), run("evaluator")) == ({}, {2: {"loss": 1.0}})
