@@ -160,6 +160,14 @@ def flat_classes(labels: Any, predictions: Any, weights: Any) -> tuple[Tensor, T
     return labels, predictions, weights_like(weights, to_double(labels))
 
 
+def iou_of(matrix: Any) -> Tensor:
+    """The mean over the classes that occur in a confusion matrix."""
+    shared = to_float(raw.DiagPart(matrix))
+    union = to_float(reduce_sum(matrix, 0)) + to_float(reduce_sum(matrix, 1)) - shared
+    classes_seen = reduce_sum(to_float(raw.NotEqual(union, 0.0)))
+    return div_no_nan(reduce_sum(div_no_nan(shared, union)), classes_seen, name="mean_iou")
+
+
 def mean_iou(
     labels: Any,
     predictions: Any,
@@ -176,11 +184,7 @@ def mean_iou(
         labels, predictions, weights = flat_classes(labels, predictions, weights)
         batch = confusion_matrix(labels, predictions, num_classes, dtypes.float64, weights=weights)
         matrix, update = running_sum("total_confusion_matrix", batch, [num_classes, num_classes])
-        shared = to_float(raw.DiagPart(matrix))
-        union = to_float(reduce_sum(matrix, 0)) + to_float(reduce_sum(matrix, 1)) - shared
-        classes_seen = reduce_sum(to_float(raw.NotEqual(union, 0.0)))
-        value = div_no_nan(reduce_sum(div_no_nan(shared, union)), classes_seen, name="mean_iou")
-        return collected((value, update), metrics_collections, updates_collections)
+        return collected((iou_of(matrix), update), metrics_collections, updates_collections)
 
 
 def mean_per_class_accuracy(

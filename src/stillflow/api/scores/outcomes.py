@@ -51,21 +51,22 @@ def _probabilities(predictions: Any) -> Tensor:
         return identity(predictions)
 
 
-def counts_at(
+def batch_counts(
     outcomes: Sequence[str], labels: Any, predictions: Any, thresholds: Sequence[float], weights: Any
-) -> list[Metric]:
-    """For each outcome, its running count at every threshold."""
+) -> list[Tensor]:
+    """For each outcome, its count at every threshold."""
     labels, predictions, weights = aligned(cast(labels, dtypes.bool), _probabilities(predictions), weights)
     weights = reshape(weights_like(weights, predictions), [1, -1])
     above = reshape(predictions, [1, -1]) > np.array(thresholds, np.float32)[:, None]
     labels = reshape(labels, [1, -1])
-    sums = {
-        outcome: running_sum(
-            outcome, reduce_sum(_matches(outcome, labels, above) * weights, 1), [len(thresholds)]
-        )
-        for outcome in ALL
-        if outcome in outcomes
-    }
+    return [reduce_sum(_matches(outcome, labels, above) * weights, 1) for outcome in outcomes]
+
+
+def counts_at(
+    outcomes: Sequence[str], labels: Any, predictions: Any, thresholds: Sequence[float], weights: Any
+) -> list[Metric]:
+    counts = dict(zip(outcomes, batch_counts(outcomes, labels, predictions, thresholds, weights)))
+    sums = {kind: running_sum(kind, counts[kind], [len(thresholds)]) for kind in ALL if kind in counts}
     return [sums[outcome] for outcome in outcomes]
 
 
@@ -171,7 +172,7 @@ def even_thresholds(count: int, last: float = 1 + EPSILON) -> list[float]:
     return [-EPSILON, *np.linspace(0, 1, count)[1:-1], last]
 
 
-def _interpolated_precision_area(tp: Tensor, fn: Tensor, _: Tensor, fp: Tensor) -> Tensor:
+def interpolated_precision_area(tp: Tensor, fn: Tensor, _: Tensor, fp: Tensor) -> Tensor:
     """Takes the counts, not the precision, as linear between thresholds (Davis and Goadrich, 2006)."""
     predicted = tp + fp
     wide, narrow, gained = predicted[:-1], predicted[1:], tp[:-1] - tp[1:]
@@ -187,6 +188,10 @@ _HEIGHTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "minoring": raw.Minimum,
     "majoring": raw.Maximum,
 }
+
+
+def area_under(x: Tensor, y: Tensor, summation_method: str) -> Tensor:
+    return reduce_sum((x[:-1] - x[1:]) * _HEIGHTS[summation_method](y[:-1], y[1:]))
 
 
 def auc(
@@ -218,19 +223,19 @@ def auc(
             x, y = fp / (fp + tn + smoothing), found
         else:
             x, y = found, (tp + smoothing) / (tp + fp + smoothing)
-        return reduce_sum((x[:-1] - x[1:]) * _HEIGHTS[summation_method](y[:-1], y[1:]))
+        return area_under(x, y, summation_method)
 
     interpolated = (curve, summation_method) == ("PR", "careful_interpolation")
     with variable_scope(name, "auc", (labels, predictions, weights)):
         sums = counts_at(ALL, labels, predictions, cuts, weights)
         return collected(
-            derived(_interpolated_precision_area if interpolated else area, sums),
+            derived(interpolated_precision_area if interpolated else area, sums),
             metrics_collections,
             updates_collections,
         )
 
 
-def _require_rate(name: str, rate: float) -> None:
+def require_rate(name: str, rate: float) -> None:
     if not 0 <= rate <= 1:
         raise ValueError(f"`{name}` must be in the range [0, 1].")
 
@@ -245,7 +250,7 @@ def sensitivity_at_specificity(
     updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:
-    _require_rate("specificity", specificity)
+    require_rate("specificity", specificity)
 
     def at_nearest(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor) -> Tensor:
         return raw.Gather(fraction(tp, fn), argmin(abs_(fraction(tn, fp) - specificity), 0))
@@ -265,7 +270,7 @@ def specificity_at_sensitivity(
     updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:
-    _require_rate("sensitivity", sensitivity)
+    require_rate("sensitivity", sensitivity)
 
     def at_nearest(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor) -> Tensor:
         # Of the thresholds that come equally near, the highest is the most specific.
