@@ -66,6 +66,12 @@ class Progbar:
             sys.stdout.flush()
             self._shown_length, self._shown_at = len(line), now
 
+    def finish(self) -> None:
+        """Ends the line, if the target was unknown or has not been reached."""
+        if self.target is None or self._seen_so_far < self.target:
+            self.target = self._seen_so_far
+            self.update(self.target)
+
     def _count(self) -> str:
         if self.target is None:
             return f"{self._seen_so_far:7d}/Unknown"

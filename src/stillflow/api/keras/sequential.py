@@ -52,7 +52,9 @@ class Sequential(Model):
         elif isinstance(layer, InputLayer) and not self._stack:
             self._wire(layer.output, layer.output)
         elif not self._stack and (declared := _declared_input(layer)):
-            start = Input(batch_shape=declared._batch_input_shape, dtype=declared.dtype, name=f"{layer.name}_input")
+            start = Input(
+                batch_shape=declared._batch_input_shape, dtype=declared.dtype, name=f"{layer.name}_input"
+            )
             self._wire(start, self._single(layer(start)))
         else:
             self.built = False

@@ -1,8 +1,14 @@
 """Objects as plain data (`{"class_name": ..., "config": ...}`, or a function's name), and back."""
 
 import inspect
+import json
 from collections.abc import Mapping
 from typing import Any, Self
+
+import numpy as np
+
+from stillflow.base.dtypes import DType
+from stillflow.base.tensor_shape import Dimension, TensorShape
 
 _CUSTOM_OBJECTS: dict[str, Any] = {}
 
@@ -101,3 +107,26 @@ class Configured:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         return cls(**config)
+
+
+def descendants(base: type) -> list[type]:
+    """The classes defined so far that derive from `base`."""
+    return [found for child in base.__subclasses__() for found in (child, *descendants(child))]
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "get_config") or callable(value):
+        return serialize_keras_object(value)
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.tolist()
+    if isinstance(value, TensorShape):
+        return value.as_list()
+    if isinstance(value, Dimension):
+        return value.value
+    if isinstance(value, DType):
+        return value.name
+    raise TypeError(f"Not JSON Serializable: {value!r}. A config may only hold plain data.")
+
+
+def to_json(config: Any, **options: Any) -> str:
+    return json.dumps(config, default=_plain, **options)

@@ -84,6 +84,9 @@ class WeightOwner:
         if not any(variable is weight for weight in self._trainable_weights + self._non_trainable_weights):
             (self._trainable_weights if trainable else self._non_trainable_weights).append(variable)
 
+    def _checkpoint_children(self) -> dict[str, Any]:
+        return self._named
+
     def _members(self) -> list[Any]:
         """The layers and the variables in containers, in the order of their assignment."""
         found = _leaves(self._tracked)

@@ -56,6 +56,7 @@ class Optimizer:
         self._use_locking = use_locking
         self._name = name
         self._slots: dict[str, dict[tuple[Graph, str], Variable]] = {}
+        self._slot_owners: dict[tuple[Graph, str], Variable] = {}
         self._non_slot_dict: dict[tuple[str, Graph | None], Variable] = {}
 
     def get_name(self) -> str:
@@ -178,6 +179,18 @@ class Optimizer:
         own = [var for var in (*self._non_slot_variables(), *slot_variables) if var.graph is graph]
         return sorted(own, key=lambda var: var.name)
 
+    def _checkpoint_children(self) -> dict[str, Variable]:
+        graph = get_default_graph()
+        return dict(
+            sorted((name, var) for (name, owner), var in self._non_slot_dict.items() if owner is graph)
+        )
+
+    def _checkpoint_slots(self) -> dict[str, dict[Variable, Variable]]:
+        return {
+            name: {self._slot_owners[key]: slot for key, slot in self._slots[name].items()}
+            for name in self.get_slot_names()
+        }
+
     def _valid_dtypes(self) -> set[DType]:
         return {dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64}
 
@@ -232,6 +245,7 @@ class Optimizer:
         named = self._slot_dict(slot_name)
         if _var_key(var) not in named:
             named[_var_key(var)] = create(var, *arguments)
+            self._slot_owners[_var_key(var)] = var
         return named[_var_key(var)]
 
     def _get_or_make_slot(self, var: Any, val: Tensor, slot_name: str, op_name: str) -> Variable:

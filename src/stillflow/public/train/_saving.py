@@ -1,5 +1,6 @@
 """Checkpoints."""
 
+from stillflow.api.saving.checkpoint import Checkpoint, CheckpointManager
 from stillflow.api.saving.initializing import init_from_checkpoint, warm_start
 from stillflow.api.saving.management import (
     checkpoint_exists,

@@ -27,7 +27,9 @@ def _as_bool(x: Any) -> Tensor:
     return cast(x, dtypes.bool)
 
 
-def _reduction(name: str, reduce: Callable[..., Tensor], prepare: Any = convert_to_tensor) -> Callable[..., Tensor]:
+def _reduction(
+    name: str, reduce: Callable[..., Tensor], prepare: Any = convert_to_tensor
+) -> Callable[..., Tensor]:
     def reduction(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
         return reduce(prepare(x), axis, keepdims)
 

@@ -105,7 +105,9 @@ def repeat_in_space(x: Any, factors: Sequence[int], data_format: str | None) -> 
     return x
 
 
-def resize_volumes(x: Any, depth_factor: int, height_factor: int, width_factor: int, data_format: str) -> Tensor:
+def resize_volumes(
+    x: Any, depth_factor: int, height_factor: int, width_factor: int, data_format: str
+) -> Tensor:
     return repeat_in_space(x, [depth_factor, height_factor, width_factor], data_format)
 
 
@@ -119,7 +121,10 @@ def resize_images(
         resized = resize_images(last, height_factor, width_factor, "channels_last", interpolation)
         return ordering.transpose(resized, [0, 3, 1, 2])
     x = convert_to_tensor(x)
-    size = [(x.shape[axis].value or shape(x)[axis]) * factor for axis, factor in ((1, height_factor), (2, width_factor))]
+    size = [
+        (x.shape[axis].value or shape(x)[axis]) * factor
+        for axis, factor in ((1, height_factor), (2, width_factor))
+    ]
     op_type = "ResizeNearestNeighbor" if interpolation == "nearest" else "ResizeBilinear"
     return emit(op_type, x, size, half_pixel_centers=True, name=f"resize/{op_type}")
 
@@ -132,5 +137,7 @@ def spatial_2d_padding(x: Any, padding: Any = ((1, 1), (1, 1)), data_format: str
     return pad(x, around_space(padding, (0, 0), data_format))
 
 
-def spatial_3d_padding(x: Any, padding: Any = ((1, 1), (1, 1), (1, 1)), data_format: str | None = None) -> Tensor:
+def spatial_3d_padding(
+    x: Any, padding: Any = ((1, 1), (1, 1), (1, 1)), data_format: str | None = None
+) -> Tensor:
     return spatial_2d_padding(x, padding, data_format)

@@ -12,6 +12,7 @@ from stillflow.api.layers.connectivity import history_of
 from stillflow.api.layers.naming import next_uid
 from stillflow.api.math.casts import cast
 from stillflow.api.math.sequences import range_
+from stillflow.api.train.moving_averages import assign_moving_average
 from stillflow.api.variables import updates
 from stillflow.api.variables.variable import ResourceVariable
 from stillflow.base.arguments import not_supported
@@ -115,15 +116,21 @@ def _seed(seed: int | None) -> int:
     return np.random.randint(10**7) if seed is None else seed
 
 
-def random_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None) -> Tensor:
+def random_normal(
+    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None
+) -> Tensor:
     return random.random_normal(shape, mean, stddev, dtype or floatx(), _seed(seed))
 
 
-def truncated_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None) -> Tensor:
+def truncated_normal(
+    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None
+) -> Tensor:
     return random.truncated_normal(shape, mean, stddev, dtype or floatx(), _seed(seed))
 
 
-def random_uniform(shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: int | None = None) -> Tensor:
+def random_uniform(
+    shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: int | None = None
+) -> Tensor:
     return random.random_uniform(shape, minval, maxval, dtype or floatx(), _seed(seed))
 
 
@@ -156,6 +163,4 @@ def update_sub(x: Any, decrement: Any) -> Any:
 
 
 def moving_average_update(x: Any, value: Any, momentum: Any) -> Any:
-    from stillflow.api.train.moving_averages import assign_moving_average
-
     return assign_moving_average(x, value, momentum, zero_debias=True)

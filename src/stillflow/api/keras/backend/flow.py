@@ -8,6 +8,7 @@ import numpy as np
 
 from stillflow.api.array.searching import where_v2
 from stillflow.api.array.shape import reshape, shape
+from stillflow.api.control_flow import actions, functional
 from stillflow.api.gradients import gradients as symbolic_gradients
 from stillflow.api.grouping import group
 from stillflow.api.keras.session import session_of
@@ -38,7 +39,9 @@ def switch(condition: Any, then_expression: Any, else_expression: Any) -> Any:
             "Rank of `condition` should be less than or equal to rank of `then_expression` and "
             f"`else_expression`: the shapes are {condition.shape} and {chosen.shape}."
         )
-    return where_v2(reshape(condition, raw.ConcatV2([shape(condition), np.ones(missing, "int32")], 0)), chosen, other)
+    return where_v2(
+        reshape(condition, raw.ConcatV2([shape(condition), np.ones(missing, "int32")], 0)), chosen, other
+    )
 
 
 def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
@@ -60,9 +63,7 @@ def stop_gradient(variables: Any) -> Any:
 
 
 def print_tensor(x: Any, message: str = "") -> Tensor:
-    from stillflow.api.printing import print_v2
-
-    with x.graph.control_dependencies([print_v2(message, x, output_stream=sys.stdout)]):
+    with x.graph.control_dependencies([actions.print_(message, x, output_stream=sys.stdout)]):
         return raw.Identity(x)
 
 
@@ -101,7 +102,21 @@ class Function:
         # A list is the values of the inputs, but what is inside it is data.
         values = nest.children(inputs) if nest.is_sequence(inputs) else [inputs]
         # The learning phase is a plain number once it is set, and then there is nothing to feed.
-        feeds = {x: _feedable(value) for x, value in zip(self.inputs, values) if is_tensor(x) and value is not None}
+        feeds = {
+            x: _feedable(value) for x, value in zip(self.inputs, values) if is_tensor(x) and value is not None
+        }
         fetches = [self.outputs, self._updates, self.fetches]
         session = session_of(self._graph)
         return session.run(fetches, feeds | self.feed_dict, self.run_options, self.run_metadata)[0]
+
+
+def map_fn(fn: Callable[..., Any], elems: Any, name: str | None = None, dtype: Any = None) -> Any:
+    return functional.map_fn(fn, elems, dtype, name=name)
+
+
+def foldl(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+    return functional.foldl(fn, elems, initializer, name=name)
+
+
+def foldr(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+    return functional.foldr(fn, elems, initializer, name=name)

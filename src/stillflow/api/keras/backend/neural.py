@@ -47,7 +47,9 @@ def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False
     return -reduce_sum(target * raw.Log(_clipped(output / reduce_sum(output, axis, True))), axis)
 
 
-def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Tensor:
+def sparse_categorical_crossentropy(
+    target: Any, output: Any, from_logits: bool = False, axis: int = -1
+) -> Tensor:
     output = convert_to_tensor(output)
     logits = output if from_logits else _logits_behind(output, "Softmax")
     if logits is None:
@@ -75,7 +77,9 @@ def batch_normalization(
     x: Any, mean: Any, var: Any, beta: Any, gamma: Any, axis: int = -1, epsilon: float = 0.001
 ) -> Tensor:
     if x.shape.ndims == 4 and axis == 1:
-        mean, var, beta, gamma = (None if v is None else reshape(v, [-1, 1, 1]) for v in (mean, var, beta, gamma))
+        mean, var, beta, gamma = (
+            None if v is None else reshape(v, [-1, 1, 1]) for v in (mean, var, beta, gamma)
+        )
     return normalization.batch_normalization(x, mean, var, beta, gamma, epsilon)
 
 
@@ -111,6 +115,8 @@ def ctc_decode(
 ) -> tuple[list[Tensor], Tensor]:
     given = _time_major_logits(y_pred), cast(input_length, dtypes.int32)
     paths, scores = (
-        ctc.ctc_greedy_decoder(*given) if greedy else ctc.ctc_beam_search_decoder(*given, beam_width, top_paths)
+        ctc.ctc_greedy_decoder(*given)
+        if greedy
+        else ctc.ctc_beam_search_decoder(*given, beam_width, top_paths)
     )
     return [raw.SparseToDense(path.indices, path.dense_shape, path.values, -1) for path in paths], scores

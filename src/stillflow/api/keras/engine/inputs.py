@@ -67,7 +67,9 @@ def Input(
         raise ValueError(
             "Please provide to Input either a `shape` or a `tensor` argument. `shape` leaves out the batch."
         )
-    return InputLayer(shape, batch_size, dtype, tensor, sparse, name, ragged, batch_input_shape=batch_shape).output
+    return InputLayer(
+        shape, batch_size, dtype, tensor, sparse, name, ragged, batch_input_shape=batch_shape
+    ).output
 
 
 def get_source_inputs(tensor: Any, layer: Any = None, node_index: int | None = None) -> Any:
@@ -77,4 +79,6 @@ def get_source_inputs(tensor: Any, layer: Any = None, node_index: int | None = N
     if history_of(tensor) is None:
         return tensor
     nodes = Topology([tensor]).nodes
-    return nest.flatten([node.output_tensors for node in nodes if isinstance(node.outbound_layer, InputLayer)])
+    return nest.flatten(
+        [node.output_tensors for node in nodes if isinstance(node.outbound_layer, InputLayer)]
+    )

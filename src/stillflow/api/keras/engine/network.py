@@ -48,7 +48,9 @@ class Network(Layer):
     _nested_inputs: Any
     _nested_outputs: Any
 
-    def __init__(self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(name=name, **kwargs)
         self.supports_masking = False
         self._set_ends([], [])
@@ -112,7 +114,9 @@ class Network(Layer):
         layers = self.layers
         if index is not None:
             if index >= len(layers):
-                raise ValueError(f"Was asked to retrieve layer at index {index} but model only has {len(layers)} layers.")
+                raise ValueError(
+                    f"Was asked to retrieve layer at index {index} but model only has {len(layers)} layers."
+                )
             return layers[index]
         for layer in layers:
             if layer.name == name:
@@ -191,7 +195,11 @@ class Network(Layer):
         return outputs
 
     def _bind(self, inputs: Any) -> dict[Node, Any]:
-        if isinstance(inputs, Mapping) and not isinstance(self._nested_inputs, Mapping) and inputs.keys() >= {*self.input_names}:
+        if (
+            isinstance(inputs, Mapping)
+            and not isinstance(self._nested_inputs, Mapping)
+            and inputs.keys() >= {*self.input_names}
+        ):
             inputs = [inputs[name] for name in self.input_names]
         tensors = nest.flatten(inputs)
         if len(tensors) != len(self.inputs):
@@ -203,7 +211,9 @@ class Network(Layer):
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
         if not self._is_graph_network:
-            raise NotImplementedError("When subclassing the `Model` class, you should implement a `call` method.")
+            raise NotImplementedError(
+                "When subclassing the `Model` class, you should implement a `call` method."
+            )
         with self._passing_on(inputs, training, mask):
             return nest.pack_sequence_as(self._nested_outputs, self._topology.replay(self._bind(inputs)))
 
@@ -225,7 +235,10 @@ class Network(Layer):
         return TRAINING.holding(TRAINING.top() if training is None else training)
 
     def summary(
-        self, line_length: int | None = None, positions: Any = None, print_fn: Callable[[str], Any] | None = None
+        self,
+        line_length: int | None = None,
+        positions: Any = None,
+        print_fn: Callable[[str], Any] | None = None,
     ) -> None:
         if not self.built:
             raise ValueError(

@@ -27,7 +27,9 @@ class TensorFlowOpLayer(Layer):
         self, node_def: Any, name: str, constants: Any = None, trainable: bool = True, dtype: Any = None
     ) -> None:
         super().__init__(trainable, _PREFIX + name, dtype)
-        self.node_def = json_format.ParseDict(node_def, protos.NodeDef()) if isinstance(node_def, dict) else node_def
+        self.node_def = (
+            json_format.ParseDict(node_def, protos.NodeDef()) if isinstance(node_def, dict) else node_def
+        )
         self.constants = {int(index): value for index, value in (constants or {}).items()}
         self.built = True
 
@@ -40,9 +42,13 @@ class TensorFlowOpLayer(Layer):
     def call(self, inputs: Any) -> Any:
         node, graph = self.node_def, get_default_graph()
         if node.op in _CONTROL_FLOW:
-            not_supported(f"Calling a model again that has tf.cond or a loop outside any Lambda layer ({node.name})")
+            not_supported(
+                f"Calling a model again that has tf.cond or a loop outside any Lambda layer ({node.name})"
+            )
         signature = graph.signature(node.op)
-        attrs = signature.defaults | {key: attr_values.decode(x) for key, x in node.attr.items() if key[0] != "_"}
+        attrs = signature.defaults | {
+            key: attr_values.decode(x) for key, x in node.attr.items() if key[0] != "_"
+        }
         types = [dtype for arg in signature.inputs for dtype in arg_dtypes(arg, attrs)]
         given = iter(as_list(inputs))
         operands = [

@@ -34,7 +34,10 @@ def _layer_rows(layer: Any, nodes: set[Any]) -> list[tuple[Any, ...]]:
     first, *more = [f"{x.layer.name}[{x.node_index}][{x.tensor_index}]" for x in origins] or [""]
     count = layer.count_params() if layer.built else "0 (unused)"
     title = f"{layer.name} ({type(layer).__name__})"
-    return [(title, getattr(layer, "output_shape", "multiple"), count, first), *(("", "", "", x) for x in more)]
+    return [
+        (title, getattr(layer, "output_shape", "multiple"), count, first),
+        *(("", "", "", x) for x in more),
+    ]
 
 
 def lines(model: Any, width: int | None, positions: Any) -> Iterator[str]:
@@ -46,7 +49,9 @@ def lines(model: Any, width: int | None, positions: Any) -> Iterator[str]:
     for layer, rule in zip(model.layers, itertools.chain("=", itertools.repeat("_"))):
         yield rule * width
         yield from (_row(cells, ends) for cells in _layer_rows(layer, nodes)[: None if len(ends) > 3 else 1])
-    trainable, fixed = (sum(map(count_params, x)) for x in (model.trainable_weights, model.non_trainable_weights))
+    trainable, fixed = (
+        sum(map(count_params, x)) for x in (model.trainable_weights, model.non_trainable_weights)
+    )
     yield "=" * width
     yield f"Total params: {trainable + fixed:,}"
     yield f"Trainable params: {trainable:,}"

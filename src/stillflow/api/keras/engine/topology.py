@@ -59,9 +59,13 @@ class Topology:
         """Takes in the calls that lead to `tensor`. Their layers go last."""
         known = set(self.layers)
         self._walk(origin_of(tensor).node)
-        self.layers += dict.fromkeys(node.outbound_layer for node in self.nodes if node.outbound_layer not in known)
+        self.layers += dict.fromkeys(
+            node.outbound_layer for node in self.nodes if node.outbound_layer not in known
+        )
 
-    def replay(self, inputs: Mapping[Node, Any], replace: Callable[[Any], Any] = lambda layer: layer) -> list[Any]:
+    def replay(
+        self, inputs: Mapping[Node, Any], replace: Callable[[Any], Any] = lambda layer: layer
+    ) -> list[Any]:
         """The outputs, given a tensor for each input's node, and a layer to call in place of each."""
         results = {node: [tensor] for node, tensor in inputs.items()}
         for node in self.nodes:
@@ -71,6 +75,8 @@ class Topology:
                     origin = node.origins.get(x) if is_tensor(x) else None
                     return x if origin is None else results[origin.node][origin.tensor_index]
 
-                given, args, kwargs = nest.map_structure(current, (node.input_tensors, node.positional, node.arguments))
+                given, args, kwargs = nest.map_structure(
+                    current, (node.input_tensors, node.positional, node.arguments)
+                )
                 results[node] = nest.flatten(replace(node.outbound_layer)(given, *args, **kwargs))
         return [results[origin.node][origin.tensor_index] for origin in self.outputs]

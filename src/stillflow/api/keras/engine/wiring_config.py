@@ -29,7 +29,11 @@ def write(network: Network) -> dict[str, Any]:
     calls = {layer: [node for node in layer.inbound_nodes if node in members] for layer in topology.layers}
 
     def refer(origin: KerasHistory) -> list[Any]:
-        return [origin.layer.name, _first_call(origin.layer) + calls[origin.layer].index(origin.node), origin.tensor_index]
+        return [
+            origin.layer.name,
+            _first_call(origin.layer) + calls[origin.layer].index(origin.node),
+            origin.tensor_index,
+        ]
 
     def describe(node: Node) -> Any:
         def argument(x: Any) -> Any:
@@ -49,13 +53,19 @@ def write(network: Network) -> dict[str, Any]:
         return _listed(nest.pack_sequence_as(structure, [refer(origin) for origin in origins]), structure)
 
     layers = [
-        {"name": layer.name, **catalog.serialize(layer), "inbound_nodes": [] if isinstance(layer, InputLayer) else [describe(node) for node in nodes]}
+        {
+            "name": layer.name,
+            **catalog.serialize(layer),
+            "inbound_nodes": [] if isinstance(layer, InputLayer) else [describe(node) for node in nodes],
+        }
         for layer, nodes in calls.items()
     ]
     return {
         "name": network.name,
         "layers": layers,
-        "input_layers": ends(network._nested_inputs, [KerasHistory(node.outbound_layer, 0, 0) for node in network._entrances]),
+        "input_layers": ends(
+            network._nested_inputs, [KerasHistory(node.outbound_layer, 0, 0) for node in network._entrances]
+        ),
         "output_layers": ends(network._nested_outputs, topology.outputs),
     }
 
@@ -80,10 +90,13 @@ class _NotYet(Exception):
     """A call needs the result of one that has not been made."""
 
 
-def read(config: Mapping[str, Any], custom_objects: Any) -> tuple[Any, Any, list[Any]]:
+def read(config: Mapping[str, Any], make_layer: Callable[[Any], Any]) -> tuple[Any, Any, list[Any]]:
     """Makes the layers and calls them. Gives the inputs, the outputs, and the results of all calls."""
-    layers = {entry["name"]: catalog.deserialize(entry, custom_objects) for entry in config["layers"]}
-    results = {name: [layer.output] if isinstance(layer, InputLayer) else [None] * _first_call(layer) for name, layer in layers.items()}
+    layers = {entry["name"]: make_layer(entry) for entry in config["layers"]}
+    results = {
+        name: [layer.output] if isinstance(layer, InputLayer) else [None] * _first_call(layer)
+        for name, layer in layers.items()
+    }
     waiting = {entry["name"]: collections.deque(entry["inbound_nodes"]) for entry in config["layers"]}
 
     def tensor(reference: Any) -> Any:

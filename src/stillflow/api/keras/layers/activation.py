@@ -38,7 +38,9 @@ class Activation(Elementwise):
 
 
 class ReLU(Elementwise):
-    def __init__(self, max_value: Any = None, negative_slope: Any = 0, threshold: Any = 0, **kwargs: Any) -> None:
+    def __init__(
+        self, max_value: Any = None, negative_slope: Any = 0, threshold: Any = 0, **kwargs: Any
+    ) -> None:
         settings = {"max_value": max_value, "negative_slope": negative_slope, "threshold": threshold}
         for name in ("max_value", "negative_slope"):
             if (settings[name] or 0) < 0:
@@ -84,10 +86,19 @@ class Softmax(Elementwise):
 
 class PReLU(Elementwise):
     def __init__(
-        self, alpha_initializer: Any = "zeros", alpha_regularizer: Any = None, alpha_constraint: Any = None, shared_axes: Any = None, **kwargs: Any
+        self,
+        alpha_initializer: Any = "zeros",
+        alpha_regularizer: Any = None,
+        alpha_constraint: Any = None,
+        shared_axes: Any = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__({"shared_axes": None if shared_axes is None else as_list(shared_axes)}, **kwargs)
-        self._configure(alpha_initializer=alpha_initializer, alpha_regularizer=alpha_regularizer, alpha_constraint=alpha_constraint)
+        self._configure(
+            alpha_initializer=alpha_initializer,
+            alpha_regularizer=alpha_regularizer,
+            alpha_constraint=alpha_constraint,
+        )
 
     def build(self, input_shape: Any) -> None:
         sizes = TensorShape(input_shape).as_list()

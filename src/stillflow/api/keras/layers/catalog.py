@@ -13,7 +13,10 @@ from stillflow.api.layers.layer import Layer
 
 # Below `stillflow.api`, besides those of this package. They load late, as some of them use this module.
 _MODULES = (
-    *(f"layers.{name}" for name in ("core", "convolution", "transposed", "separable", "pooling", "batch_norm")),
+    *(
+        f"layers.{name}"
+        for name in ("core", "convolution", "transposed", "separable", "pooling", "batch_norm")
+    ),
     *(f"keras.{name}" for name in ("engine.inputs", "engine.op_layers", "model", "sequential")),
 )
 # What other releases of Keras call our classes.
@@ -26,7 +29,9 @@ def _classes() -> dict[str, type]:
     classes = {
         name: value
         for path in paths
-        for name, value in inspect.getmembers(importlib.import_module(f"stillflow.api.{path}"), inspect.isclass)
+        for name, value in inspect.getmembers(
+            importlib.import_module(f"stillflow.api.{path}"), inspect.isclass
+        )
         if issubclass(value, Layer) and value.__module__.endswith(path)
     }
     return {"Layer": Layer} | classes | {second: classes[name] for second, name in _SECOND_NAMES.items()}

@@ -38,9 +38,9 @@ def _load(dumped: Any, module: str | None, names: Mapping[str, Any], layer_name:
     content = base64.b64decode(text)
     if not content.startswith(importlib.util.MAGIC_NUMBER):
         raise ValueError(
-            f"The function of Lambda layer {layer_name!r} was saved as bytecode by another version of Python, "
-            f"which this one cannot run. Pass it as custom_objects={{{layer_name!r}: function}}, or build "
-            "the model in code and call load_weights."
+            f"The function of Lambda layer {layer_name!r} was saved as bytecode by another version of "
+            f"Python, which this one cannot run. Pass it as custom_objects={{{layer_name!r}: function}}, "
+            "or build the model in code and call load_weights."
         )
     code = marshal.loads(content.removeprefix(importlib.util.MAGIC_NUMBER))
     scope = {**getattr(sys.modules.get(module or ""), "__dict__", {}), **names}
@@ -102,5 +102,7 @@ class Lambda(Layer):
             elif kind == "lambda":
                 settings[name] = _load(settings[name], module, names, layer_name)
             elif kind == "function":
-                settings[name] = deserialize_keras_object(settings[name], None, names, "function in Lambda layer")
+                settings[name] = deserialize_keras_object(
+                    settings[name], None, names, "function in Lambda layer"
+                )
         return cls(**settings)

@@ -27,7 +27,7 @@ class Merge(ConfiguredLayer):
         if count < 2 or (self._takes_pairs_only and count > 2):
             wanted = "exactly" if self._takes_pairs_only else "at least"
             raise ValueError(
-                f"A `{type(self).__name__}` layer should be called on a list of {wanted} 2 inputs. Got {count}."
+                f"Merge layer {self.name} should be called on a list of {wanted} 2 inputs. Got {count}."
             )
         self.built = True
 
@@ -37,7 +37,12 @@ class Merge(ConfiguredLayer):
     def call(self, inputs: Any) -> Any:
         # Inputs of a lower rank get their new axes just after the batch.
         rank = max(x.shape.ndims or 0 for x in inputs)
-        return self._merge_function([x[(slice(None), *[None] * (rank - len(x.shape)))] if 0 < (x.shape.ndims or 0) < rank else x for x in inputs])
+        return self._merge_function(
+            [
+                x[(slice(None), *[None] * (rank - len(x.shape)))] if 0 < (x.shape.ndims or 0) < rank else x
+                for x in inputs
+            ]
+        )
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         masks = [part for part in nest.flatten(mask) if part is not None]
@@ -77,7 +82,10 @@ class Concatenate(Merge):
     def build(self, input_shape: Any) -> None:
         super().build(input_shape)
         known = [TensorShape(shape).as_list() for shape in input_shape if TensorShape(shape).ndims]
-        others = [TensorShape([size for axis, size in enumerate(sizes) if axis != self.axis % len(sizes)]) for sizes in known]
+        others = [
+            TensorShape([size for axis, size in enumerate(sizes) if axis != self.axis % len(sizes)])
+            for sizes in known
+        ]
         if not all(shape.is_compatible_with(others[0]) for shape in others):
             raise ValueError(
                 "A `Concatenate` layer requires inputs with matching shapes except for the concat axis. "
@@ -91,7 +99,11 @@ class Concatenate(Merge):
         if all(part is None for part in nest.flatten(mask)):
             return None
         spread = [
-            ones_like(x, "bool") if part is None else part[..., None] if len(part.shape) < len(x.shape) else part
+            ones_like(x, "bool")
+            if part is None
+            else part[..., None]
+            if len(part.shape) < len(x.shape)
+            else part
             for x, part in zip(inputs, mask)
         ]
         return arithmetic.all_(arrays.concatenate(spread, self.axis), -1)
@@ -121,7 +133,9 @@ def _function_form(layer: type[Merge]) -> Callable[..., Any]:
     return merge
 
 
-add, subtract, multiply, average, maximum, minimum = map(_function_form, (Add, Subtract, Multiply, Average, Maximum, Minimum))
+add, subtract, multiply, average, maximum, minimum = map(
+    _function_form, (Add, Subtract, Multiply, Average, Maximum, Minimum)
+)
 
 
 def concatenate(inputs: Any, axis: int = -1, **kwargs: Any) -> Any:

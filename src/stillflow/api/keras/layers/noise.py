@@ -52,7 +52,9 @@ class AlphaDropout(_Noise):
     def _disturbed(self, x: Any) -> Any:
         if not 0 < self.rate < 1:
             return x
-        kept = cast(creation.random_uniform(self.noise_shape or shape(x), seed=self.seed) >= self.rate, x.dtype)
+        kept = cast(
+            creation.random_uniform(self.noise_shape or shape(x), seed=self.seed) >= self.rate, x.dtype
+        )
         stddev = ((1 - self.rate) * (1 + self.rate * _SELU_FLOOR**2)) ** 0.5
         return (x * kept + _SELU_FLOOR * (1 - kept - self.rate)) / stddev
 
@@ -68,7 +70,10 @@ class _SpatialDropout(Dropout):
         self.input_spec = InputSpec(ndim=self.rank + 2)
 
     def _get_noise_shape(self, inputs: Any) -> Any:
-        return [size or shape(inputs)[axis] for axis, size in enumerate(around_space([1] * self.rank, None, self.data_format))]
+        return [
+            size or shape(inputs)[axis]
+            for axis, size in enumerate(around_space([1] * self.rank, None, self.data_format))
+        ]
 
 
 class SpatialDropout1D(_SpatialDropout):

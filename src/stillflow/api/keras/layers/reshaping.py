@@ -110,7 +110,11 @@ class _GlobalPooling(_Spatial):
 
     @property
     def _axes(self) -> list[int]:
-        return [axis for axis, spatial in enumerate(arrays.around_space([True] * self.rank, False, self.data_format)) if spatial]
+        return [
+            axis
+            for axis, spatial in enumerate(arrays.around_space([True] * self.rank, False, self.data_format))
+            if spatial
+        ]
 
     def call(self, inputs: Any) -> Any:
         return type(self)._reduce(inputs, self._axes)
@@ -150,7 +154,9 @@ class UpSampling1D(_UpSampling):
 class UpSampling2D(_UpSampling):
     rank = 2
 
-    def __init__(self, size: Any = 2, data_format: str | None = None, interpolation: str = "nearest", **kwargs: Any) -> None:
+    def __init__(
+        self, size: Any = 2, data_format: str | None = None, interpolation: str = "nearest", **kwargs: Any
+    ) -> None:
         super().__init__(size, data_format, **kwargs)
         self._configure(interpolation=interpolation)
 

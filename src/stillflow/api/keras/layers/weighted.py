@@ -121,7 +121,9 @@ class _LocallyConnected(WindowedLayer):
         if implementation != 1:
             not_supported(f"{type(self).__name__} with implementation={implementation}")
         if self.padding != "valid":
-            raise ValueError(f'Invalid border mode for {type(self).__name__} (only "valid" is supported): {padding}')
+            raise ValueError(
+                f'Invalid border mode for {type(self).__name__} (only "valid" is supported): {padding}'
+            )
 
     def _output_length(self, axis: int, length: Any) -> Any:
         return conv_output_length(length, self.kernel_size[axis], self.padding, self.strides[axis])
@@ -132,7 +134,9 @@ class _LocallyConnected(WindowedLayer):
     def build(self, input_shape: Any) -> None:
         sizes = TensorShape(input_shape).as_list()
         if None in sizes[1:]:
-            raise ValueError(f"The inputs to {self.name} should be fully-defined, but have the shape {sizes}.")
+            raise ValueError(
+                f"The inputs to {self.name} should be fully-defined, but have the shape {sizes}."
+            )
         self._positions = self._spatial(self.compute_output_shape(sizes).as_list())
         window = math.prod(self.kernel_size) * sizes[self._channel_axis]
         self.kernel = self._weight("kernel", [math.prod(self._positions), window, self.filters])
@@ -140,7 +144,9 @@ class _LocallyConnected(WindowedLayer):
         self.built = True
 
     def call(self, inputs: Any) -> Any:
-        outputs = convolution.local_conv(inputs, self.kernel, self.kernel_size, self.strides, self._positions, self.data_format)
+        outputs = convolution.local_conv(
+            inputs, self.kernel, self.kernel_size, self.strides, self._positions, self.data_format
+        )
         if self.use_bias:
             outputs = convolution.bias_add(outputs, self.bias, self.data_format)
         return self.activation(outputs)

@@ -15,7 +15,7 @@ from stillflow.base.tensor_shape import TensorShape
 class Wrapper(Layer):
     def __init__(self, layer: Any, **kwargs: Any) -> None:
         if not isinstance(layer, Layer):
-            raise ValueError(f"Please initialize `{type(self).__name__}` layer with a `Layer` instance. You passed: {layer}")
+            raise ValueError(f"Please initialize a wrapper with a `Layer` instance. You passed: {layer}")
         super().__init__(**kwargs)
         self.layer = layer
 
@@ -54,14 +54,16 @@ class TimeDistributed(Wrapper):
     def build(self, input_shape: Any = None) -> None:
         sizes = TensorShape(input_shape).as_list()
         if len(sizes) < 3:
-            raise ValueError(
-                f"`TimeDistributed` Layer should be passed an `input_shape ` with at least 3 dimensions, received: {sizes}"
-            )
+            raise ValueError(f"`TimeDistributed` needs inputs with at least 3 dimensions, received: {sizes}")
         super().build(TensorShape([None, *sizes[2:]]))
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
-        options = accepted(self.layer.call, training=training, mask=None if mask is None else _steps_as_examples(mask))
-        inner = self.layer(_steps_as_examples(inputs), **{key: x for key, x in options.items() if x is not None})
+        options = accepted(
+            self.layer.call, training=training, mask=None if mask is None else _steps_as_examples(mask)
+        )
+        inner = self.layer(
+            _steps_as_examples(inputs), **{key: x for key, x in options.items() if x is not None}
+        )
         outputs = _examples_as_steps(inner, inputs)
         if (inner_mask := mask_of(inner)) is not None:
             outputs._keras_mask = _examples_as_steps(inner_mask, inputs)

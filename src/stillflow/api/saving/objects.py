@@ -1,0 +1,189 @@
+"""Object-based checkpoints, in which a variable is found by the attributes that lead to it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from stillflow.api.keras.session import assign_values, get_session
+from stillflow.api.saving.reading import OBJECT_GRAPH_KEY, CheckpointReader
+from stillflow.api.variables.variable import Variable
+from stillflow.base import files, protos
+from stillflow.formats.checkpoints.bundle_writer import write_bundle
+from stillflow.formats.checkpoints.slices import Piece
+from stillflow.formats.damage import decoding
+
+_VALUE = "VARIABLE_VALUE"
+
+
+def _entries(holder: Any) -> dict[str, Any]:
+    if isinstance(holder, Mapping):
+        return {key: value for key, value in holder.items() if isinstance(key, str)}
+    if isinstance(holder, (list, tuple)):
+        return {str(index): value for index, value in enumerate(holder)}
+    return holder._checkpoint_children() if hasattr(type(holder), "_checkpoint_children") else {}
+
+
+def is_trackable(value: Any) -> bool:
+    if isinstance(value, (Mapping, list, tuple)):
+        return any(map(is_trackable, _entries(value).values()))
+    return isinstance(value, Variable) or hasattr(type(value), "_checkpoint_children")
+
+
+def _children(holder: Any) -> dict[str, Any]:
+    return {name: value for name, value in _entries(holder).items() if is_trackable(value)}
+
+
+def _slots(optimizer: Any) -> Mapping[str, Mapping[Any, Any]]:
+    """By the slot's name, and then by the variable that it belongs to."""
+    return optimizer._checkpoint_slots() if hasattr(type(optimizer), "_checkpoint_slots") else {}
+
+
+def _escaped(name: str) -> str:
+    return name.replace(".", "..").replace("/", ".S")
+
+
+def _describe(root: Any) -> tuple[Any, dict[str, Variable]]:
+    """The graph of objects, and the variables by their keys. Each object is known by its shortest path."""
+    graph, objects, paths, numbers = protos.TrackableObjectGraph(), [root], [""], {id(root): 0}
+
+    def number(value: Any, path: str) -> int:
+        if numbers.setdefault(id(value), len(objects)) == len(objects):
+            objects.append(value)
+            paths.append(path)
+        return numbers[id(value)]
+
+    for holder, path in zip(objects, paths):
+        node = graph.nodes.add()
+        for name, child in _children(holder).items():
+            node.children.add(node_id=number(child, f"{path}{_escaped(name)}/"), local_name=name)
+    for node, holder, path in list(zip(graph.nodes, objects, paths)):
+        for name, slots in _slots(holder).items():
+            for owner in sorted(numbers[id(variable)] for variable in slots if id(variable) in numbers):
+                slot_path = f"{paths[owner]}.OPTIMIZER_SLOT/{path}{_escaped(name)}/"
+                slot = number(slots[objects[owner]], slot_path)
+                node.slot_variables.add(
+                    original_variable_node_id=owner, slot_name=name, slot_variable_node_id=slot
+                )
+    graph.nodes.extend(protos.TrackableObjectGraph.TrackableObject() for _ in objects[len(graph.nodes) :])
+    variables = {}
+    for node, value, path in zip(graph.nodes, objects, paths):
+        if isinstance(value, Variable):
+            variables[key := f"{path}.ATTRIBUTES/{_VALUE}"] = value
+            node.attributes.add(name=_VALUE, full_name=value.op.name, checkpoint_key=key)
+    return graph, variables
+
+
+def variables_of(root: Any) -> list[Variable]:
+    return list(_describe(root)[1].values())
+
+
+def write_objects(root: Any, prefix: str, session: Any) -> None:
+    graph, variables = _describe(root)
+    values = session.run(variables) | {OBJECT_GRAPH_KEY: np.array(graph.SerializeToString(), object)}
+    files.makedirs(os.path.dirname(prefix) or ".")
+    write_bundle(prefix, (Piece.of(key, "", np.asarray(values[key])) for key in sorted(values)))
+
+
+class Restoration:
+    """Objects are matched with the checkpoint's whenever it is asked, so those made later count too."""
+
+    def __init__(self, root: Any, prefix: str | None) -> None:
+        self._root, self._prefix = root, prefix
+        self._reader: Any = None if prefix is None else CheckpointReader(prefix)
+        self._restored: set[Variable] = set()
+        self._nodes: Any = None
+        if prefix is not None and self._reader.has_tensor(OBJECT_GRAPH_KEY):
+            with decoding(prefix, "the object graph"):
+                self._nodes = protos.TrackableObjectGraph.FromString(
+                    self._reader.get_tensor(OBJECT_GRAPH_KEY)
+                ).nodes
+
+    def _matched_objects(self) -> dict[int, Any]:
+        matched, taken, queue = {0: self._root}, {id(self._root)}, [0]
+        for number in queue:
+            children = _children(matched[number])
+            for saved in self._nodes[number].children:
+                child = children.get(saved.local_name)
+                if child is not None and saved.node_id not in matched and id(child) not in taken:
+                    matched[saved.node_id] = child
+                    taken.add(id(child))
+                    queue.append(saved.node_id)
+        for number in queue:
+            slots = _slots(matched[number])
+            for saved in self._nodes[number].slot_variables:
+                owner = matched.get(saved.original_variable_node_id)
+                matched[saved.slot_variable_node_id] = slots.get(saved.slot_name, {}).get(owner)
+        return matched
+
+    def _saved_keys(self) -> Iterator[tuple[int, str]]:
+        for number, node in enumerate(self._nodes or ()):
+            yield from ((number, saved.checkpoint_key) for saved in node.attributes if saved.name == _VALUE)
+
+    def _keys(self) -> dict[Variable, str]:
+        if self._reader is None:
+            return {}
+        if self._nodes is None:
+            # What tf.train.Saver wrote goes by the variables' names.
+            return {x: x.op.name for x in variables_of(self._root) if self._reader.has_tensor(x.op.name)}
+        matched = self._matched_objects()
+        return {
+            matched[number]: key
+            for number, key in self._saved_keys()
+            if isinstance(matched.get(number), Variable)
+        }
+
+    def _assign(self, keys: Mapping[Variable, str], session: Any) -> None:
+        values = {variable: self._reader.get_tensor(key) for variable, key in keys.items()}
+        for variable, value in values.items():
+            if not variable.shape.is_compatible_with(np.shape(value)):
+                raise ValueError(
+                    f"Shapes {variable.shape} and {np.shape(value)} are incompatible: the first is that of "
+                    f"{variable.name}, and the second that of {keys[variable]} in {self._prefix}."
+                )
+        assign_values(session or get_session(keys), values.items())
+        self._restored.update(keys)
+
+    def restore_new(self, session: Any) -> None:
+        self._assign({x: key for x, key in self._keys().items() if x not in self._restored}, session)
+
+    def run_restore_ops(self, session: Any = None) -> None:
+        self._require_checkpoint()
+        self._assign(self._keys(), session)
+
+    def initialize_or_restore(self, session: Any = None) -> None:
+        keys, variables = self._keys(), variables_of(self._root)
+        (session or get_session(variables)).run([x.initializer for x in variables if x not in keys])
+        self._assign(keys, session)
+
+    def _require_checkpoint(self) -> None:
+        if self._prefix is None:
+            raise AssertionError("No checkpoint specified (save_path=None); nothing is being restored.")
+
+    def assert_existing_objects_matched(self) -> Self:
+        self._require_checkpoint()
+        keys = self._keys()
+        if missing := [x.name for x in variables_of(self._root) if x not in keys]:
+            raise AssertionError(
+                f"Some Python objects were not bound to checkpointed values of {self._prefix}: {missing}"
+            )
+        return self
+
+    def assert_consumed(self) -> Self:
+        self.assert_existing_objects_matched()
+        if unused := sorted({key for _, key in self._saved_keys()} - set(self._keys().values())):
+            raise AssertionError(f"Unresolved object in checkpoint {self._prefix}: nothing takes {unused}")
+        return self
+
+    def assert_nontrivial_match(self) -> Self:
+        self._require_checkpoint()
+        if not self._keys():
+            raise AssertionError(
+                f"Nothing except the root object matched a checkpointed value of {self._prefix}."
+            )
+        return self
+
+    def expect_partial(self) -> Self:
+        """Nothing is reported about unused values in any case."""
+        return self

@@ -1,0 +1,16 @@
+from stillflow.api.keras.activations import (
+    deserialize,
+    elu,
+    exponential,
+    get,
+    hard_sigmoid,
+    linear,
+    relu,
+    selu,
+    serialize,
+    sigmoid,
+    softmax,
+    softplus,
+    softsign,
+    tanh,
+)

@@ -1,0 +1,6 @@
+from stillflow.api.keras.optimizers.schedules import (
+    CosineDecay,
+    CosineDecayRestarts,
+    LinearCosineDecay,
+    NoisyLinearCosineDecay,
+)

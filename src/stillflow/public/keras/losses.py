@@ -1,0 +1,26 @@
+from stillflow.api.keras.losses import (
+    BinaryCrossentropy,
+    CategoricalCrossentropy,
+    CategoricalHinge,
+    CosineSimilarity,
+    Hinge,
+    Huber,
+    KLDivergence,
+    LogCosh,
+    Loss,
+    MeanAbsoluteError,
+    MeanAbsolutePercentageError,
+    MeanSquaredError,
+    MeanSquaredLogarithmicError,
+    Poisson,
+    Reduction,
+    SparseCategoricalCrossentropy,
+    SquaredHinge,
+    categorical_hinge,
+    deserialize,
+    get,
+    logcosh,
+    serialize,
+)
+from stillflow.api.keras.losses import cosine_proximity as cosine_similarity
+from stillflow.public.keras._loss_functions import *

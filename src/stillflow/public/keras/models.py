@@ -1,0 +1,10 @@
+from stillflow.api.keras.model import Model
+from stillflow.api.keras.saving.whole import (
+    clone_model,
+    load_model,
+    model_from_config,
+    model_from_json,
+    model_from_yaml,
+    save_model,
+)
+from stillflow.api.keras.sequential import Sequential

@@ -1,0 +1,19 @@
+"""`tf.keras.optimizers`."""
+
+from stillflow.api.keras.optimizers.base import Optimizer
+from stillflow.api.keras.optimizers.builtin import (
+    SGD,
+    Adadelta,
+    Adagrad,
+    Adam,
+    Adamax,
+    Ftrl,
+    Nadam,
+    RMSprop,
+    deserialize,
+    get,
+    serialize,
+)
+from stillflow.public import _lazy
+
+__getattr__, __dir__ = _lazy.submodules(__name__)

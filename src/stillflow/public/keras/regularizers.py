@@ -1,0 +1,1 @@
+from stillflow.api.keras.regularizers import L1L2, Regularizer, deserialize, get, l1, l1_l2, l2, serialize

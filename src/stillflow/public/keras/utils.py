@@ -1,0 +1,12 @@
+from stillflow.api.datasets.download import get_file
+from stillflow.api.keras.engine.inputs import get_source_inputs
+from stillflow.api.keras.progress import Progbar
+from stillflow.api.keras.sequences import GeneratorEnqueuer, OrderedEnqueuer, Sequence, SequenceEnqueuer
+from stillflow.api.keras.serialization import (
+    CustomObjectScope,
+    deserialize_keras_object,
+    get_custom_objects,
+    serialize_keras_object,
+)
+from stillflow.api.keras.serialization import CustomObjectScope as custom_object_scope
+from stillflow.api.keras.utilities import model_to_dot, normalize, plot_model, to_categorical
