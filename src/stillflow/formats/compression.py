@@ -5,6 +5,7 @@ import zlib
 from typing import IO, Any
 
 _CHUNK = 1 << 16
+_BUFFER = 1 << 18
 _GZIP_FRAMING = 16
 
 
@@ -42,4 +43,5 @@ class _Inflated(io.RawIOBase):
 
 def inflated(file: IO[bytes], compression: str) -> IO[bytes]:
     """What `file` holds, under "GZIP", "ZLIB" or no compression. Reading damage raises `zlib.error`."""
-    return io.BufferedReader(_Inflated(file, compression), _CHUNK) if compression else file
+    # Each read from the system lets other threads take the interpreter, so they are few and large.
+    return io.BufferedReader(_Inflated(file, compression) if compression else file, _BUFFER)  # type: ignore[type-var]

@@ -1,5 +1,6 @@
 """TFRecord files. Each record is its length, the length's checksum, its bytes, and their checksum."""
 
+import functools
 import struct
 import threading
 import weakref
@@ -37,16 +38,24 @@ def _read_exactly(stream: IO[bytes], size: int) -> bytes:
     return b"".join(parts)
 
 
-def _read_record(stream: IO[bytes]) -> bytes | None:
-    header = stream.read(_HEADER.size)
-    if not header:
-        return None
-    header += _read_exactly(stream, _HEADER.size - len(header))
+@functools.lru_cache(1024)
+def _checked_length(header: bytes) -> int:
+    if len(header) < _HEADER.size:
+        raise _Damage("the file is cut short")
     length, checksum = _HEADER.unpack(header)
     if masked_crc32c(header[: _LENGTH.size]) != checksum:
         raise _Damage("its length fails its checksum")
-    record = _read_exactly(stream, length)
-    if _CHECKSUM.pack(masked_crc32c(record)) != _read_exactly(stream, _CHECKSUM.size):
+    return length
+
+
+def _read_record(stream: IO[bytes]) -> bytes | None:
+    if not (header := stream.read(_HEADER.size)):
+        return None
+    length = _checked_length(header)
+    record = stream.read(length) if length <= _LARGEST_READ else _read_exactly(stream, length)
+    if len(checksum := stream.read(_CHECKSUM.size)) < _CHECKSUM.size or len(record) < length:
+        raise _Damage("the file is cut short")
+    if _CHECKSUM.pack(masked_crc32c(record)) != checksum:
         raise _Damage("its data fails its checksum")
     return record
 

@@ -188,7 +188,7 @@ def unbatched(structure: Any) -> Any:
         raise ValueError(f"Unbatching a tensor is only supported for rank >= 1, but got {structure}.")
     if len(sizes := {shapes.dim_at(spec.shape.plain, 0) for spec in specs} - {None}) > 1:
         raise ValueError(
-            f"Dimensions {' and '.join(map(str, sorted(sizes)))} are not compatible: every component needs the "  # type: ignore[type-var]
+            f"Dimensions {' and '.join(map(str, sizes))} are not compatible: every component needs the "
             f"same number of rows, but their shapes are {', '.join(str(spec.shape) for spec in specs)}."
         )
     return nest.map_structure(lambda spec: spec.with_shape(spec.shape[1:]), structure)

@@ -59,7 +59,7 @@ class Iterator(Handled):
             if self.current is None:
                 raise FailedPreconditionError.of(
                     "GetNext() failed because the iterator has not been initialized. Run the initializer of "
-                    f"{self.op.name!r} first: sess.run(iterator.initializer), or the op from make_initializer()."
+                    f"{self.op.name!r} first: iterator.initializer, or the op from make_initializer()."
                 )
             stream, context = self.current
             context.run = run

@@ -56,9 +56,10 @@ class _Records:
 
     def _values(self, feature: Any, kind: str, row: int, key: str) -> Any:
         """The list in a feature; None if there is no feature, or it holds no list."""
-        found = None if feature is None else feature.WhichOneof("kind")
-        if found == kind:
-            return getattr(feature, kind).value
+        if feature is None:
+            return None
+        if (values := getattr(feature, kind).value) or (found := feature.WhichOneof("kind")) == kind:
+            return values
         if found is None:
             return None
         held, wanted = _TYPE_NAMES[found], _TYPE_NAMES[kind]

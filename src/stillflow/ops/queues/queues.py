@@ -69,7 +69,8 @@ class Queue(Handled):
 
     def take(self, run: Running, count: int = 1, accepts_fewer: bool = False) -> list[Element]:
         if not (taken := self.channel.take(run, count, accepts_fewer)):
-            message = f"{self.name} is closed and has insufficient elements (requested {count}, current size {len(self.channel)})"
+            sizes = f"requested {count}, current size {len(self.channel)}"
+            message = f"{self.name} is closed and has insufficient elements ({sizes})"
             raise OutOfRangeError.of(elements.with_input_failure(run, message))
         return taken
 
