@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from stillflow.api.graphs.freeze_tool import freeze_graph
 
 import stillflow as tf
+from stillflow.api.graphs.freeze_tool import freeze_graph
 from stillflow.api.graphs.pruning import optimize_for_inference
 
 
@@ -87,3 +87,29 @@ def test_the_tool_freezes_each_kind_of_file(tmp_path, graph, source):
     )
     frozen = tf.GraphDef.FromString((tmp_path / "frozen.pb").read_bytes())
     np.testing.assert_equal(run_frozen(frozen, {"x:0": 2}), 11)
+
+
+@pytest.mark.parametrize("source", ["input_graph", "input_meta_graph", "input_saved_model_dir"])
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_the_freezing_tool(tmp_path, source, use_resource):
+    x = tf.placeholder(tf.float32, name="x")
+    with tf.device("/job:ps"):
+        y = tf.multiply(x, tf.Variable(3.0, use_resource=use_resource), name="y")
+    with tf.Session(config=tf.ConfigProto(allow_soft_placement=True)) as sess:
+        sess.run(tf.global_variables_initializer())
+        text = tf.train.write_graph(sess.graph, tmp_path, "graph.pbtxt")
+        checkpoint = tf.train.Saver().save(sess, str(tmp_path / "model"))
+        tf.saved_model.simple_save(sess, str(tmp_path / "saved"), {"x": x}, {"y": y})
+    paths = {
+        "input_graph": text,
+        "input_meta_graph": f"{checkpoint}.meta",
+        "input_saved_model_dir": tmp_path / "saved",
+    }
+    given = {source: paths[source]}
+    output = tmp_path / "frozen.pb"
+    freeze_graph(
+        given.pop("input_graph", ""), "", False, checkpoint, "y, x", "", "", output, True, "", **given
+    )
+    with tf.Session(graph=tf.Graph()) as sess:
+        tf.import_graph_def(tf.GraphDef.FromString(output.read_bytes()), name="")
+        assert sess.run("y:0", {"x:0": 2}) == 6

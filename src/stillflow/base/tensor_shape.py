@@ -255,3 +255,19 @@ def dimension_value(dimension: Any) -> Any:
 
 def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
     return Dimension(shapes.dim_at(shape.plain, index))
+
+
+def unknown_shape(rank: int | None = None, ndims: int | None = None) -> TensorShape:
+    return TensorShape(shapes.unknown(ndims if rank is None else rank))
+
+
+def scalar() -> TensorShape:
+    return TensorShape([])
+
+
+def vector(length: Any) -> TensorShape:
+    return TensorShape([length])
+
+
+def matrix(rows: Any, cols: Any) -> TensorShape:
+    return TensorShape([rows, cols])

@@ -4,6 +4,7 @@ from stillflow.public import _lazy
 from stillflow.public._array import *
 from stillflow.public._assertions import *
 from stillflow.public._control_flow import *
+from stillflow.public._early import *
 from stillflow.public._graph import *
 from stillflow.public._graph_def import *
 from stillflow.public._image import *

@@ -32,11 +32,9 @@ from stillflow.api.array.gather import tensor_scatter_add as tensor_scatter_nd_a
 from stillflow.api.array.gather import tensor_scatter_sub as tensor_scatter_nd_sub
 from stillflow.api.array.gather import tensor_scatter_update as tensor_scatter_nd_update
 from stillflow.api.array.joining import (
-    concat,
     dynamic_partition,
     dynamic_stitch,
     parallel_stack,
-    split,
     stack,
     unstack,
 )
@@ -44,7 +42,6 @@ from stillflow.api.array.masks import boolean_mask, sequence_mask
 from stillflow.api.array.ordering import (
     invert_permutation,
     matrix_transpose,
-    reverse,
     reverse_sequence,
     roll,
     transpose,
@@ -78,5 +75,6 @@ from stillflow.api.array.shape import (
 )
 from stillflow.api.array.slicing import newaxis, slice, strided_slice
 from stillflow.api.array.tiling import meshgrid, repeat, tile
+from stillflow.api.early import concat, reverse, split
 from stillflow.api.nn.neighbourhoods import extract_image_patches, extract_volume_patches
 from stillflow.api.recurrent.ctc import edit_distance

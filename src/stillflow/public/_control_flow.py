@@ -1,7 +1,7 @@
 from stillflow.api.control_flow.actions import Assert, Print, numpy_function, py_func, timestamp
 from stillflow.api.control_flow.actions import print_ as print
 from stillflow.api.control_flow.branches import case, cond, switch_case
-from stillflow.api.control_flow.functional import foldl, foldr, map_fn, scan
+from stillflow.api.control_flow.functional import foldl, foldr, map_fn, scan, vectorized_map
 from stillflow.api.control_flow.loops import while_loop
 from stillflow.api.control_flow.tensor_array import TensorArray
 from stillflow.api.gradients import (
@@ -15,3 +15,4 @@ from stillflow.api.gradients import (
 from stillflow.api.gradients import not_differentiable as NoGradient
 from stillflow.api.gradients import not_differentiable as NotDifferentiable
 from stillflow.api.gradients import not_differentiable as no_gradient
+from stillflow.api.tape import GradientTape, grad_pass_through, recompute_grad

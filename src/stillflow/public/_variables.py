@@ -1,3 +1,4 @@
+from stillflow.api.module import Module
 from stillflow.api.variables.collections import (
     global_variables,
     global_variables_initializer,

@@ -1,4 +1,5 @@
 from stillflow.api.summary.nodes import (
+    all_v2_summary_ops,
     audio,
     get_summary_description,
     histogram,

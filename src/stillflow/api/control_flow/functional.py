@@ -151,3 +151,10 @@ def foldr(
 ) -> Any:
     with name_scope(name, "foldr", nest.flatten(elems)):
         return _fold(_Rows(fn, elems, parallel_iterations, back_prop, swap_memory), fn, initializer, True)
+
+
+def vectorized_map(fn: Callable[[Any], Any], elems: Any) -> Any:
+    """A loop, whose result types are found by building `fn` once for the first row."""
+    elems = nest.map_structure(convert_to_tensor, elems)
+    first = fn(nest.map_structure(lambda x: x[0], elems))
+    return map_fn(fn, elems, nest.map_structure(lambda x: convert_to_tensor(x).dtype, first))

@@ -126,3 +126,7 @@ def get_summary_description(node_def: Any) -> Any:
     if node_def.op != "TensorSummary":
         raise ValueError(f"Can't get_summary_description on {node_def.op}")
     return json_format.Parse(node_def.attr["description"].s, protos.SummaryDescription())
+
+
+def all_v2_summary_ops() -> list[Any]:
+    return get_default_graph().get_collection("_SUMMARY_V2")

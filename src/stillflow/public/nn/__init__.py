@@ -1,6 +1,11 @@
 """`tf.nn`."""
 
 from stillflow.api.array.blocks import depth_to_space, space_to_batch, space_to_depth
+from stillflow.api.early import (
+    sigmoid_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits,
+    sparse_softmax_cross_entropy_with_logits,
+)
 from stillflow.api.embedding import embedding_lookup
 from stillflow.api.math.elementwise import sigmoid, tanh
 from stillflow.api.nn.activations import (
@@ -36,10 +41,7 @@ from stillflow.api.nn.losses import (
     l2_loss,
     log_poisson_loss,
     scale_regularization_loss,
-    sigmoid_cross_entropy_with_logits,
-    softmax_cross_entropy_with_logits,
     softmax_cross_entropy_with_logits_v2,
-    sparse_softmax_cross_entropy_with_logits,
     weighted_cross_entropy_with_logits,
 )
 from stillflow.api.nn.neighbourhoods import dilation2d, erosion2d

@@ -1,3 +1,5 @@
+from stillflow.api.summary.writer import FileWriter as SummaryWriter
+from stillflow.api.summary.writer import FileWriterCache as SummaryWriterCache
 from stillflow.base.protos import (
     BytesList,
     Example,

@@ -1,0 +1,167 @@
+"""`tf.GradientTape` in a graph, and the decorators that change a function's gradient."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from stillflow.api.array.creation import zeros_like
+from stillflow.api.array.joining import concat
+from stillflow.api.control_flow.functional import map_fn
+from stillflow.api.gradients import UnconnectedGradients, custom_gradient, gradients
+from stillflow.base import nest
+from stillflow.graph.basics import shape_of
+from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.graph import get_default_graph
+from stillflow.graph.inference import source_of
+from stillflow.graph.keys import GraphKeys
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
+
+
+class GradientTape:
+    """Differentiates through the nodes that were made while it was open, and no others."""
+
+    def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        self._persistent, self._watches_variables = persistent, watch_accessed_variables
+        self._graph = get_default_graph()
+        self._spans: list[list[float]] = []
+        self._watched: list[Any] = []
+        self._is_spent = False
+
+    def __enter__(self) -> Self:
+        if self._spans and self._spans[-1][1] == math.inf:
+            raise ValueError("Tape is already recording.")
+        self._spans.append([self._graph.version, math.inf])
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._spans[-1][1] = self._graph.version
+
+    @contextlib.contextmanager
+    def stop_recording(self) -> Iterator[None]:
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    def reset(self) -> None:
+        self._spans, self._watched, self._is_spent = [[self._graph.version, math.inf]], [], False
+
+    def watch(self, tensor: Any) -> None:
+        for x in nest.flatten(tensor):
+            if not is_tensor(x):
+                raise ValueError(f"Passed in object of type {type(x)}, expected tf.Tensor")
+            self._watched.append(x)
+
+    def _is_recorded(self, op: Operation) -> bool:
+        return any(start < op.id <= end for start, end in self._spans)
+
+    def _recorded_inputs(self) -> list[Tensor]:
+        return [x for op in self._graph.get_operations() if self._is_recorded(op) for x in op.inputs]
+
+    def watched_variables(self) -> tuple[Any, ...]:
+        used = {source_of(x).op for x in self._recorded_inputs()} if self._watches_variables else set()
+        known = self._graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
+        return tuple(x for x in known if x in self._watched or (x.trainable and x.op in used))
+
+    def _differentiator(self, sources: list[Any]) -> Callable[[list[Any], Any], list[Any]]:
+        """Gives the gradients of targets, from their own, with None for a source that is not followed."""
+        if self._is_spent:
+            raise RuntimeError("GradientTape.gradient can only be called once on non-persistent tapes.")
+        self._is_spent = not self._persistent
+        roots = [*self._watched, *self.watched_variables()]
+        followed = {x.op for x in roots}
+        for op in filter(self._is_recorded, self._graph.get_operations()):
+            if any(source_of(x).op in followed or x.op in followed for x in op.inputs):
+                followed.add(op)
+        outside = [x for x in self._recorded_inputs() if not self._is_recorded(x.op)]
+        stops = [x for x in outside if source_of(x).op.type not in _VARIABLES]
+
+        def differentiate(targets: list[Any], seeds: Any) -> list[Any]:
+            targets = [convert_to_tensor(y) for y in targets]
+            unrecorded = [y for y in targets if y.op.id <= last and not self._is_recorded(y.op)]
+            found = gradients(targets, sources, seeds, stop_gradients=stops + unrecorded)
+            return [grad if x.op in followed else None for x, grad in zip(sources, found)]
+
+        last = self._graph.version
+        return differentiate
+
+    def gradient(
+        self, target: Any, sources: Any, output_gradients: Any = None, unconnected_gradients: Any = "none"
+    ) -> Any:
+        flat, seeds = (
+            nest.flatten(sources),
+            None if output_gradients is None else nest.flatten(output_gradients),
+        )
+        found = self._differentiator(flat)(nest.flatten(target), seeds)
+        if UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO:
+            found = [zeros_like(x) if grad is None else grad for x, grad in zip(flat, found)]
+        return nest.pack_sequence_as(sources, found)
+
+    def _rows(self, target: Tensor, columns: Tensor, sources: list[Any], unconnected: Any) -> list[Any]:
+        """For each source, the gradients of the sums of the `columns` of `target`, along a new first axis."""
+        differentiate, count = self._differentiator(sources), shape_of(columns)[-1]
+        one, zero = (target.dtype.numpy.type(value) for value in (1, 0))
+
+        def row(index: Tensor, place: int) -> Tensor:
+            seed = raw.Reshape(raw.ZerosLike(columns) + raw.OneHot(index, count, one, zero), shape_of(target))
+            grad = differentiate([target], [seed])[place]
+            return zeros_like(sources[place]) if grad is None else convert_to_tensor(grad)
+
+        fills = UnconnectedGradients(unconnected) is UnconnectedGradients.ZERO
+        return [
+            map_fn(functools.partial(row, place=place), raw.Range(0, count, 1), x.dtype.base_dtype)
+            if fills or grad is not None
+            else None
+            for place, (x, grad) in enumerate(zip(sources, differentiate([target], None)))
+        ]
+
+    def jacobian(
+        self,
+        target: Any,
+        sources: Any,
+        unconnected_gradients: Any = "none",
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        flat = nest.flatten(sources)
+        rows = self._rows(target, raw.Reshape(target, [-1]), flat, unconnected_gradients)
+        found = [
+            x if x is None else raw.Reshape(x, concat([shape_of(target), shape_of(x)[1:]], 0)) for x in rows
+        ]
+        return nest.pack_sequence_as(sources, found)
+
+    def batch_jacobian(
+        self,
+        target: Any,
+        source: Any,
+        unconnected_gradients: Any = "none",
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        sizes = shape_of(target)
+        (rows,) = self._rows(target, raw.Reshape(target, [sizes[0], -1]), [source], unconnected_gradients)
+        if rows is None:
+            return None
+        by_example = raw.Transpose(raw.Reshape(rows, [shape_of(rows)[0], sizes[0], -1]), [1, 0, 2])
+        return raw.Reshape(by_example, concat([sizes, shape_of(rows)[2:]], 0))
+
+
+def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, with the gradient of the identity."""
+
+    def passing(*grads: Any, variables: Any = None) -> Any:
+        return grads if variables is None else (grads, [None] * len(variables))
+
+    return custom_gradient(lambda *args: (f(*args), passing))
+
+
+def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
+    """A hint to save memory, which is ignored: the values and gradients are the same without it."""
+    return f

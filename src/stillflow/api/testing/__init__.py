@@ -1,0 +1,1 @@
+"""`tf.test`: what a program's own tests are written with."""

@@ -1,0 +1,57 @@
+"""Programs from before TensorFlow 1.0."""
+
+import numpy as np
+import pytest
+
+import stillflow as tf
+from tests.harness import normal
+
+X = normal(2, 4)
+
+
+def same(first, second):
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        np.testing.assert_array_equal(*sess.run([first, second]))
+
+
+def test_axis_first():
+    x = tf.constant(X)
+    for joined in (tf.concat(1, [x, x]), tf.concat(1, values=[x, x]), tf.concat(concat_dim=1, values=[x, x])):
+        same(joined, tf.concat([x, x], 1))
+    for parts in (tf.split(1, 2, x), tf.split(1, 2, value=x), tf.split(split_dim=1, num_split=2, value=x)):
+        same(parts, tf.split(x, 2, 1))
+    same(tf.reverse(x, [False, True]), tf.reverse(x, [1]))
+
+
+def test_old_names():
+    x = tf.constant(X)
+    same(tf.select(x > 0, tf.neg(x), tf.sub(tf.mul(x, x), tf.inv(x))), tf.where(x > 0, -x, x * x - 1 / x))
+    same(tf.unpack(tf.batch_matmul(tf.pack([x]), tf.pack([x]), adj_y=True))[0], x @ tf.transpose(x))
+
+
+@pytest.mark.parametrize("kind", ["softmax", "sigmoid", "sparse_softmax"])
+def test_logits_first_only_where_that_is_plain(kind):
+    loss, logits = getattr(tf.nn, f"{kind}_cross_entropy_with_logits"), tf.Variable(X) * 2
+    labels = tf.argmax(logits, 1) if kind == "sparse_softmax" else tf.ones_like(logits) / 4
+    same(loss(logits, labels), loss(labels=labels, logits=logits))
+    with pytest.raises(ValueError, match="named arguments"):
+        loss(labels, logits)
+
+
+def test_sampled_losses_with_inputs_first():
+    table = normal(5, 4), normal(5)
+    labels, options = [[1], [3]], {"num_sampled": 2, "num_classes": 5, "seed": 1}
+    loss = tf.nn.sampled_softmax_loss
+    same(loss(*table, X, labels, **options), loss(*table, labels, X, **options))
+
+
+def test_summaries_keep_their_tags(tmp_path):
+    with tf.name_scope("outer"):
+        tf.scalar_summary(["a b", "c"], [1.0, 2.0])
+        tf.histogram_summary("weights:0", X)
+        tf.image_summary("picture", np.ones((2, 2, 2, 1), np.float32), max_images=1)
+    with tf.train.SummaryWriter(tmp_path) as writer:
+        writer.add_summary(tf.Session().run(tf.merge_all_summaries()))
+    *_, event = tf.train.summary_iterator(next(tmp_path.iterdir()))
+    assert [value.tag for value in event.summary.value] == ["a b", "c", "weights:0", "picture/image"]
