@@ -48,8 +48,8 @@ def train(tf, sess, step, rows):
 for name, make in OPTIMIZERS.items():
     for use_resource in [False] if "Sign" in name else [False, True]:
 
-        def probe(tf, make=make, options=(use_resource, name.endswith("W"))):
-            rows, loss = model(tf, *options)
+        def probe(tf, make=make, name=name, use_resource=use_resource):
+            rows, loss = model(tf, use_resource, linear=name.endswith("W"))
             step = make(tf, tf.contrib.opt).minimize(loss)
             with tf.Session() as sess:
                 return train(tf, sess, step, rows)
@@ -60,7 +60,8 @@ for name, make in OPTIMIZERS.items():
 @cases.probe(tolerance=1e-4)
 def chosen_variables_decay(tf):
     rows, loss = model(tf, linear=True)
-    step = tf.contrib.opt.AdamWOptimizer(0.3).minimize(loss, decay_var_list=tf.trainable_variables("w"))
+    optimizer, chosen = tf.contrib.opt.AdamWOptimizer(0.3), tf.trainable_variables("w")
+    step = optimizer.apply_gradients(optimizer.compute_gradients(loss), decay_var_list=chosen)
     with tf.Session() as sess:
         return train(tf, sess, step, rows)
 

@@ -175,9 +175,9 @@ def restoring(tf):
         new = tf.Variable([1.0], name="new")
         everything, seen = [kept, new] + list(parts), []
         steps = [
-            slim.assign_from_checkpoint_fn(path, everything, ignore_missing_vars=True),
+            slim.assign_from_checkpoint_fn(path, [kept, new], ignore_missing_vars=True),
             lambda sess: sess.run(*slim.assign_from_checkpoint(path, everything, True)),
-            slim.assign_from_values_fn({"new": [7], "kept": np.arange(8)}),
+            slim.assign_from_values_fn({"new": np.array([7]), "kept": np.arange(8)}),
         ]
         for step in steps:
             sess.run([v.assign(tf.zeros(v.shape)) for v in everything])
@@ -190,6 +190,21 @@ def restoring(tf):
         slim.assign_from_checkpoint_fn(path, [new], True),
         raised(slim.assign_from_values, {"z": 1}),
     ]
+
+
+@cases.probe
+def shape_checks_and_smart_branches(tf):
+    framework, x, flag = tf.contrib.framework, tf.placeholder(tf.float32), tf.placeholder(tf.bool, [])
+    checks = [framework.with_shape([2], x), framework.with_same_shape(tf.tile(x, [1]), tf.zeros([2]))]
+    pairs = [(tf.constant(False), lambda: 1 / 0), (flag, lambda: x + 1), (tf.constant(True), lambda: x + 2)]
+    chosen = [framework.smart_case(pairs), framework.smart_cond(1, lambda: x, lambda: 1 / 0)]
+    with tf.Session() as sess:
+        return [
+            sess.run([checks, chosen, tf.contrib.slim.bucketize(x, [1.5])], {x: [1, 2], flag: False}),
+            [raised(sess.run, check, {x: [1, 2, 3]}) for check in checks],
+            [raised(framework.with_shape, [3], tf.zeros([2])), raised(framework.assert_scalar_int, 1.0)],
+            names(framework.get_placeholders(sess.graph)),
+        ]
 
 
 def trained(name, make):

@@ -4,15 +4,15 @@ import collections
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from stillflow.base.arguments import not_supported
+
 
 def _attrs_fields(value: Any) -> Any:
     return getattr(type(value), "__attrs_attrs__", None)
 
 
-def is_sequence(seq: Any) -> bool:
-    return isinstance(seq, (list, tuple, Mapping, range, collections.abc.MappingView)) or bool(
-        _attrs_fields(seq)
-    )
+def is_sequence(o: Any) -> bool:
+    return isinstance(o, (list, tuple, Mapping, range, collections.abc.MappingView)) or bool(_attrs_fields(o))
 
 
 is_nested = is_sequence
@@ -65,7 +65,12 @@ def _kind(container: Any) -> Any:
     return (type(container).__name__, container._fields) if hasattr(container, "_fields") else type(container)
 
 
-def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
+def assert_same_structure(
+    nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False
+) -> None:
+    if expand_composites:
+        not_supported("expand_composites=True")
+
     def differ(error: type[Exception], how: str) -> Exception:
         return error(
             f"The two structures don't have the same nested structure: {how}.\n"

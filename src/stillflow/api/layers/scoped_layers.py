@@ -51,14 +51,22 @@ def _takes(like: type, *added: str, without: str = "") -> Callable[[LayerClass],
     return decorate
 
 
-def as_function(name: str, layer: type, **placed_before: str) -> Callable[..., Any]:
-    """The function that makes a `layer` and applies it. `placed_before` adds `training` or moves `reuse`."""
-    parameters = [_parameter("inputs"), *_named_parameters(layer).values()]
-    has_weights = any(parameter.name == "trainable" for parameter in parameters)
-    for added in (["training"] if "training" in placed_before else []) + ["reuse"] * has_weights:
-        names = [parameter.name for parameter in parameters]
-        index = names.index(placed_before[added]) if added in placed_before else len(names)
-        parameters.insert(index, _parameter(added, False if added == "training" else None))
+def as_function(name: str, layer: type, *group: str, before: str | None = None) -> Callable[..., Any]:
+    """The function that makes a `layer` and applies it.
+
+    The parameters in `group`, which may add `training` and `reuse`, come `before` another, or last.
+    """
+    own = _named_parameters(layer)
+    has_weights = "trainable" in own
+    group = group or ("reuse",) * has_weights
+    others = [key for key in own if key not in group]
+    index = others.index(before) if before else len(others)
+    own |= {
+        "inputs": _parameter("inputs"),
+        "training": _parameter("training", False),
+        "reuse": _parameter("reuse", None),
+    }
+    parameters = [own[key] for key in ("inputs", *others[:index], *group, *others[index:])]
     signature = inspect.Signature(parameters)
 
     def function(*args: Any, **kwargs: Any) -> Any:
@@ -156,9 +164,9 @@ class AveragePooling3D(pooling.AveragePooling3D, ScopedLayer): ...
 
 
 dense = as_function("dense", Dense)
-dropout = as_function("dropout", Dropout, training="name")
+dropout = as_function("dropout", Dropout, "training", "name")
 batch_normalization = as_function(
-    "batch_normalization", BatchNormalization, training="trainable", reuse="renorm"
+    "batch_normalization", BatchNormalization, "training", "trainable", "name", "reuse", before="renorm"
 )
 conv1d = as_function("conv1d", Conv1D)
 conv2d = as_function("conv2d", Conv2D)

@@ -42,6 +42,12 @@ def add_arg_scope(func: Function) -> Function:
     return cast(Function, scoped)
 
 
+def named_with_arg_scope(name: str, function: Function) -> Function:
+    """For functions that a factory makes. `repeat` and `stack` name their scopes after a function."""
+    function.__name__ = function.__qualname__ = name
+    return add_arg_scope(function)
+
+
 @contextlib.contextmanager
 def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[Scope]:
     """Adds defaults for a list of functions, or puts a scope that was yielded earlier in force alone."""

@@ -14,7 +14,7 @@ from stillflow.api.math.reductions import reduce_max, reduce_sum
 from stillflow.api.math.sequences import linspace
 from stillflow.api.nn import pooling
 from stillflow.api.slim import utils
-from stillflow.api.slim.arg_scopes import add_arg_scope
+from stillflow.api.slim.arg_scopes import add_arg_scope, named_with_arg_scope
 from stillflow.api.slim.variables import model_variable
 from stillflow.api.variables.initializers import Constant
 from stillflow.api.variables.scope import variable_scope
@@ -43,8 +43,7 @@ def _pooling(name: str, default_scope: str, kind: Any, *formats: str) -> Callabl
             )
             return utils.collect_named_outputs(outputs_collections, opened, outputs)
 
-    pool.__name__ = pool.__qualname__ = name
-    return add_arg_scope(pool)
+    return named_with_arg_scope(name, pool)
 
 
 max_pool2d = _pooling("max_pool2d", "MaxPool2D", layers.MaxPooling2D, "NHWC", "NCHW")

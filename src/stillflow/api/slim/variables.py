@@ -9,7 +9,7 @@ from typing import Any
 from stillflow.api import default_graph
 from stillflow.api.array.creation import zeros
 from stillflow.api.layers.scoped import add_missing
-from stillflow.api.slim.arg_scopes import add_arg_scope
+from stillflow.api.slim.arg_scopes import named_with_arg_scope
 from stillflow.api.variables.global_step import assert_global_step, get_global_step
 from stillflow.api.variables.options import VariableAggregation, VariableSynchronization
 from stillflow.api.variables.scope import VariableScope, get_variable, get_variable_scope
@@ -19,74 +19,51 @@ from stillflow.base.device_spec import DeviceSpec
 from stillflow.graph.keys import GraphKeys
 
 
-@add_arg_scope
-def variable(
-    name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    trainable: bool = True,
-    collections: Any = None,
-    caching_device: Any = None,
-    device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
-    use_resource: bool | None = None,
-    synchronization: Any = VariableSynchronization.AUTO,
-    aggregation: Any = VariableAggregation.NONE,
-) -> Any:
-    """`custom_getter` stands in for `get_variable` altogether."""
-    getter: Callable[..., Any] = get_variable
-    if custom_getter is not None:
-        getter = functools.partial(custom_getter, reuse=get_variable_scope().reuse)
-    with default_graph.device(device or ""):
-        return getter(
-            name,
-            shape=shape,
-            dtype=dtype,
-            initializer=initializer,
-            regularizer=regularizer,
-            trainable=trainable,
-            collections=[GraphKeys.GLOBAL_VARIABLES]
-            if collections is None
-            else list(dict.fromkeys(collections)),
-            caching_device=caching_device,
-            partitioner=partitioner,
-            use_resource=use_resource,
-            synchronization=synchronization,
-            aggregation=aggregation,
-        )
+def _maker(function_name: str, default_dtype: Any, *always_in: str) -> Callable[..., Any]:
+    def make(
+        name: str,
+        shape: Any = None,
+        dtype: Any = default_dtype,
+        initializer: Any = None,
+        regularizer: Any = None,
+        trainable: bool = True,
+        collections: Any = None,
+        caching_device: Any = None,
+        device: Any = None,
+        partitioner: Any = None,
+        custom_getter: Any = None,
+        use_resource: bool | None = None,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
+    ) -> Any:
+        """`custom_getter` stands in for `get_variable` altogether."""
+        keys = [*([GraphKeys.GLOBAL_VARIABLES] if collections is None else collections), *always_in]
+        getter: Callable[..., Any] = get_variable
+        if custom_getter is not None:
+            getter = functools.partial(custom_getter, reuse=get_variable_scope().reuse)
+        with default_graph.device(device or ""):
+            return getter(
+                name,
+                shape=shape,
+                dtype=dtype,
+                initializer=initializer,
+                regularizer=regularizer,
+                trainable=trainable,
+                collections=list(dict.fromkeys(keys)),
+                caching_device=caching_device,
+                partitioner=partitioner,
+                use_resource=use_resource,
+                synchronization=synchronization,
+                aggregation=aggregation,
+            )
+
+    return named_with_arg_scope(function_name, make)
 
 
-@add_arg_scope
-def model_variable(
-    name: str,
-    shape: Any = None,
-    dtype: Any = dtypes.float32,
-    initializer: Any = None,
-    regularizer: Any = None,
-    trainable: bool = True,
-    collections: Any = None,
-    caching_device: Any = None,
-    device: Any = None,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
-    """As `variable`, and listed among the model variables."""
-    collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
-    settings = {
-        "shape": shape,
-        "dtype": dtype,
-        "initializer": initializer,
-        "regularizer": regularizer,
-        "trainable": trainable,
-        "collections": collections,
-        "caching_device": caching_device,
-        "device": device,
-    }
-    later = ("partitioner", "custom_getter", "use_resource", "synchronization", "aggregation")
-    return variable(name, **settings, **dict(zip(later, args)), **kwargs)
+variable = _maker("variable", None)
+model_variable = _maker(
+    "model_variable", dtypes.float32, GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES
+)
 
 
 def model_variable_getter(**renamed: str) -> Callable[..., Any]:

@@ -13,7 +13,7 @@ from stillflow.api.layers.scoped import ScopedLayer, add_missing
 from stillflow.api.nn import activations as nn
 from stillflow.api.nn.convolution import depthwise_conv2d
 from stillflow.api.slim import utils
-from stillflow.api.slim.arg_scopes import add_arg_scope
+from stillflow.api.slim.arg_scopes import add_arg_scope, named_with_arg_scope
 from stillflow.api.slim.initializers import xavier_initializer
 from stillflow.api.slim.variables import model_variable, model_variable_getter
 from stillflow.api.variables.initializers import Zeros
@@ -74,12 +74,6 @@ def _apply(arguments: dict[str, Any], default_scope: str, make: Any, *kernels: s
 def finish(outputs: Tensor, activation_fn: Any, outputs_collections: Any, alias: str) -> Tensor:
     outputs = outputs if activation_fn is None else activation_fn(outputs)
     return utils.collect_named_outputs(outputs_collections, alias, outputs)
-
-
-def _named(name: str, function: Any) -> Callable[..., Tensor]:
-    """`repeat` and `stack` name scopes after the function."""
-    function.__name__ = function.__qualname__ = name
-    return add_arg_scope(function)
 
 
 @add_arg_scope
@@ -146,7 +140,7 @@ def _convolution(name: str, spatial_rank: int | None) -> Callable[..., Tensor]:
         make = functools.partial(kind, num_outputs, kernel_size, stride, padding, layout, rate)
         return _apply(locals(), "Conv", make, "kernel")
 
-    return _named(name, convolve)
+    return named_with_arg_scope(name, convolve)
 
 
 convolution = _convolution("convolution", None)
@@ -180,7 +174,7 @@ def _transposed(kind: Any, *formats: str) -> Callable[..., Tensor]:
         make = functools.partial(kind, num_outputs, kernel_size, stride, padding, layout)
         return _apply(locals(), f"Conv{kind.rank}d_transpose", make, "kernel")
 
-    return _named(f"convolution{kind.rank}d_transpose", convolve)
+    return named_with_arg_scope(f"convolution{kind.rank}d_transpose", convolve)
 
 
 conv2d_transpose = convolution2d_transpose = _transposed(layers.Conv2DTranspose, "NHWC", "NCHW")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from stillflow.api.array.gather import gather
 from stillflow.api.default_graph import control_dependencies
+from stillflow.api.logging import get_logger
 from stillflow.api.math.casts import cast
 from stillflow.api.train.adaptive import AdamOptimizer
 from stillflow.api.train.descent import MomentumOptimizer
@@ -29,7 +30,11 @@ class DecoupledWeightDecayExtension(_Mixin):
         self._weight_decay = weight_decay
 
     def minimize(self, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Any:
-        self._decay_var_list = decay_var_list
+        if decay_var_list:
+            get_logger().warning(
+                "As in TensorFlow 1.15, minimize ignores decay_var_list and decays every variable. "
+                "To choose, pass it to apply_gradients."
+            )
         return super().minimize(*args, **kwargs)
 
     def apply_gradients(
@@ -40,11 +45,8 @@ class DecoupledWeightDecayExtension(_Mixin):
         decay_var_list: Any = None,
     ) -> Any:
         """With no `decay_var_list`, every variable decays."""
-        self._decay_var_list = set(decay_var_list or self._decay_var_list or ())
-        try:
-            return super().apply_gradients(grads_and_vars, global_step, name)
-        finally:
-            self._decay_var_list = None
+        self._decay_var_list = set(decay_var_list or ())
+        return super().apply_gradients(grads_and_vars, global_step, name)
 
     def _after_decay(
         self, var: Any, indices: Tensor | None = None

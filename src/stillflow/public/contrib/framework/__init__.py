@@ -2,9 +2,9 @@
 
 from stillflow.api.array.searching import argsort, sort
 from stillflow.api.assertions import assert_same_float_dtype, assert_scalar
+from stillflow.api.deprecation import deprecated, deprecated_arg_values, deprecated_args, experimental
 from stillflow.api.layers.conditions import smart_cond, smart_constant_value
-from stillflow.api.saving.initializing import init_from_checkpoint
-from stillflow.api.saving.reading import list_variables, load_checkpoint, load_variable
+from stillflow.api.math.arithmetic import add_n as reduce_sum_n
 from stillflow.api.slim.arg_scopes import (
     add_arg_scope,
     arg_scope,
@@ -12,6 +12,19 @@ from stillflow.api.slim.arg_scopes import (
     arg_scoped_arguments,
     current_arg_scope,
     has_arg_scope,
+)
+from stillflow.api.slim.framework import (
+    assert_scalar_int,
+    get_name_scope,
+    get_placeholders,
+    init_from_checkpoint,
+    list_variables,
+    load_checkpoint,
+    load_variable,
+    remove_squeezable_dimensions,
+    smart_case,
+    with_same_shape,
+    with_shape,
 )
 from stillflow.api.slim.restoring import (
     assign_from_checkpoint,
@@ -48,3 +61,6 @@ from stillflow.api.variables.global_step import (
 from stillflow.base import nest
 from stillflow.graph.convert import is_tensor
 from stillflow.graph.sparse_tensor import convert_to_tensor_or_sparse_tensor
+from stillflow.public import _lazy
+
+__getattr__, __dir__ = _lazy.submodules(__name__)

@@ -10,3 +10,6 @@ from stillflow.api.train.contrib.weight_decay import (
     extend_with_decoupled_weight_decay,
 )
 from stillflow.api.train.contrib.wrappers import MovingAverageOptimizer, VariableClippingOptimizer
+from stillflow.public import _lazy
+
+__getattr__, __dir__ = _lazy.submodules(__name__)

@@ -15,3 +15,6 @@ from stillflow.api.slim.train_ops import (
 )
 from stillflow.api.train.cluster import GreedyLoadBalancingStrategy, byte_size_load_fn
 from stillflow.api.train.hparams import HParams, parse_values
+from stillflow.public import _lazy
+
+__getattr__, __dir__ = _lazy.submodules(__name__)
