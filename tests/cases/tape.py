@@ -53,7 +53,7 @@ def decorators(tf):
     x = tf.constant(X)
     tf.get_variable_scope().set_use_resource(True)
     y = tf.grad_pass_through(tf.round)(x) * tf.sin(x)
-    return run(tf, [y, *tf.gradients(y, x), *tf.vectorized_map(lambda row: (row * 2, tf.argmax(row)), x)])
+    return run(tf, [y, *tf.gradients(y, x), *tf.vectorized_map(lambda row: (row * 2, tf.reduce_sum(row)), x)])
 
 
 @cases.probe

@@ -12,10 +12,9 @@ from stillflow.api.math.products import matmul
 from stillflow.api.nn import losses
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import emit, raw
+from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.tensor import Tensor
-
-_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 
 
 def _is_number(value: Any) -> bool:
@@ -61,7 +60,7 @@ def _is_learned(value: Any) -> bool:
     """Whether floats that are computed from a variable decide `value`."""
     pending, seen = [convert_to_tensor(value)] if is_tensor(value) else [], set()
     while pending:
-        if (x := pending.pop()).op.type in _VARIABLES:
+        if (x := pending.pop()).op.type in VARIABLE_TYPES:
             return True
         if x not in seen and not x.dtype.is_integer and x.op.type not in ("OnesLike", "ZerosLike"):
             seen.add(x)

@@ -15,12 +15,10 @@ from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph
-from stillflow.graph.inference import source_of
+from stillflow.graph.inference import VARIABLE_TYPES, source_of
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-
-_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 
 
 class GradientTape:
@@ -81,7 +79,7 @@ class GradientTape:
             if any(source_of(x).op in followed or x.op in followed for x in op.inputs):
                 followed.add(op)
         outside = [x for x in self._recorded_inputs() if not self._is_recorded(x.op)]
-        stops = [x for x in outside if source_of(x).op.type not in _VARIABLES]
+        stops = [x for x in outside if source_of(x).op.type not in VARIABLE_TYPES]
 
         def differentiate(targets: list[Any], seeds: Any) -> list[Any]:
             targets = [convert_to_tensor(y) for y in targets]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from stillflow.graph.tensor import Tensor
 
 PASS_THROUGH = frozenset({"Identity", "RefIdentity", "Switch", "RefSwitch", "Enter", "RefEnter"})
+VARIABLE_TYPES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 # Folding is for shape arithmetic, not for running the model.
 _LARGEST_FOLD = 1 << 16
 # These only move the elements of the given inputs, so they can move unknown ones too.
