@@ -26,10 +26,25 @@ def run(
     soft_placement: Annotated[
         bool, typer.Option("--soft-placement", help="Run ops here when their device does not exist.")
     ] = False,
+    python2: Annotated[
+        bool | None,
+        typer.Option(
+            "--python2/--no-python2",
+            help="Translate from Python 2, or never. By default the source decides.",
+            show_default=False,
+        ),
+    ] = None,
+    no_shims: Annotated[
+        bool, typer.Option("--no-shims", help="Do not give back what NumPy and other libraries have removed.")
+    ] = False,
 ) -> None:
     """Run a program as `python` would, with `import tensorflow` giving Stillflow."""
     if soft_placement:
         os.environ["STILLFLOW_SOFT_PLACEMENT"] = "1"
+    if python2 is not None:
+        os.environ["STILLFLOW_PYTHON2"] = str(int(python2))
+    if no_shims:
+        os.environ["STILLFLOW_SHIMS"] = "0"
     become_python(command)
 
 

@@ -24,4 +24,4 @@ def become_python(arguments: list[str]) -> NoReturn:
         os.execv(sys.executable, command)
     # Windows cannot replace a process. Ctrl-C reaches the whole console, and is the program's to handle.
     signal.signal(signal.SIGINT, lambda *_: None)
-    sys.exit(subprocess.call(command))
+    os._exit(subprocess.call(command))

@@ -13,11 +13,9 @@ if sys.version_info >= (3, 11):
     import importlib.util
 
     if importlib.util.find_spec("stillflow") is not None:
-        from stillflow.launcher.finder import redirect_imports
-        from stillflow.launcher.tracebacks import hide_internal_frames
+        from stillflow.launcher.process_setup import prepare_process
 
-        redirect_imports()
-        hide_internal_frames()
+        prepare_process()
 
 # Give way to the module that this one stands in front of. If there is none, `site` expects the ImportError.
 _alive = sys.modules.pop("sitecustomize")

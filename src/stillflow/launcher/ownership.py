@@ -1,0 +1,42 @@
+"""Tells a program's own code, and old packages, from Python itself and today's libraries."""
+
+import functools
+import os
+import re
+from typing import Any
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_STILLFLOW = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_INSTALLED = re.compile(r"(.*[\\/](?:site|dist)-packages)[\\/]([^\\/.]+)")
+
+
+def is_project_file(path: str) -> bool:
+    return not path.startswith((_STANDARD_LIBRARY, _STILLFLOW)) and not _INSTALLED.match(path)
+
+
+@functools.cache
+def _records(folder: str) -> dict[str, str]:
+    """The folder's dist-info entries by package name. `importlib.metadata` is too slow for start-up."""
+    entries = os.listdir(folder) if os.path.isdir(folder) else []
+    return {entry.partition("-")[0].lower(): entry for entry in entries if entry.endswith(".dist-info")}
+
+
+@functools.cache
+def _is_old_package(folder: str, package: str) -> bool:
+    """Packages of TensorFlow 1's time, such as Keras 2.2, do not say which Pythons they need."""
+    try:
+        with open(os.path.join(folder, _records(folder)[package.lower()], "METADATA"), "rb") as metadata:
+            return b"\nRequires-Python:" not in metadata.read()
+    except (KeyError, OSError):
+        return False
+
+
+@functools.cache
+def _is_old_file(path: str) -> bool:
+    installed = _INSTALLED.match(path)
+    return _is_old_package(*installed.groups()) if installed else is_project_file(path)
+
+
+def is_old_code(module_globals: dict[str, Any]) -> bool:
+    path = module_globals.get("__file__")
+    return _is_old_file(path) if isinstance(path, str) else module_globals.get("__name__") == "__main__"

@@ -1,0 +1,147 @@
+"""What translated code calls, under the name `__python2__`, to behave as it did on Python 2."""
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable, MappingView
+from fractions import Fraction
+from typing import Any
+
+from stillflow.launcher.python2 import library
+
+
+def _is_integer(value: Any) -> bool:
+    return isinstance(value, int) or getattr(getattr(value, "dtype", None), "kind", None) in ("b", "i", "u")
+
+
+def divide(a: Any, b: Any, in_place: bool = False) -> Any:
+    if _is_integer(a) and _is_integer(b):
+        return operator.ifloordiv(a, b) if in_place else a // b
+    for first, method, second in ((a, "__div__", b), (b, "__rdiv__", a)):
+        if hasattr(first, method) and (result := getattr(first, method)(second)) is not NotImplemented:
+            return result
+    return operator.itruediv(a, b) if in_place else a / b
+
+
+def divide_item(container: Any, key: Any, divisor: Any) -> None:
+    container[key] = divide(container[key], divisor, in_place=True)
+
+
+def listed(value: Any) -> Any:
+    return list(value) if isinstance(value, MappingView) else value
+
+
+def _map(function: Any, *iterables: Any) -> list[Any]:
+    if function is None:
+        return list(itertools.zip_longest(*iterables) if iterables[1:] else iterables[0])
+    return list(itertools.starmap(function, itertools.zip_longest(*iterables)))
+
+
+def _filter(function: Any, items: Any) -> Any:
+    kept = filter(function, items)
+    return (
+        "".join(kept) if isinstance(items, str) else tuple(kept) if isinstance(items, tuple) else list(kept)
+    )
+
+
+def _round(number: Any, ndigits: int = 0) -> float:
+    """Always a float, with halves rounded away from zero."""
+    value = float(number)
+    is_half = math.isfinite(value) and (Fraction(value) * Fraction(10) ** ndigits).denominator == 2
+    return round(math.nextafter(value, 2 * value) if is_half else value, ndigits)
+
+
+def _sorted(items: Any, cmp: Any = None, key: Any = None, reverse: bool = False) -> list[Any]:
+    if cmp is None:
+        return sorted(items, key=key, reverse=reverse)
+    compared = functools.cmp_to_key(cmp)
+    return sorted(items, key=lambda item: compared(key(item) if key else item), reverse=reverse)
+
+
+_FUNCTIONS: dict[int, Callable[..., Any]] = {
+    id(filter): _filter,
+    id(map): _map,
+    id(open): library.open,
+    id(ord): lambda character: character if isinstance(character, int) else ord(character),
+    id(range): lambda *bounds: list(range(*bounds)),
+    id(round): _round,
+    id(sorted): _sorted,
+    id(zip): lambda *iterables: list(zip(*iterables)),
+}
+
+
+def builtin(function: Any) -> Any:
+    """Python 2's form of `function`, unless the program has given the name to something of its own."""
+    return _FUNCTIONS.get(id(function), function)
+
+
+def _sort(items: list[Any], *arguments: Any, **options: Any) -> None:
+    items[:] = _sorted(items, *arguments, **options)
+
+
+def _decode(text: str, encoding: str = "utf-8", errors: str = "strict") -> str:
+    """Text is decoded already, unless it holds bytes that were not UTF-8."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return library.as_bytes(text).decode(encoding, errors)
+    return text
+
+
+def _method(name: str, function: Callable[..., Any]) -> tuple[str, Callable[[Any], Any]]:
+    return name, lambda owner: functools.partial(function, owner)
+
+
+# Each removed attribute, with one that its owner must have, and how to get it from the owner.
+ATTRIBUTES: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "decode": _method("encode", _decode),
+    "has_key": _method("keys", operator.contains),
+    "iteritems": _method("items", lambda mapping: iter(mapping.items())),
+    "iterkeys": _method("keys", lambda mapping: iter(mapping.keys())),
+    "itervalues": _method("values", lambda mapping: iter(mapping.values())),
+    "message": ("with_traceback", str),
+    **{
+        old: (new, operator.attrgetter(new))
+        for old, new in {
+            "func_code": "__code__",
+            "func_name": "__name__",
+            "next": "__next__",
+            "viewitems": "items",
+            "viewkeys": "keys",
+            "viewvalues": "values",
+            "xreadlines": "readlines",
+        }.items()
+    },
+}
+
+
+def attribute(owner: Any, name: str) -> Any:
+    if name == "sort":
+        return functools.partial(_sort, owner) if isinstance(owner, list) else owner.sort
+    try:
+        return getattr(owner, name)
+    except AttributeError:
+        needed, get = ATTRIBUTES[name]
+        if not hasattr(owner, needed):
+            raise
+        return get(owner)
+
+
+def _by_cmp(compare: Callable[[int, int], bool]) -> Callable[[Any, Any], bool]:
+    return lambda self, other: compare(self.__cmp__(other), 0)
+
+
+def old_class(cls: Any) -> Any:
+    """Gives a class today's names for its special methods."""
+    if not isinstance(cls, type):
+        return cls
+    own = vars(cls)
+    added = {new: own[old] for old, new in (("next", "__next__"), ("__nonzero__", "__bool__")) if old in own}
+    if "__cmp__" in own:
+        added |= {f"__{name}__": _by_cmp(getattr(operator, name)) for name in ("lt", "le", "gt", "ge", "eq")}
+    for name in added.keys() - own.keys():
+        setattr(cls, name, added[name])
+    if "__eq__" in own and own.get("__hash__", True) is None:
+        cls.__hash__ = object.__hash__  # type: ignore[method-assign,assignment]
+    return cls

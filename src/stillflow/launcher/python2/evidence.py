@@ -1,0 +1,146 @@
+"""Which Python a file, and a program, was written for."""
+
+import ast
+import enum
+import functools
+import importlib.util
+import re
+from collections.abc import Iterable, Iterator
+
+from stillflow.launcher.python2.syntax import parse_python2, parse_python3
+from stillflow.launcher.python2.table import REMOVED_BUILTINS, STANDARD_LIBRARY
+
+_OLD_NAMES = REMOVED_BUILTINS - {"file"}
+_OLD_METHODS = {"has_key", "iteritems", "iterkeys", "itervalues"}
+_OLD_MODULES = {
+    name for name in STANDARD_LIBRARY.modules if not name.islower() or name in ("urllib2", "__builtin__")
+}
+_NEW_MODULES = {
+    "concurrent",
+    "configparser",
+    "dataclasses",
+    "http",
+    "pathlib",
+    "queue",
+    "typing",
+    "urllib.request",
+}
+_OLD_WORDS = re.compile(rf"\b({'|'.join(_OLD_NAMES | _OLD_METHODS | _OLD_MODULES)})\b")
+_NEW_NODES = (
+    *(ast.AnnAssign, ast.AsyncFunctionDef, ast.JoinedStr, ast.MatMult),
+    *(ast.Match, ast.NamedExpr, ast.Nonlocal, ast.YieldFrom),
+)
+
+
+class Translation(enum.StrEnum):
+    NONE = "none"
+    NAMES = "names"
+    """Only removed names come back, for a program that is Python 3 with some Python 2 left in it."""
+    WHOLE = "whole"
+
+
+def _is_new_syntax(node: ast.AST) -> bool:
+    match node:
+        case ast.arg(annotation=ast.AST()) | ast.FunctionDef(returns=ast.AST()) | ast.Raise(cause=ast.AST()):
+            return True
+        case ast.arguments(kwonlyargs=[_, *_]) | ast.ClassDef(keywords=[_, *_]):
+            return True
+        case ast.Call(func=ast.Name(id="super"), args=[]):
+            return True
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return any(isinstance(item, ast.Starred) for item in items)
+        case ast.Dict(keys=keys):
+            return None in keys
+    return isinstance(node, _NEW_NODES)
+
+
+def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
+    """The nodes outside any `try` or version test, where code for both Pythons keeps its old names."""
+    pending = [tree]
+    while pending:
+        yield (node := pending.pop())
+        tests_version = isinstance(node, (ast.If, ast.IfExp)) and re.search(
+            r"(?i)version|py(thon)?_?[23]", ast.unparse(node.test)
+        )
+        if not tests_version and not (isinstance(node, ast.Try) and node.handlers):
+            pending += ast.iter_child_nodes(node)
+
+
+def _imported_modules(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.ImportFrom):
+        return [] if node.level else [node.module or ""]
+    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+
+def bound_name(node: ast.AST) -> str | None:
+    match node:
+        case (
+            ast.Name(id=name, ctx=ast.Store())
+            | ast.arg(arg=name)
+            | ast.FunctionDef(name=name)
+            | ast.ClassDef(name=name)
+        ):
+            return name
+        case ast.alias(name=name, asname=other):
+            return other or name
+    return None
+
+
+class SourceFile:
+    """Raises Python 3's SyntaxError for a file that neither Python accepts, unless it got further as Python 2."""
+
+    def __init__(self, path: str) -> None:
+        with open(path, "rb") as file:
+            self.path, self.text = path, importlib.util.decode_source(file.read())
+        self.has_old_syntax = False
+        try:
+            self.tree = parse_python3(self.text, path)
+        except SyntaxError as error:
+            try:
+                self.tree, self.has_old_syntax = parse_python2(self.text, path), True
+            except SyntaxError as other:
+                raise (other if (other.lineno or 0) > (error.lineno or 0) else error) from None
+
+    @functools.cached_property
+    def has_new_syntax(self) -> bool:
+        return not self.has_old_syntax and any(map(_is_new_syntax, ast.walk(self.tree)))
+
+    def has_new_habits(self) -> bool:
+        """Whether it imports Python 3's modules, or calls `print` as a function without asking for one."""
+        for node in _unguarded(self.tree):
+            match node:
+                case ast.Call(func=ast.Name(id="print")) if len(node.args) > 1 or node.keywords:
+                    if "print_function" not in self.text:
+                        return True
+            if _NEW_MODULES.intersection(_imported_modules(node)):
+                return True
+        return False
+
+    def has_old_names(self) -> bool:
+        if not _OLD_WORDS.search(self.text):
+            return False
+        bound = set(map(bound_name, ast.walk(self.tree)))
+        # Any name but this one may well come from `import *`.
+        names = ({"xrange"} if "*" in bound else _OLD_NAMES) - bound
+        methods = _OLD_METHODS - bound - ({"iteritems"} if "pandas" in self.text else set())
+        for node in _unguarded(self.tree):
+            match node:
+                case ast.Name(id=name) if name in names:
+                    return True
+                case ast.Call(func=ast.Attribute(value=owner, attr=name)) if name in methods:
+                    if ast.unparse(owner) != "six":
+                        return True
+            if _OLD_MODULES.intersection(_imported_modules(node)):
+                return True
+        return False
+
+
+def needed_translation(files: Iterable[SourceFile]) -> tuple[Translation, SourceFile | None]:
+    """What a program of these files needs, and the file that shows it."""
+    files = list(files)
+    if witness := next((file for file in files if file.has_old_syntax), None):
+        return Translation.WHOLE, witness
+    if witness := next((file for file in files if file.has_old_names()), None):
+        is_mixed = any(file.has_new_syntax or file.has_new_habits() for file in files)
+        return Translation.NAMES if is_mixed else Translation.WHOLE, witness
+    return Translation.NONE, None

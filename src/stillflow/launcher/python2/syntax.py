@@ -1,0 +1,107 @@
+"""Parses source that only Python 2 accepts, into Python 3's tree with the source's own line numbers."""
+
+import ast
+import functools
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+_FIXERS = ["except", "exec", "ne", "numliterals", "paren", "print", "raise", "repr", "tuple_params"]
+_STRING_PREFIX = re.compile("[a-zA-Z]*")
+_UNICODE_ESCAPE = re.compile(r"(?<!\\)((?:\\\\)*\\)(?=[uUN])")
+_INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
+
+
+def parse_python3(source: str, path: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(source, path)
+
+
+@functools.cache
+def _refactoring_tool() -> Any:
+    from fissix.refactor import RefactoringTool
+
+    return RefactoringTool([f"fissix.fixes.fix_{name}" for name in _FIXERS])
+
+
+def _modern_literal(literal: str, unicode_literals: bool) -> str:
+    """A plain string had no Unicode escapes, so a Windows path could hold `\\Users`."""
+    prefix = _STRING_PREFIX.findall(literal)[0].lower()
+    if prefix == "ur":
+        return literal[1:]
+    return literal if prefix or unicode_literals else _UNICODE_ESCAPE.sub(r"\1\\", literal)
+
+
+def _original_lines(tree: Any) -> Iterator[int]:
+    """For each line of the rewritten tree, the line that it came from. A new leaf has none of its own."""
+    line, at_start = 1, True
+    for leaf in tree.leaves():
+        for _ in range(leaf.prefix.count("\n")):
+            yield line
+            line, at_start = line + 1, True
+        if at_start and leaf.lineno and leaf.value.strip():
+            line, at_start = leaf.lineno, False
+        for _ in range(leaf.value.count("\n")):
+            yield line
+            line, at_start = line + 1, True
+    yield line
+
+
+def _rewrite(source: str, path: str) -> tuple[str, list[int]]:
+    from fissix.pgen2 import parse, token, tokenize
+
+    tool = _refactoring_tool()
+    futures = " ".join(
+        re.findall(r"^from\s+__future__\s+import\s+(\([^)]*|.*(?:\\\n.*)*)", source, re.MULTILINE)
+    )
+    tool.driver.grammar = _grammar(print_function="print_function" in futures)
+    try:
+        tree = tool.driver.parse_string(source + "\n")
+    except parse.ParseError as error:
+        line = error.context[1][0]
+        raise SyntaxError("invalid syntax", (path, line, None, None)) from None
+    except tokenize.TokenError as error:
+        raise SyntaxError(error.args[0], (path, error.args[1][0], None, None)) from None
+    for leaf in tree.leaves():
+        if leaf.type == token.STRING:
+            leaf.value = _modern_literal(leaf.value, "unicode_literals" in futures)
+    tree.future_features = frozenset(re.findall(r"\w+", futures))
+    tool.refactor_tree(tree, path)
+    return str(tree), list(_original_lines(tree))
+
+
+def _grammar(print_function: bool) -> Any:
+    from fissix import pygram
+
+    return pygram.python_grammar_no_print_statement if print_function else pygram.python_grammar
+
+
+def _untabbed(source: str) -> str:
+    """Python 2 let a tab stand for up to eight spaces. Lines inside strings keep theirs."""
+    from fissix.pgen2 import token, tokenize
+
+    lines = io.StringIO(source).readlines()
+    tokens = tokenize.generate_tokens(functools.partial(next, iter(lines)))
+    quoted = {
+        row for kind, _, start, end, _ in tokens if kind == token.STRING for row in range(start[0], end[0])
+    }
+    return "".join(
+        line if row in quoted else _INDENT.sub(lambda indent: indent[0].expandtabs(8), line)
+        for row, line in enumerate(lines)
+    )
+
+
+def parse_python2(source: str, path: str) -> ast.Module:
+    modern, lines = _rewrite(source, path)
+    try:
+        tree = parse_python3(_untabbed(modern), path)
+    except SyntaxError as error:
+        raise SyntaxError(error.msg, (path, lines[(error.lineno or 1) - 1], None, None)) from None
+    for node in ast.walk(tree):
+        if hasattr(node, "lineno"):
+            first, last = sorted(lines[line - 1] for line in (node.lineno, node.end_lineno))  # type: ignore[attr-defined]
+            # Columns have moved, so a traceback had better point at none.
+            vars(node).update(lineno=first, end_lineno=last, col_offset=-1, end_col_offset=-1)
+    return tree

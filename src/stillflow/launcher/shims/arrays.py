@@ -1,0 +1,98 @@
+"""NumPy's functions as they were. Each changed one differs only where today's would raise."""
+
+import math  # noqa: F401
+import warnings  # noqa: F401
+from collections.abc import Callable, Iterator, MappingView
+from typing import Any
+
+import numpy as np
+
+NINF = -np.inf
+
+
+def _ragged(items: Any) -> np.ndarray:
+    """An array of objects, with as many axes as the items agree on."""
+    try:
+        return np.array(items, dtype=object)
+    except ValueError:
+        return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _or_ragged(error: ValueError, items: Any, dtype: Any) -> np.ndarray:
+    if dtype is not None or "inhomogeneous" not in str(error):
+        raise error
+    return _ragged(items)
+
+
+def array(object: Any, dtype: Any = None, copy: Any = True, *more: Any, **options: Any) -> np.ndarray:
+    """`copy=False` meant no copy if possible."""
+    try:
+        return np.array(object, dtype, *more, copy=copy or None, **options)
+    except ValueError as error:
+        return _or_ragged(error, object, dtype)
+
+
+def asarray(a: Any, dtype: Any = None, *more: Any, **options: Any) -> np.ndarray:
+    try:
+        return np.asarray(a, dtype, *more, **options)
+    except ValueError as error:
+        return _or_ragged(error, a, dtype)
+
+
+def save(file: Any, arr: Any, *more: Any, **options: Any) -> None:
+    np.save(file, asarray(arr) if isinstance(arr, (list, tuple)) else arr, *more, **options)
+
+
+def load(
+    file: Any,
+    mmap_mode: Any = None,
+    allow_pickle: bool = True,
+    fix_imports: bool = True,
+    encoding: Any = "latin1",
+    **options: Any,
+) -> Any:
+    """Reads arrays of objects unasked, Python 2's included."""
+    return np.load(file, mmap_mode, allow_pickle, fix_imports, encoding, **options)
+
+
+def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> np.ndarray:
+    if sep:
+        return np.fromstring(string, dtype, count, sep=sep)
+    data = string.encode(errors="surrogateescape") if isinstance(string, str) else string
+    return np.frombuffer(data, dtype, count).copy()
+
+
+def linspace(start: Any, stop: Any, num: Any = 50, *more: Any, **options: Any) -> Any:
+    return np.linspace(start, stop, int(num), *more, **options)
+
+
+def _taking_iterators(join: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    def joined(*arguments: Any, **options: Any) -> np.ndarray:
+        return join(*(list(x) if isinstance(x, (Iterator, MappingView)) else x for x in arguments), **options)
+
+    return joined
+
+
+stack, hstack, vstack = map(_taking_iterators, (np.stack, np.hstack, np.vstack))
+
+
+def asscalar(a: Any) -> Any:
+    return a.item()
+
+
+def asfarray(a: Any, dtype: Any = np.float64) -> np.ndarray:
+    return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else np.float64)
+
+
+def in1d(ar1: Any, ar2: Any, assume_unique: bool = False, invert: bool = False) -> np.ndarray:
+    return np.isin(ar1, ar2, assume_unique, invert).ravel()
+
+
+def tostring(self: np.ndarray, order: Any = "C") -> bytes:
+    return self.tobytes(order)
+
+
+def itemset(self: np.ndarray, *index_and_value: Any) -> None:
+    *parts, value = index_and_value
+    index = parts[0] if len(parts) == 1 else tuple(parts)
+    (self if isinstance(index, tuple) else self.flat)[index] = value

@@ -1,0 +1,39 @@
+"""Single functions that other libraries have removed or changed. Each imports its library when called."""
+
+import collections
+import random
+from collections.abc import Set
+from typing import Any
+
+ArgSpec = collections.namedtuple("ArgSpec", "args varargs keywords defaults")
+
+
+def getargspec(func: Any) -> ArgSpec:
+    import inspect
+
+    return ArgSpec(*inspect.getfullargspec(func)[:4])
+
+
+def sample(population: Any, k: int, **options: Any) -> list[Any]:
+    return random.sample(tuple(population) if isinstance(population, Set) else population, k, **options)
+
+
+def load_yaml(stream: Any, Loader: Any = None) -> Any:
+    import yaml
+
+    return yaml.load(stream, Loader or yaml.FullLoader)
+
+
+def linear_assignment(X: Any) -> Any:
+    """The cheapest pairing, as rows of a row and a column."""
+    import numpy as np
+    from scipy.optimize import linear_sum_assignment
+
+    return np.column_stack(linear_sum_assignment(X))
+
+
+def as_matrix(self: Any, columns: Any = None) -> Any:
+    return (self if columns is None else self[list(columns)]).to_numpy()
+
+
+whole_dataset = property(lambda dataset: dataset[()])

@@ -1,0 +1,94 @@
+"""What old code holds in place of a module: the module itself, with its old names added."""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from operator import attrgetter
+from types import ModuleType
+from typing import Any
+
+from stillflow.launcher.ownership import is_old_code
+from stillflow.launcher.shims.table import Shims
+
+
+@functools.cache
+def load(target: str) -> Any:
+    module_name, _, name = target.partition(":")
+    module = importlib.import_module(module_name, __package__)
+    return attrgetter(name)(module) if name else module
+
+
+def _parents(name: str) -> list[str]:
+    parts = name.split(".")
+    return [".".join(parts[:length]) for length in range(1, len(parts))]
+
+
+class Views:
+    """The views for one table. Each is made once, so that old modules share it."""
+
+    def __init__(self, shims: Shims) -> None:
+        self.shims = shims
+        self._paths = {*shims.modules, *shims.removed, *shims.changed}
+        self.covered = {*shims.modules, *(parent for path in self._paths for parent in _parents(path))}
+        self._made: dict[str, ModuleType] = {}
+
+    def is_gone(self, name: str) -> bool:
+        """A top-level module may still be there, or the program may have its own by that name."""
+        if name not in self.shims.modules:
+            return False
+        return "." in name or (name not in sys.modules and importlib.util.find_spec(name) is None)
+
+    def get(self, name: str) -> ModuleType:
+        if name not in self.covered:
+            return importlib.import_module(name)
+        if name not in self._made:
+            sources = self.shims.modules[name] if self.is_gone(name) else name
+            self._made[name] = self._view(name, [load(source) for source in sources.split()])
+        return self._made[name]
+
+    def concerns(self, name: str, wanted: Sequence[str] | None) -> bool:
+        return (name if wanted else name.partition(".")[0]) in self.covered
+
+    def answer(self, name: str, wanted: Sequence[str] | None) -> ModuleType:
+        """What `__import__` returns for `import name`, or for `from name import wanted`."""
+        module = self.get(name)
+        if not wanted:
+            return self.get(name.partition(".")[0])
+        if not self.is_gone(name):
+            # This loads those that are submodules. Without globals, the call counts as no old code's.
+            __import__(name, fromlist=[item for item in wanted if f"{name}.{item}" not in self._paths])
+        return module
+
+    def _view(self, name: str, sources: list[ModuleType]) -> ModuleType:
+        real, shims, get = sources[0], self.shims, self.get
+        children = ((path, *path.rpartition(".")) for path in self._paths | self.covered)
+        paths = {attribute: path for path, parent, _, attribute in children if parent == name}
+
+        class View(ModuleType):
+            def __getattribute__(self, attribute: str) -> Any:
+                if path := paths.get(attribute):
+                    if path in shims.changed:
+                        # A library that is handed the view, as Numba is, finds the real function.
+                        if is_old_code(sys._getframe(1).f_globals):
+                            return load(shims.changed[path])
+                    elif path not in shims.removed:
+                        return get(path)
+                    elif attribute not in vars(real):
+                        return load(shims.removed[path])
+                if attribute == "__reduce_ex__":
+                    return lambda protocol: (importlib.import_module, (real.__name__,))
+                for source in sources[:-1]:
+                    if hasattr(source, attribute):
+                        return getattr(source, attribute)
+                return getattr(sources[-1], attribute)
+
+            def __setattr__(self, attribute: str, value: Any) -> None:
+                paths.pop(attribute, None)
+                setattr(real, attribute, value)
+
+            def __delattr__(self, attribute: str) -> None:
+                delattr(real, attribute)
+
+        return View(name)
