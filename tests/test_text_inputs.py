@@ -116,6 +116,14 @@ def test_a_faulty_vocabulary_is_named(sess, tmp_path, content, error, cause):
     assert cause in message and str(path) in message
 
 
+def test_empty_lines_may_end_a_vocabulary(sess, tmp_path):
+    path = tmp_path / "words.txt"
+    path.write_bytes(b"a\r\nb\r\n\r\n")
+    table = tf.contrib.lookup.index_table_from_file(path)
+    sess.run(table.initializer)
+    assert sess.run(table.size()) == 2
+
+
 def test_an_unfilled_table_is_named(sess):
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], [1]), 0, name="ports")
     message = failure(sess, table.lookup("a"), tf.errors.FailedPreconditionError)

@@ -29,7 +29,6 @@ def vocabulary_files(tf):
         b"a\r\nb\rx\r\n c",
         b"\xef\xbb\xbfa\nb",
         b"a\n\nb\n",
-        b"a\nb\n\n",
         b"a\na\nb\nc\n",
         b"",
     ]

@@ -65,7 +65,7 @@ class Ids(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class CategoricalColumn(FeatureColumn):
     linear_combiner: str | None = dataclasses.field(default=None, kw_only=True, repr=False)
-    """How a linear model combines several ids, if the column decides that itself."""
+    """How contrib's weighted sum combines an example's ids."""
 
     @property
     def num_buckets(self) -> int:

@@ -72,7 +72,8 @@ _ORDER = (
 def position(column: Any) -> tuple[Any, ...]:
     """A key to sort columns by: their kind, then their sources, then their name."""
     kind = _ORDER.index(type(column)) if type(column) in _ORDER else len(_ORDER)
-    return kind, [position(parent) for parent in column.parents if not isinstance(parent, str)], column.name
+    sources = getattr(column, "keys", column.parents)
+    return kind, [position(source) for source in sources if not isinstance(source, str)], column.name
 
 
 def _combining(combiner: str | None, column: CategoricalColumn) -> Any:

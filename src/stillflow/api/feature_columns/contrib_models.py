@@ -57,7 +57,8 @@ def weighted_sum_from_feature_columns(
             with variable_scope(None, column.name):
                 name = "weights" if isinstance(column, CategoricalColumn) else "weight"
                 matrix = weights.zeros(column, name, [models.width_of(column), num_outputs])
-                terms.append(models.weighted_sum(column, inputs, matrix, weights.table))
+                combiner = getattr(column, "linear_combiner", None) or "sum"
+                terms.append(models.weighted_sum(column, inputs, matrix, weights.table, combiner))
         bias = weights.zeros("bias", "bias_weight", [num_outputs])
         del weights.by_column["bias"]
         return raw.BiasAdd(raw.AddN(terms), bias), weights.by_column, bias

@@ -145,7 +145,6 @@ def weighted_sum(column: Any, inputs: Inputs, matrix: Any, tables: Tables, combi
         return raw.MatMul(flattened(column, inputs, tables), matrix, name="weighted_sum")
     ids, amounts = column.ids(inputs)
     rows = functools.partial(reshape, shape=[ids.dense_shape[0], raw.Prod(ids.dense_shape[1:], 0)])
-    combiner = column.linear_combiner or combiner
     return safe_embedding_lookup_sparse(
         matrix, rows(ids), amounts and rows(amounts), combiner, name="weighted_sum"
     )

@@ -17,8 +17,9 @@ WHOLE_LINE, LINE_NUMBER = -2, -1
 
 
 def read_lines(path: Any) -> list[bytes]:
-    content = files.read_bytes(path).replace(b"\r\n", b"\n")
-    return content.removesuffix(b"\n").split(b"\n") if content else []
+    """Without their endings, and without the empty lines at the end of the file."""
+    content = files.read_bytes(path).replace(b"\r\n", b"\n").rstrip(b"\n")
+    return content.split(b"\n") if content else []
 
 
 def _wanted_lines(path: str, count: int) -> list[bytes]:
