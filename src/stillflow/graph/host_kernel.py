@@ -25,7 +25,7 @@ _COMBINE: dict[str, np.ufunc] = {
 
 
 class HostKernel:
-    traced = False
+    traced = on_cpu_compiled = False
     xp: Any = np
 
     def __init__(self, op: "Operation") -> None:

@@ -44,6 +44,8 @@ class Kernel(Protocol):
     op: "Operation"
     attrs: dict[str, Any]
     traced: bool
+    on_cpu_compiled: bool
+    """Whether it is traced for a CPU, where some of XLA's own lowerings are slow."""
     xp: Any
     """`numpy` or `jax.numpy`."""
 

@@ -15,9 +15,12 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
+from stillflow.native import contraction
 from stillflow.ops.math.broadcasting import unbroadcast
 from stillflow.ops.math.reductions import accumulator_type
 from stillflow.ops.math.rows import conjugate
+
+_FEWEST_NATIVE_ROWS = 4
 
 
 def _flips(attrs: dict[str, Any]) -> tuple[bool, bool]:
@@ -53,7 +56,16 @@ def _flops(s: ShapeQuery, output: tuple[int, ...]) -> float:
     return 2.0 * math.prod(output) * (_matrix_sizes(s)[1] or 0)
 
 
-def _multiply(k: Kernel, a: Array, b: Array) -> Array:
+def is_native(k: Kernel, *operands: Array) -> bool:
+    """Whether a product of these goes to our own kernel, which beats XLA's for all but the largest."""
+    return k.on_cpu_compiled and all(0 < x.size and contraction.supports(x.dtype) for x in operands)
+
+
+def product(k: Kernel, a: Array, b: Array, flip_a: bool = False, flip_b: bool = False) -> Array:
+    rows = a.shape[-1 if flip_a else -2]
+    if rows >= _FEWEST_NATIVE_ROWS and max(a.ndim, b.ndim) <= 5 and is_native(k, a, b):
+        return contraction.matmul(a, b, flip_a, flip_b)
+    a, b = a.mT if flip_a else a, b.mT if flip_b else b
     if k.traced:
         return k.xp.matmul(a, b)
     if a.dtype.itemsize == 2:  # BLAS has no half precision
@@ -66,12 +78,13 @@ def _multiply(k: Kernel, a: Array, b: Array) -> Array:
 
 @kernel("MatMul", "SparseMatMul", shape=_product_shape, flops=_flops)
 def _matmul(k: Kernel, a: Array, b: Array) -> Array:
-    return _multiply(k, a.T if k.attrs["transpose_a"] else a, b.T if k.attrs["transpose_b"] else b)
+    return product(k, a, b, *_flips(k.attrs))
 
 
 @kernel("BatchMatMul", "BatchMatMulV2", shape=_batch_shape, flops=_flops)
 def _batch_matmul(k: Kernel, a: Array, b: Array) -> Array:
-    return _multiply(k, a.conj().mT if k.attrs["adj_x"] else a, b.conj().mT if k.attrs["adj_y"] else b)
+    flip_a, flip_b = _flips(k.attrs)
+    return product(k, a.conj() if flip_a else a, b.conj() if flip_b else b, flip_a, flip_b)
 
 
 def _factor_gradients(op: Operation, op_type: str, a: Tensor, b: Tensor, grad: Tensor) -> list[Tensor]:

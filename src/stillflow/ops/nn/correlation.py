@@ -11,6 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stillflow.graph.kernel import Array
+from stillflow.ops.math.products import is_native, product
+from stillflow.ops.nn import strided_correlation
 from stillflow.ops.nn.numerics import as_rows, column_sums
 from stillflow.ops.nn.windows import Window
 
@@ -51,6 +53,8 @@ def _convolve(
 
 
 def _forward(window: Window, x: Array, weights: Array) -> Array:
+    if is_native(window.k, x, weights):
+        return strided_correlation.forward(window, x, weights)
     shape = window.output_shape(weights.shape[-1])
     if window.tap_count == 1:
         return (as_rows(window.taps(x)[0]) @ as_rows(weights)).reshape(shape)
@@ -64,6 +68,8 @@ def _forward(window: Window, x: Array, weights: Array) -> Array:
 
 
 def _by_input(window: Window, weights: Array, grad: Array) -> Array:
+    if is_native(window.k, grad, weights) and strided_correlation.can_transpose(window):
+        return strided_correlation.by_input(window, weights, grad)
     if window.k.traced and window.tap_count > 1:
         return _convolve(
             window,
@@ -77,21 +83,18 @@ def _by_input(window: Window, weights: Array, grad: Array) -> Array:
         )
     rows, shape = as_rows(grad), window.output_shape()
     matrices = weights.reshape(window.tap_count, *weights.shape[-2:])
-    return window.spread(((rows @ matrix.T).reshape(shape) for matrix in matrices), grad.dtype)
+    return window.spread(
+        (product(window.k, rows, matrix, flip_b=True).reshape(shape) for matrix in matrices), grad.dtype
+    )
 
 
 def _by_filter(window: Window, x: Array, grad: Array) -> Array:
     if not window.k.traced:
         return sum(patches.T @ as_rows(grad[region]) for region, patches in _patch_blocks(window, x))
-    if window.tap_count > 1:
-        geometry = {"window_strides": window.dilations, "rhs_dilation": window.strides}
-        return _convolve(window, x, grad, ("C*N", "I*O", "*NC"), padding=window.pads, **geometry)
-    # XLA's product is several times faster when the transposed operand is really transposed.
-    materialize = window.k.lax.optimization_barrier
-    inputs, grads = as_rows(window.taps(x)[0]), as_rows(grad)
-    if inputs.size <= grads.size:
-        return materialize(inputs.T) @ grads
-    return (materialize(grads.T) @ inputs).T
+    if is_native(window.k, x, grad):
+        return strided_correlation.by_filter(window, x, grad)
+    geometry = {"window_strides": window.dilations, "rhs_dilation": window.strides}
+    return _convolve(window, x, grad, ("C*N", "I*O", "*NC"), padding=window.pads, **geometry)
 
 
 DENSE = Correlation(_forward, _by_input, _by_filter)

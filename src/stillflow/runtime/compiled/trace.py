@@ -97,7 +97,7 @@ def _scatter_rows(array: Array, rows: Array, updates: Array, mode: ScatterMode, 
 
 
 class TracedKernel:
-    traced = True
+    traced = on_cpu_compiled = True
     xp: Any = jnp
     lax: ModuleType = jax.lax
     special: ModuleType = jax.scipy.special

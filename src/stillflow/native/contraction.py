@@ -1,0 +1,164 @@
+"""Sums of products over strided operands: result[batch, row, column] = sum of left * right over a depth."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Tile, registers
+
+_THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# Waking a thread costs about as much as this many vector multiplications.
+_WORTH_SHARING = 100_000
+_TASKS_PER_THREAD = 4
+# Below this, packing the right operand again for each task would show.
+_FEWEST_ROWS = 96
+
+
+def supports(dtype: np.dtype) -> bool:
+    return dtype in (np.float32, np.float64) and registers() is not None
+
+
+def lanes(dtype: np.dtype) -> int:
+    found = registers()
+    assert found is not None
+    return found.size // dtype.itemsize
+
+
+def _count(axes: Sequence[Axis]) -> int:
+    return math.prod(axis.size for axis in axes)
+
+
+def _parts(total: int, part: int) -> int:
+    return -(-total // part)
+
+
+def _evenly(total: int, most: int, multiple: int) -> int:
+    """The size of the fewest equal parts, as a multiple that is at most `most`."""
+    return _parts(_parts(total, _parts(total, most // multiple * multiple)), multiple) * multiple
+
+
+def _stored(axes: Sequence[Axis]) -> list[int]:
+    """Innermost first, with neighbours that one stride can cross joined."""
+    joined: list[Axis] = []
+    for axis in reversed([axis for axis in axes if axis.size != 1]):
+        if joined and axis[1:] == tuple(stride * joined[-1].size for stride in joined[-1][1:]):
+            joined[-1] = joined[-1]._replace(size=joined[-1].size * axis.size)
+        else:
+            joined.append(axis)
+    assert len(joined) <= MOST_AXES
+    return [number for axis in joined + [Axis(1)] * (MOST_AXES - len(joined)) for number in axis]
+
+
+class Contraction(NamedTuple):
+    """Groups of axes, each outermost first. The result's columns are adjacent.
+
+    So are the right operand's, or else its depth is adjacent in runs that fill whole vectors.
+    """
+
+    batch: Sequence[Axis]
+    rows: Sequence[Axis]
+    depth: Sequence[Axis]
+    columns: Axis
+    left_start: int = 0
+
+    def _cost(self, tile: Tile, lane_count: int) -> float:
+        """Two multiplications or two loads take a cycle, and a multiplication's latency is four."""
+        cycles = max(
+            tile.rows * tile.vectors + 0.3 * (tile.rows + tile.vectors), 1.3 * tile.rows + tile.vectors, 8
+        )
+        return (
+            _parts(_count(self.rows), tile.rows)
+            * _parts(self.columns.size, tile.vectors * lane_count)
+            * cycles
+        )
+
+    def description(self, dtype: np.dtype) -> np.ndarray:
+        """In the order of `Field`."""
+        found, width = registers(), lanes(dtype)
+        assert found is not None
+        tile = min(found.tiles, key=lambda tile: self._cost(tile, width))
+        batch, rows, depth, columns = _count(self.batch), _count(self.rows), _count(self.depth), self.columns
+        panels = _parts(columns.size, tile.vectors * width)
+        is_shared = batch * depth * self._cost(tile, width) > _WORTH_SHARING
+        chunks = _parts(rows, MOST_ROWS - tile.rows)
+        if is_shared:
+            wanted = _parts(_THREADS * _TASKS_PER_THREAD, batch * panels)
+            chunks = max(chunks, min(wanted, rows // _FEWEST_ROWS), _parts(_THREADS, batch * panels))
+            chunks += (
+                batch * panels * chunks < _THREADS * _TASKS_PER_THREAD
+                and batch * panels * chunks % 2
+                and chunks > 1
+            )
+        per_task = _parts(_parts(rows, chunks), tile.rows) * tile.rows
+        chunks = _parts(rows, per_task)
+        header = [batch * chunks * panels, is_shared, found.tiles.index(tile), rows, per_task, chunks]
+        header += [
+            columns.size,
+            columns.right,
+            panels,
+            depth,
+            _evenly(depth, MOST_DEPTH, width),
+            self.left_start,
+        ]
+        return np.array([*header, *_stored(self.batch), *_stored(self.rows), *_stored(self.depth)], np.int64)
+
+    def split_count(self, dtype: np.dtype) -> int:
+        """Into how many parts to cut the outermost axis of a long sum whose result is too small to share."""
+        tasks = (
+            _count(self.batch)
+            * _parts(self.columns.size, 4 * lanes(dtype))
+            * _parts(_count(self.rows), 4 * _FEWEST_ROWS)
+        )
+        most = min(_THREADS * 2 // tasks, _count(self.depth) // (4 * MOST_DEPTH))
+        return max(count for count in range(1, max(most, 1) + 1) if self.depth[0].size % count == 0)
+
+    def __call__(self, left: Any, right: Any, shape: tuple[int, ...]) -> Any:
+        """The traced result. The axes must reach each of its elements."""
+        import jax
+
+        from stillflow.native.loading import target_name
+
+        dtype = np.dtype(left.dtype)
+        if (count := self.split_count(dtype)) > 1:
+            outer, *inner = self.depth
+            part = outer.size // count
+            parts = Axis(count, outer.left * part, outer.right * part, math.prod(shape))
+            split = self._replace(batch=[parts, *self.batch], depth=[outer._replace(size=part), *inner])
+            call = jax.ffi.ffi_call(target_name(dtype), jax.ShapeDtypeStruct((count, *shape), dtype))
+            first, *others = call(split.description(dtype), left, right)
+            return sum(others, first)
+        call = jax.ffi.ffi_call(target_name(dtype), jax.ShapeDtypeStruct(shape, dtype))
+        return call(self.description(dtype), left, right)
+
+
+def strides_of(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def matmul(a: Any, b: Any, flip_a: bool = False, flip_b: bool = False) -> Any:
+    """The product of two matrices, or of two stacks of them that broadcast."""
+    batch_shape = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    (rows, a_row), (depth, a_depth) = list(zip(a.shape[-2:], strides_of(a.shape)[-2:]))[
+        :: -1 if flip_a else 1
+    ]
+    (_, b_depth), (columns, b_column) = list(zip(b.shape[-2:], strides_of(b.shape)[-2:]))[
+        :: -1 if flip_b else 1
+    ]
+    shape = (*batch_shape, rows, columns)
+
+    def batch_strides(x: Any) -> list[int]:
+        own = [stride * (size > 1) for size, stride in zip(x.shape[:-2], strides_of(x.shape))]
+        return [0] * (len(batch_shape) - len(own)) + own
+
+    batch = [
+        Axis(*sizes) for sizes in zip(batch_shape, batch_strides(a), batch_strides(b), strides_of(shape))
+    ]
+    row_axes = [Axis(rows, a_row, 0, columns)]
+    if b.ndim == 2:  # one panel then serves the whole stack
+        batch, row_axes = [], batch + row_axes
+    return Contraction(batch, row_axes, [Axis(depth, a_depth, b_depth)], Axis(columns, 0, b_column))(
+        a, b, shape
+    )

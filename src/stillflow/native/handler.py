@@ -1,0 +1,101 @@
+"""Generates the entry point that XLA calls, which shares a contraction's tasks with XLA's own threads.
+
+Positions count 64-bit words in the structs of XLA's foreign function interface, whose layout is stable.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+
+from stillflow.native.layout import Field
+from stillflow.native.writing import I32, I64, POINTER, Code, Int, Pointer
+
+_FRAME_EXTENSION, _FRAME_API, _FRAME_CONTEXT, _FRAME_ARGUMENTS, _FRAME_RESULTS = 1, 2, 3, 9, 14
+_BUFFER_DATA = 3
+_EXTENSION_METADATA, _METADATA_VERSION = 3, 3
+_API_DESTROY_ERROR, _API_SCHEDULE, _API_THREAD_COUNT = 8, 17, 18
+_INTERFACE_VERSION = (0, 3)
+# A job: the task's four pointers, then these. It is on the heap because a helper may start after it is done.
+_TASKS, _NEXT, _DONE, _USERS, _JOB_WORDS = 4, 8, 16, 17, 24
+_SPINS_BEFORE_YIELDING = 2000
+
+
+def _bump(code: Code, counter: Pointer, amount: int) -> Int:
+    return Int(code, code.atomic_rmw("add", counter.value, I64(amount), "acq_rel"))
+
+
+def _work(code: Code, job: Pointer, task: Any) -> None:
+    with code.forever() as go_on_if:
+        go_on_if((number := _bump(code, job + _NEXT, 1)) < job[_TASKS])
+        code.invoke(task, *(job.follow(index) for index in range(4)), number)
+        _bump(code, job + _DONE, 1)
+
+
+def _leave(code: Code, job: Pointer) -> None:
+    with code.if_then(_bump(code, job + _USERS, -1).equals(1)):
+        code.invoke("free", job)
+
+
+def _ask(code: Code, frame: Pointer, function: int, *fields: Any) -> Any:
+    """Calls XLA with a struct of `fields`, after the header that they all have. Gives the error or null."""
+    arguments = code.local(I64, 2 + len(fields))
+    arguments[0], arguments[1] = 8 * (2 + len(fields)), 0
+    for index, field in enumerate(fields, 2):
+        arguments[index] = field
+    address = frame.follow(_FRAME_API).to(ir.FunctionType(I64, [POINTER]).as_pointer())[function]
+    return Int(code, code.call(address, [arguments.value]))
+
+
+def _succeeds(code: Code, frame: Pointer, function: int, *fields: Any) -> Any:
+    error = _ask(code, frame, function, frame[_FRAME_CONTEXT], *fields)
+    with code.if_then(code.not_(succeeded := error.equals(0))):
+        _ask(code, frame, _API_DESTROY_ERROR, error)
+    return succeeded
+
+
+def _call_helpers(code: Code, frame: Pointer, job: Pointer, helper: Any) -> None:
+    threads = code.local(I64)
+    threads[0] = 1
+    _succeeds(code, frame, _API_THREAD_COUNT, threads.value)
+    with code.counting(threads[0].at_most(job[_TASKS]) - 1):
+        _bump(code, job + _USERS, 1)
+        with code.if_then(code.not_(_succeeds(code, frame, _API_SCHEDULE, helper, job.value))):
+            _bump(code, job + _USERS, -1)
+
+
+def _wait(code: Code, job: Pointer) -> None:
+    spins = code.local(I64)
+    spins[0] = 0
+    with code.forever() as go_on_if:
+        go_on_if(Int(code, code.load_atomic((job + _DONE).value, "acquire", 8, typ=I64)) < job[_TASKS])
+        spins[0] = spins[0] + 1
+        code.invoke("llvm.x86.sse2.pause")
+        with code.if_then(spins[0] > _SPINS_BEFORE_YIELDING):
+            code.invoke("yield_thread", 0)
+
+
+def add_handler(module: Any, task: Any) -> None:
+    """Adds `handler`, whose arguments are the description and the two operands."""
+    helper = Code(module, "helper", [I64])
+    _work(helper, helper.arguments[0], task)
+    _leave(helper, helper.arguments[0])
+    helper.ret_void()
+
+    code = Code(module, "handler", [I64], I64)
+    (frame,) = code.arguments
+    with code.if_then(frame[_FRAME_EXTENSION] > 0):  # XLA is asking what this handler supports
+        version = (frame.follow(_FRAME_EXTENSION).follow(_EXTENSION_METADATA) + _METADATA_VERSION).to(I32)
+        version[0], version[1] = map(I32, _INTERFACE_VERSION)
+        code.ret(I64(0))
+    job = Pointer(code, code.invoke("calloc", _JOB_WORDS, 8, result=POINTER))
+    buffers = [frame.follow(_FRAME_ARGUMENTS).follow(index) for index in range(3)]
+    for index, buffer in enumerate([*buffers, frame.follow(_FRAME_RESULTS).follow(0)]):
+        job[index] = buffer[_BUFFER_DATA]
+    plan = job.follow(0)
+    job[_TASKS], job[_USERS] = plan[Field.TASKS], 1
+    with code.if_then(plan[Field.SHARED] > 0):
+        _call_helpers(code, frame, job, helper.function)
+    _work(code, job, task)
+    _wait(code, job)
+    _leave(code, job)
+    code.ret(I64(0))

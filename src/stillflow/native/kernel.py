@@ -1,0 +1,146 @@
+"""Generates the function that does one task: some rows of the result, for one panel of its columns.
+
+A slab of the right operand is packed into a panel. Tiles of the result then stay in registers while the
+left operand's elements, found through tables of offsets, are broadcast against the panel's rows.
+"""
+
+from typing import Any
+
+from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Field, Tile
+from stillflow.native.writing import I64, Code, Int, Pointer, Vectors, prefetch
+
+_LEFT, _RIGHT, _RESULT = 1, 2, 3
+_AHEAD = 8
+
+
+def _offset(axes: Pointer, operand: Int | int, index: Int) -> Int:
+    """Where an operand's element lies, given its position in a group of axes."""
+    terms = []
+    for axis in range(MOST_AXES):
+        size, stride = axes[4 * axis], (axes + 4 * axis)[operand]
+        terms.append(index % size * stride)
+        index = index // size
+    return sum(terms[1:], terms[0])
+
+
+def _offsets_function(module: Any) -> Any:
+    """Lists the offsets of `count` positions. It divides only once for each run of the innermost axis."""
+    code = Code(module, "offsets", [I64, Int, Int, Int, I64])
+    axes, operand, start, count, table = code.arguments
+    done = code.local(I64)
+    done[0] = 0
+    with code.forever() as go_on_if:
+        go_on_if((filled := done[0]) < count)
+        first, stride = _offset(axes, operand, start + filled), axes[operand]
+        run = (axes[0] - (start + filled) % axes[0]).at_most(count - filled)
+        with code.counting(run) as step:
+            table[filled + step] = first + step * stride
+        done[0] = filled + run
+    code.ret_void()
+    return code.function
+
+
+def _pack_function(module: Any, v: Vectors) -> Any:
+    """Copies `depth` rows of the right operand to a panel `width` vectors wide, with zeros past `columns`."""
+    code = Code(module, "pack", [v.element, I64, Int, Int, Int, Int, v.type])
+    right, offsets, depth, columns, column_stride, width, panel = code.arguments
+    with code.if_else(column_stride.equals(1)) as (by_rows, by_columns):
+        with by_rows, code.counting(depth) as row:
+            source, later = right + offsets[row], right + offsets[(row + _AHEAD).at_most(depth - 1)]
+            with code.counting(width) as vector:
+                start = vector * v.lanes
+                prefetch(code, later + start)
+                panel[row * width + vector] = v.load(code, source + start, v.first(code, columns - start))
+        with by_columns, code.counting(width) as vector, code.counting(depth, v.lanes) as row:
+            # Past the last column it repeats that one, and those results are never stored.
+            source, mask = right + offsets[row], v.first(code, depth - row)
+            starts = [
+                (vector * v.lanes + lane).at_most(columns - 1) * column_stride for lane in range(v.lanes)
+            ]
+            square = v.transposed(code, [v.load(code, source + start, mask) for start in starts])
+            for lane, values in enumerate(square):
+                panel[(row + lane) * width + vector] = values
+    code.ret_void()
+    return code.function
+
+
+def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
+    """Multiplies rows by a panel, and adds what the result holds in its first `kept` columns."""
+    parameters = [v.element, I64, I64, v.type, Int, v.element, I64, Int, Int, Int]
+    code = Code(module, f"multiply_{tile.rows}x{tile.vectors}", parameters)
+    code.function.attributes.add("noinline")
+    left, left_rows, left_depth, panel, depth, result, result_rows, rows, columns, kept = code.arguments
+    cells = [(row, vector) for row in range(tile.rows) for vector in range(tile.vectors)]
+    sums = {cell: code.local(v.type) for cell in cells}
+    with code.counting(rows, tile.rows) as first:
+        # A last, short tile repeats its last row.
+        positions = [(first + row).at_most(rows - 1) for row in range(tile.rows)]
+        sources = [left + left_rows[position] for position in positions]
+        for row, vector in cells:
+            sums[row, vector][0] = v.zero
+            prefetch(code, result + result_rows[positions[row]] + vector * v.lanes)
+        with code.counting(depth) as step:
+            offset = left_depth[step]
+            factors = [panel[step * tile.vectors + vector] for vector in range(tile.vectors)]
+            for row, source in enumerate(sources):
+                element = v.splat(code, source[offset])
+                for vector, factor in enumerate(factors):
+                    sums[row, vector][0] = v.multiply_add(code, element, factor, sums[row, vector][0])
+        targets = {cell: result + result_rows[positions[cell[0]]] + cell[1] * v.lanes for cell in cells}
+        with code.if_then(kept > 0):
+            for cell in cells:
+                earlier = v.load(code, targets[cell], v.first(code, kept - cell[1] * v.lanes))
+                sums[cell][0] = code.fadd(sums[cell][0], earlier)
+        for cell in cells:
+            v.store(code, sums[cell][0], targets[cell], v.first(code, columns - cell[1] * v.lanes))
+    code.ret_void()
+    return code.function
+
+
+def task_function(module: Any, v: Vectors, tiles: tuple[Tile, ...]) -> Any:
+    """Takes the description, the two operands, the result and the task's number."""
+    offsets, pack = _offsets_function(module), _pack_function(module, v)
+    multipliers = [_multiply_function(module, v, tile) for tile in tiles]
+    code = Code(module, "task", [I64, v.element, v.element, v.element, Int])
+    plan, left, right, result, task = code.arguments
+    widths = code.local(I64, len(tiles))
+    for number, tile in enumerate(tiles):
+        widths[number] = tile.vectors
+    width = widths[plan[Field.TILE]]
+
+    column, rest = task % plan[Field.PANELS] * width * v.lanes, task // plan[Field.PANELS]
+    row, batch = rest % plan[Field.ROW_CHUNKS] * plan[Field.ROWS_PER_TASK], rest // plan[Field.ROW_CHUNKS]
+    rows = (plan[Field.ROWS] - row).at_most(plan[Field.ROWS_PER_TASK])
+    columns = (plan[Field.COLUMNS] - column).at_most(width * v.lanes)
+    left += _offset(plan + Field.BATCH_AXES, _LEFT, batch) + plan[Field.LEFT_START]
+    right += _offset(plan + Field.BATCH_AXES, _RIGHT, batch) + column * plan[Field.COLUMN_STRIDE]
+    result += _offset(plan + Field.BATCH_AXES, _RESULT, batch) + column
+
+    left_rows, result_rows = code.local(I64, MOST_ROWS), code.local(I64, MOST_ROWS)
+    left_depth, right_depth = code.local(I64, MOST_DEPTH), code.local(I64, MOST_DEPTH)
+    panel = code.local(v.type, MOST_DEPTH * max(tile.vectors for tile in tiles))
+    code.invoke(offsets, plan + Field.ROW_AXES, _LEFT, row, rows, left_rows)
+    code.invoke(offsets, plan + Field.ROW_AXES, _RESULT, row, rows, result_rows)
+    with code.counting(plan[Field.DEPTH], plan[Field.DEPTH_PER_PANEL]) as start:
+        depth = (plan[Field.DEPTH] - start).at_most(plan[Field.DEPTH_PER_PANEL])
+        code.invoke(offsets, plan + Field.DEPTH_AXES, _LEFT, start, depth, left_depth)
+        code.invoke(offsets, plan + Field.DEPTH_AXES, _RIGHT, start, depth, right_depth)
+        code.invoke(pack, right, right_depth, depth, columns, plan[Field.COLUMN_STRIDE], width, panel)
+        kept = start.at_most(1) * columns
+        for number, multiply in enumerate(multipliers):
+            with code.if_then(plan[Field.TILE].equals(number)):
+                code.invoke(
+                    multiply,
+                    left,
+                    left_rows,
+                    left_depth,
+                    panel,
+                    depth,
+                    result,
+                    result_rows,
+                    rows,
+                    columns,
+                    kept,
+                )
+    code.ret_void()
+    return code.function

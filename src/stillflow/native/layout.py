@@ -1,0 +1,68 @@
+"""The numbers that describe one contraction to the kernel, and the CPU's vector registers."""
+
+import enum
+import functools
+import platform
+from typing import NamedTuple
+
+MOST_AXES = 4
+MOST_ROWS = 768
+"""In one task, whose offsets are kept on the stack."""
+MOST_DEPTH = 256
+"""In one packed panel of the right operand."""
+
+
+class Axis(NamedTuple):
+    """A size, and how many elements one step along it moves in each operand and in the result."""
+
+    size: int
+    left: int = 0
+    right: int = 0
+    result: int = 0
+
+
+class Field(enum.IntEnum):
+    """Positions in the vector that the kernel is given. A group of axes is stored innermost first."""
+
+    TASKS = 0
+    SHARED = 1
+    """Whether the work is worth waking other threads for."""
+    TILE = 2
+    ROWS = 3
+    ROWS_PER_TASK = 4
+    ROW_CHUNKS = 5
+    COLUMNS = 6
+    COLUMN_STRIDE = 7
+    PANELS = 8
+    DEPTH = 9
+    DEPTH_PER_PANEL = 10
+    LEFT_START = 11
+    BATCH_AXES = 12
+    ROW_AXES = BATCH_AXES + 4 * MOST_AXES
+    DEPTH_AXES = ROW_AXES + 4 * MOST_AXES
+
+
+class Tile(NamedTuple):
+    """The part of the result that is held in registers."""
+
+    rows: int
+    vectors: int
+
+
+class Registers(NamedTuple):
+    size: int
+    """In bytes."""
+    tiles: tuple[Tile, ...]
+
+
+@functools.cache
+def registers() -> Registers | None:
+    """None on a CPU that the kernel is not tuned for."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return None
+    from llvmlite import binding
+
+    features = binding.get_host_cpu_features()
+    if features.get("avx512f"):
+        return Registers(64, (Tile(6, 4), Tile(8, 3), Tile(10, 2), Tile(8, 2), Tile(10, 1)))
+    return Registers(32, (Tile(6, 2), Tile(8, 1))) if features.get("avx2") and features.get("fma") else None

@@ -1,0 +1,168 @@
+"""Lets LLVM IR be written with Python's operators and `with` blocks."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from llvmlite import ir
+
+I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+POINTER, VOID = ir.PointerType(), ir.VoidType()
+
+
+def _binary(instruction: str) -> Any:
+    return lambda self, other: Int(self.code, getattr(self.code, instruction)(self.value, plain(other)))
+
+
+def _compared(operator: str) -> Any:
+    return lambda self, other: self.code.icmp_signed(operator, self.value, plain(other))
+
+
+class Int:
+    """A 64-bit integer that the generated code computes."""
+
+    def __init__(self, code: "Code", value: Any) -> None:
+        self.code = code
+        self.value = value
+
+    __add__, __sub__, __mul__ = _binary("add"), _binary("sub"), _binary("mul")
+    __floordiv__, __mod__ = _binary("udiv"), _binary("urem")
+    __lt__, __gt__, equals = _compared("<"), _compared(">"), _compared("==")
+
+    def at_most(self, limit: "Int | int") -> "Int":
+        return Int(self.code, self.code.select(self < limit, self.value, plain(limit)))
+
+
+def plain(value: Any) -> Any:
+    return value.value if isinstance(value, Int) else I64(int(value)) if isinstance(value, int) else value
+
+
+class Pointer:
+    """The address of an array, indexed in elements."""
+
+    def __init__(self, code: "Code", address: Any, element: Any = I64) -> None:
+        self.code = code
+        self.value = address
+        self.element = element
+
+    def __add__(self, offset: Int | int) -> "Pointer":
+        address = self.code.gep(self.value, [plain(offset)], source_etype=self.element)
+        return Pointer(self.code, address, self.element)
+
+    def __getitem__(self, index: Int | int) -> Any:
+        value = self.code.load((self + index).value, typ=self.element)
+        return Int(self.code, value) if self.element is I64 else value
+
+    def __setitem__(self, index: Int | int, value: Any) -> None:
+        self.code.store(plain(value), (self + index).value)
+
+    def to(self, element: Any) -> "Pointer":
+        return Pointer(self.code, self.value, element)
+
+    def follow(self, index: Int | int, element: Any = I64) -> "Pointer":
+        """The pointer that is stored at `index`."""
+        return Pointer(self.code, self.to(POINTER)[index], element)
+
+
+class Code(ir.IRBuilder):
+    """The body of one function. Its parameters are Ints, or Pointers to the element types given."""
+
+    def __init__(self, module: Any, name: str, parameters: Sequence[Any], result: Any = VOID) -> None:
+        types = [I64 if parameter is Int else POINTER for parameter in parameters]
+        function = ir.Function(module, ir.FunctionType(result, types), name)
+        super().__init__(function.append_basic_block())
+        self.arguments: list[Any] = [
+            Int(self, argument) if parameter is Int else Pointer(self, argument, parameter)
+            for argument, parameter in zip(function.args, parameters)
+        ]
+
+    def local(self, element: Any, count: int = 1) -> Pointer:
+        with self.goto_entry_block():
+            address = self.alloca(ir.ArrayType(element, count))
+        address.align, address.type = 64, POINTER
+        return Pointer(self, address, element)
+
+    def invoke(self, function: Any, *arguments: Any, result: Any = VOID) -> Any:
+        """Calls a function, or an intrinsic or C function by its name."""
+        values = [x.value if isinstance(x, Pointer) else plain(x) for x in arguments]
+        if isinstance(function, str):
+            signature = ir.FunctionType(result, [value.type for value in values])
+            function = self.module.globals.get(function) or ir.Function(self.module, signature, function)
+        return self.call(function, values)
+
+    @contextlib.contextmanager
+    def forever(self) -> Iterator[Any]:
+        """Yields a function that leaves the loop unless its argument holds."""
+        head, after = self.append_basic_block(), self.append_basic_block()
+        self.branch(head)
+        self.position_at_end(head)
+
+        def go_on_if(condition: Any) -> None:
+            self.cbranch(condition, rest := self.append_basic_block(), after)
+            self.position_at_end(rest)
+
+        yield go_on_if
+        self.branch(head)
+        self.position_at_end(after)
+
+    @contextlib.contextmanager
+    def counting(self, stop: Int, step: Int | int = 1) -> Iterator[Int]:
+        counter = self.local(I64)
+        counter[0] = 0
+        with self.forever() as go_on_if:
+            go_on_if((index := counter[0]) < stop)
+            yield index
+            counter[0] = index + step
+
+
+class Vectors:
+    """Instructions on whole registers of one float type."""
+
+    def __init__(self, item_size: int, register_size: int) -> None:
+        self.element = ir.FloatType() if item_size == 4 else ir.DoubleType()
+        self.lanes = register_size // item_size
+        self.type = ir.VectorType(self.element, self.lanes)
+        self.zero = ir.Constant(self.type, None)
+        self._suffix = f"v{self.lanes}f{8 * item_size}"
+
+    def _numbers(self, values: Any) -> Any:
+        return ir.Constant(ir.VectorType(I32, self.lanes), list(values))
+
+    def splat(self, code: Code, value: Any) -> Any:
+        blank = ir.Constant(ir.VectorType(value.type, self.lanes), None)
+        return code.shuffle_vector(
+            code.insert_element(blank, value, I32(0)), blank, self._numbers([0] * self.lanes)
+        )
+
+    def first(self, code: Code, count: Int) -> Any:
+        """A mask of the first `count` lanes."""
+        limit = self.splat(code, code.trunc(count.at_most(self.lanes).value, I32))
+        return code.icmp_signed("<", self._numbers(range(self.lanes)), limit)
+
+    def load(self, code: Code, source: Pointer, mask: Any) -> Any:
+        return code.invoke(
+            f"llvm.masked.load.{self._suffix}.p0", source, I32(1), mask, self.zero, result=self.type
+        )
+
+    def store(self, code: Code, value: Any, target: Pointer, mask: Any) -> None:
+        code.invoke(f"llvm.masked.store.{self._suffix}.p0", value, target, I32(1), mask)
+
+    def multiply_add(self, code: Code, x: Any, y: Any, total: Any) -> Any:
+        return code.invoke(f"llvm.fma.{self._suffix}", x, y, total, result=self.type)
+
+    def transposed(self, code: Code, rows: list[Any]) -> list[Any]:
+        """Interleaving the two halves of a square, once for each bit of an index, transposes it."""
+        half = self.lanes // 2
+        zips = [
+            self._numbers(start + at // 2 + at % 2 * self.lanes for at in range(self.lanes))
+            for start in (0, half)
+        ]
+        for _ in range(half.bit_length()):
+            rows = [
+                code.shuffle_vector(a, b, order) for a, b in zip(rows[:half], rows[half:]) for order in zips
+            ]
+        return rows
+
+
+def prefetch(code: Code, address: Pointer) -> None:
+    code.invoke("llvm.prefetch.p0", address, I32(0), I32(3), I32(1))
