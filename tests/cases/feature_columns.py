@@ -3,7 +3,7 @@ import tempfile
 
 import numpy as np
 
-from tests.cases._records import example, outcome
+from tests.cases._records import example, outcome, sequence_example
 from tests.harness import Cases, static_shape, uniform
 
 cases = Cases()
@@ -232,3 +232,14 @@ def contrib_sums(tf):
     spec = tf.contrib.layers.create_feature_spec_for_parsing(columns)
     observed = _observe(tf, total, tf.feature_column.linear_model(_contrib_features(tf), columns))
     return observed, named, bias.name, {key: x.dtype.name for key, x in spec.items()}
+
+
+@cases.probe
+def contrib_sequences(tf):
+    layers = tf.contrib.layers
+    words, x = layers.sparse_column_with_keys("t", ["c", "a"]), layers.real_valued_column("x", 2)
+    columns = [x, layers.one_hot_column(words), layers.embedding_column(words, 3)]
+    record = sequence_example(tf, {"x": [5.0, 6.0]}, x=[[1.0, 2.0], [3.0, 4.0]], t=[[b"a", b"c"], [b"a"]])
+    context, steps = layers.parse_feature_columns_from_sequence_examples(record, [x], columns)
+    batch = {"x": steps["x"][None], "t": tf.sparse.expand_dims(steps["t"], 0)}
+    return _observe(tf, layers.sequence_input_from_feature_columns(batch, columns), context["x"])

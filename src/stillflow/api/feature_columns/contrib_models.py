@@ -12,8 +12,8 @@ from stillflow.api.feature_columns.column import (
     ordered_columns,
 )
 from stillflow.api.feature_columns.contrib_columns import position
-from stillflow.api.parsing.examples import parse_example
-from stillflow.api.parsing.features import VarLenFeature
+from stillflow.api.parsing.examples import parse_example, parse_single_sequence_example
+from stillflow.api.parsing.features import FixedLenSequenceFeature, VarLenFeature
 from stillflow.api.variables.scope import variable_scope
 from stillflow.graph.emit import raw
 from stillflow.graph.sparse_tensor import sparse_placeholder
@@ -39,6 +39,22 @@ def input_from_feature_columns(
         )
         if cols_to_outs is not None:
             cols_to_outs.update(outputs)
+        return models.side_by_side(outputs)
+
+
+def sequence_input_from_feature_columns(
+    columns_to_tensors: Mapping[Any, Any],
+    feature_columns: Any,
+    weight_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    """For features whose axes are the example, the step and the values of that step."""
+    inputs, weights, outputs = Inputs(columns_to_tensors), models.Weights(weight_collections, trainable), {}
+    with variable_scope(scope, "sequence_input_from_feature_columns"):
+        for column in sorted(models.dense_columns(feature_columns), key=position):
+            with variable_scope(None, column.name):
+                outputs[column] = models.flattened(column, inputs, weights.table, by_step=True)
         return models.side_by_side(outputs)
 
 
@@ -83,6 +99,23 @@ def parse_feature_columns_from_examples(
         serialized, create_feature_spec_for_parsing(feature_columns), name, example_names
     )
     return features | transform_features(features, feature_columns)
+
+
+def parse_feature_columns_from_sequence_examples(
+    serialized: Any,
+    context_feature_columns: Any,
+    sequence_feature_columns: Any,
+    name: str | None = None,
+    example_name: Any = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    steps = {
+        key: x
+        if isinstance(x, VarLenFeature)
+        else FixedLenSequenceFeature(x.shape, x.dtype, x.default_value is not None)
+        for key, x in create_feature_spec_for_parsing(sequence_feature_columns or ()).items()
+    }
+    context = create_feature_spec_for_parsing(context_feature_columns or ())
+    return parse_single_sequence_example(serialized, context, steps, example_name, name)
 
 
 def make_place_holder_tensors_for_base_features(feature_columns: Any) -> dict[str, Any]:

@@ -65,9 +65,9 @@ def dense_columns(feature_columns: Any, sequences: bool = False) -> list[Any]:
     return columns
 
 
-def flattened(column: Any, inputs: Inputs, tables: Tables) -> Tensor:
+def flattened(column: Any, inputs: Inputs, tables: Tables, by_step: bool = False) -> Tensor:
     """The column's output as one vector for each example, or for each step of a sequence column."""
-    output, leading = column.dense(inputs, tables), 1 + column.is_sequence
+    output, leading = column.dense(inputs, tables), 2 if by_step or column.is_sequence else 1
     sizes = shape_of(output)
     return raw.Reshape(
         output, [*(sizes[axis] for axis in range(leading)), column.variable_shape.num_elements()]

@@ -20,7 +20,7 @@ no_gradient("DecodeCSV")
 
 _SPECIAL = re.compile(rb'["\r\n]')
 _QUOTED = re.compile(rb'[\r\n]*"([^"]*+(?:""[^"]*+)*+)("?)')
-_COMMON_DELIMITERS = (b",", b";", b"\t", b"|", b" ")
+_COMMON_DELIMITERS = (b",", b";", b"\t", b"|")
 
 
 def _next_field(record: bytes, start: int, delimiter: bytes, use_quotes: bool) -> tuple[bytes, int]:
@@ -85,11 +85,13 @@ def _convert(texts: Sequence[bytes], rows: Sequence[int], dtype: DType, field: i
     return parse_numbers(texts, dtype, complaint)
 
 
-def _wrong_width(record: bytes, row: int, found: int, wanted: int) -> str:
+def _wrong_width(record: bytes, delimiter: bytes, row: int, found: int, wanted: int) -> str:
     message = f"Expect {wanted} fields but have {found} in record {row}: {quoted(record)}."
     if not record.strip():
         return f"{message} The line is empty: remove empty lines, or filter them out."
-    fitting = [other for other in _COMMON_DELIMITERS if found == 1 and record.count(other) + 1 == wanted]
+    fitting = [
+        other for other in _COMMON_DELIMITERS if other != delimiter and record.count(other) + 1 == wanted > 1
+    ]
     if fitting:
         return f"{message} It has {wanted} fields with field_delim={quoted(fitting[0])}."
     return f"{message} Every line needs one field for each entry of record_defaults."
@@ -118,7 +120,7 @@ def _decode_csv(k: Kernel, records: Array, *defaults: Array) -> list[np.ndarray]
         if selected:
             fields = [fields[index] for index in selected if index < len(fields)]
         if len(fields) != len(defaults):
-            raise invalid(_wrong_width(record, row, len(fields), len(defaults)))
+            raise invalid(_wrong_width(record, delimiter, row, len(fields), len(defaults)))
         table.append(fields)
     columns, missing = zip(*table) if table else [()] * len(defaults), as_bytes(k.attrs["na_value"])
     return [

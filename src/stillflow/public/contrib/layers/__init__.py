@@ -19,6 +19,8 @@ from stillflow.api.feature_columns.contrib_models import (
     input_from_feature_columns,
     make_place_holder_tensors_for_base_features,
     parse_feature_columns_from_examples,
+    parse_feature_columns_from_sequence_examples,
+    sequence_input_from_feature_columns,
     transform_features,
     weighted_sum_from_feature_columns,
 )
