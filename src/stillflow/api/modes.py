@@ -2,7 +2,6 @@
 
 import datetime
 import numbers
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -34,15 +33,18 @@ def turn_off() -> None:
     """Serves `disable_v2_behavior` and its kin: what they ask for always holds."""
 
 
-def _refusal(feature: str) -> Callable[..., NoReturn]:
-    def turn_on(*arguments: Any, **options: Any) -> NoReturn:
-        not_supported(feature)
+class Refusal:
+    """Stands for a function that turns on what Stillflow does not have."""
 
-    return turn_on
+    def __init__(self, feature: str) -> None:
+        self._feature = feature
+
+    def __call__(self, *arguments: Any, **options: Any) -> NoReturn:
+        not_supported(self._feature)
 
 
-enable_eager_execution = _refusal("Eager execution (running ops without a graph and a Session)")
-enable_v2_behavior = _refusal("TensorFlow 2 behaviour")
-enable_v2_tensorshape = _refusal("TensorFlow 2's TensorShape")
-enable_control_flow_v2 = _refusal("TensorFlow 2's control flow")
-enable_tensor_equality = _refusal("Comparing tensors by value with ==")
+enable_eager_execution = Refusal("Eager execution (running ops without a graph and a Session)")
+enable_v2_behavior = Refusal("TensorFlow 2 behaviour")
+enable_v2_tensorshape = Refusal("TensorFlow 2's TensorShape")
+enable_control_flow_v2 = Refusal("TensorFlow 2's control flow")
+enable_tensor_equality = Refusal("Comparing tensors by value with ==")

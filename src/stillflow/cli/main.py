@@ -1,6 +1,7 @@
 """The `stillflow` command and its subcommands."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -46,6 +47,24 @@ def run(
     if no_shims:
         os.environ["STILLFLOW_SHIMS"] = "0"
     become_python(command)
+
+
+@app.command()
+def check(
+    path: Annotated[
+        Path, typer.Argument(exists=True, help="A project's folder, or one script with what it imports.")
+    ],
+) -> None:
+    """List what a project needs that is missing here, without running it. Exits 1 if anything is."""
+    from stillflow.cli.check import findings, source_paths
+
+    if not (paths := source_paths(path)):
+        raise typer.BadParameter(f"{path} holds no .py files.")
+    found = findings(path, paths)
+    errors = sum(finding.blocks for finding in found)
+    verdict = f"{errors} in the way" if errors else "nothing in the way"
+    print(*found, f"Files read: {len(paths)}. Findings: {len(found)}, with {verdict}.", sep="\n")
+    raise typer.Exit(1 if errors else 0)
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ def _user_frames(entry: TracebackType | None) -> TracebackType | None:
         inside = package == "stillflow" or (inside and package in _LIBRARIES)
         if not inside:
             kept.append(entry)
-        elif kept and _package(kept[-1]) == "contextlib":
+        while inside and kept and _package(kept[-1]) in ("contextlib", "runpy"):
             kept.pop()
         entry = entry.tb_next
     rebuilt = None

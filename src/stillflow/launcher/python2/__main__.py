@@ -13,4 +13,6 @@ _loader = SourceFileLoader("__main__", _path)
 _launcher, _script = sys.modules["__main__"], ModuleType("__main__")
 vars(_script).update(__file__=_path, __loader__=_loader)
 sys.modules["__main__"] = _script
+# Under its own name, this module is left out of tracebacks.
+__name__ = __package__
 _loader.exec_module(_script)

@@ -87,23 +87,23 @@ def bound_name(node: ast.AST) -> str | None:
 
 
 class SourceFile:
-    """Raises Python 3's SyntaxError for a file that neither Python accepts, unless it got further as Python 2."""
+    """If neither Python accepts the file, this raises the SyntaxError of the one that got further."""
 
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
             self.path, self.text = path, importlib.util.decode_source(file.read())
-        self.has_old_syntax = False
+        self.old_syntax_line = 0
         try:
             self.tree = parse_python3(self.text, path)
         except SyntaxError as error:
             try:
-                self.tree, self.has_old_syntax = parse_python2(self.text, path), True
+                self.tree, self.old_syntax_line = parse_python2(self.text, path), error.lineno or 1
             except SyntaxError as other:
                 raise (other if (other.lineno or 0) > (error.lineno or 0) else error) from None
 
     @functools.cached_property
     def has_new_syntax(self) -> bool:
-        return not self.has_old_syntax and any(map(_is_new_syntax, ast.walk(self.tree)))
+        return not self.old_syntax_line and any(map(_is_new_syntax, ast.walk(self.tree)))
 
     def has_new_habits(self) -> bool:
         """Whether it imports Python 3's modules, or calls `print` as a function without asking for one."""
@@ -116,9 +116,11 @@ class SourceFile:
                 return True
         return False
 
-    def has_old_names(self) -> bool:
-        if not _OLD_WORDS.search(self.text):
-            return False
+    def old_name_line(self) -> int:
+        """The first line that needs a name which Python 3 removed, or 0."""
+        return min(self._old_name_lines(), default=0) if _OLD_WORDS.search(self.text) else 0
+
+    def _old_name_lines(self) -> Iterator[int]:
         bound = set(map(bound_name, ast.walk(self.tree)))
         # Any name but this one may well come from `import *`.
         names = ({"xrange"} if "*" in bound else _OLD_NAMES) - bound
@@ -126,21 +128,19 @@ class SourceFile:
         for node in _unguarded(self.tree):
             match node:
                 case ast.Name(id=name) if name in names:
-                    return True
-                case ast.Call(func=ast.Attribute(value=owner, attr=name)) if name in methods:
-                    if ast.unparse(owner) != "six":
-                        return True
-            if _OLD_MODULES.intersection(_imported_modules(node)):
-                return True
-        return False
+                    yield node.lineno
+                case ast.Attribute(value=owner, attr=name) if name in methods and ast.unparse(owner) != "six":
+                    yield node.lineno
+                case ast.Import() | ast.ImportFrom() if _OLD_MODULES.intersection(_imported_modules(node)):
+                    yield node.lineno
 
 
 def needed_translation(files: Iterable[SourceFile]) -> tuple[Translation, SourceFile | None]:
     """What a program of these files needs, and the file that shows it."""
     files = list(files)
-    if witness := next((file for file in files if file.has_old_syntax), None):
+    if witness := next((file for file in files if file.old_syntax_line), None):
         return Translation.WHOLE, witness
-    if witness := next((file for file in files if file.has_old_names()), None):
+    if witness := next((file for file in files if file.old_name_line()), None):
         is_mixed = any(file.has_new_syntax or file.has_new_habits() for file in files)
         return Translation.NAMES if is_mixed else Translation.WHOLE, witness
     return Translation.NONE, None

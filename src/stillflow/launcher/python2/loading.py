@@ -19,7 +19,7 @@ _importing_siblings: set[str] = set()
 
 def compile_file(path: str, translation: Translation = Translation.WHOLE) -> CodeType:
     source = SourceFile(path)
-    wholly = source.has_old_syntax or (translation is Translation.WHOLE and not source.has_new_syntax)
+    wholly = source.old_syntax_line > 0 or (translation is Translation.WHOLE and not source.has_new_syntax)
     if wholly and "absolute_import" not in source.text:
         _importing_siblings.add(path)
     with warnings.catch_warnings(action="ignore"):
@@ -46,7 +46,7 @@ def translate_imports(translation: Translation, project: str) -> None:
         if os.path.abspath(path).startswith(os.path.join(project, "")):
             return compile_file(path, translation)
         source = SourceFile(path)
-        needs_it = source.has_old_syntax or source.has_old_names()
+        needs_it = source.old_syntax_line or source.old_name_line()
         return compile_file(path, translation) if needs_it else plain_code(loader, name)
 
     def __import__(

@@ -1,0 +1,172 @@
+"""Python 2 programs under `stillflow run`. The expected lines are what Python 2.7 means by them."""
+
+import pickle
+
+import pytest
+
+from stillflow.launcher.python2.evidence import SourceFile, needed_translation
+from tests.programs import STILLFLOW, execute, launch, output, write
+
+
+def translated(result):
+    """What the program printed, once it has succeeded and been announced once."""
+    assert result.returncode == 0, result.stderr
+    (notice,) = result.stderr.splitlines()
+    assert "Python 2" in notice
+    return result.stdout.splitlines()
+
+
+def test_syntax_and_meaning(tmp_path):
+    source = r'''
+        """Its docstring."""
+        import sys, string, itertools
+        import numpy as np
+        reload(sys); sys.setdefaultencoding("utf-8")
+        print __doc__, __name__, sys.argv,
+        print >>sys.stdout, 0777, 10L, `1`, 1 <> 2, ur"\d", "C:\Users\new"[:8]
+        def swap((a, b)): return b, a
+        try:
+            raise ValueError, "bad"
+        except ValueError, error:
+            print error.message, swap((1, 2))
+        exec "half = 7 / 2.0"
+        count, row = 7, np.array([7, 9, 11])
+        count /= 2; row[1:] /= 2
+        print half, count, -7 / 2, row / 2, 2.0 / 4, round(2.5), round(-0.125, 2), round(2.675, 2)
+        print range(2) + map(abs, [-2]), zip("a", "b"), filter(str.isdigit, "a1"), map(None, [1], [2, 3])
+        table = {"a": 1}
+        print table.keys()[0], table.has_key("a"), table.iteritems().next(), list(xrange(1))
+        words = ["bb", "a"]; words.sort(lambda a, b: cmp(len(a), len(b)))
+        print words, reduce(max, [1, 2]), isinstance("a", basestring), unicode("é", "utf-8").decode("utf-8")
+        print sys.maxint > 0, string.letters[:2], list(itertools.izip([1], [2])), string.join(words, "-")
+        class Named(type): pass
+        class Once(object):
+            __metaclass__ = Named
+            def __iter__(self): return self
+            def next(self): raise StopIteration
+            def __nonzero__(self): return False
+            def __div__(self, other): return "divided"
+        print type(Once).__name__, list(Once()), bool(Once()), Once() / 2
+        def shadowed(range): return range(1)
+        print shadowed(str)
+    '''
+    assert translated(launch(tmp_path, source, "--flag")) == [
+        r"Its docstring. __main__ ['main.py', '--flag'] 511 10 1 True \d C:\Users",
+        "bad (2, 1)",
+        "3.5 3 -4 [3 2 2] 0.5 3.0 -0.13 2.67",
+        "[0, 1, 2] [('a', 'b')] 1 [(1, 2), (None, 3)]",
+        "a True ('a', 1) [0]",
+        "['a', 'bb'] 2 True é",
+        "True ab [(1, 2)] a-bb",
+        "Named [] False divided",
+        "1",
+    ]
+
+
+def test_tensors_divide_as_they_did(tmp_path):
+    source = """
+        import tensorflow as tf
+        x = tf.constant([[7, 8, 9]])
+        print tf.Session().run([x / 2, 20 / x, tf.to_float(x) / 2])[:2], x.shape[1] / 2
+    """
+    assert translated(launch(tmp_path, source)) == [
+        "[array([[3, 4, 4]], dtype=int32), array([[2, 2, 2]], dtype=int32)] 1"
+    ]
+
+
+def test_files_and_pickles(tmp_path):
+    (tmp_path / "old.pkl").write_bytes(b"(dp0\nS'caf\\xe9'\np1\nI1\ns.")
+    source = """
+        import cPickle, csv, pickle, Queue, urllib2
+        from StringIO import StringIO
+        print pickle.load(open("old.pkl"))
+        with open("new.pkl", "w") as file:
+            cPickle.dump([1], file)
+        with open("rows.csv", "wb") as file:
+            csv.writer(file).writerow(["a", 1])
+            file.write(u"é,2".encode("utf-8"))
+        text = StringIO(); print >>text, "x",
+        print list(csv.reader(open("rows.csv", "rb"))), text.getvalue().strip(), Queue.Queue().empty()
+        print urllib2.quote("a b"), urllib2.URLError.__name__
+    """
+    assert translated(launch(tmp_path, source)) == [
+        "{'café': 1}",
+        "[['a', '1'], ['é', '2']] x True",
+        "a%20b URLError",
+    ]
+    assert pickle.loads((tmp_path / "new.pkl").read_bytes()) == [1]
+
+
+@pytest.mark.parametrize("command", [["main.py"], ["-m", "main"], ["-u", "main.py"]], ids=" ".join)
+def test_a_project_is_translated_whole_but_for_its_python3_files(tmp_path, command):
+    write(tmp_path / "pkg/__init__.py", "from model import half")
+    write(tmp_path / "pkg/model.py", "import layers\nif 1:\n\thalf = layers.n / 2\n        print 'tabs'")
+    write(tmp_path / "pkg/layers.py", "n = 7 / 1")
+    write(tmp_path / "future.py", "from __future__ import division\nhalf = 7 / 2")
+    write(tmp_path / "modern.py", "half = f'{7 / 2} {range(1)}'")
+    write(tmp_path / "child.py", "print 9 / 2")
+    source = """
+        import subprocess, sys, pkg, future, modern
+        print(pkg.half, future.half, modern.half, 5 / 2); sys.stdout.flush()
+        subprocess.check_call([sys.executable, "child.py"])
+    """
+    write(tmp_path / "main.py", source)
+    assert translated(execute([*STILLFLOW, "run", *command], tmp_path)) == [
+        "tabs",
+        "3 3.5 3.5 range(0, 1) 2",
+        "4",
+    ]
+    assert not list(tmp_path.rglob("*.pyc"))
+
+
+def test_a_traceback_shows_the_users_lines(tmp_path):
+    source = """\
+        def share((total, people)):
+            print \\
+                "sharing"
+            return total / people
+
+        share((1, 0))
+    """
+    report = launch(tmp_path, source).stderr.splitlines()
+    shown = [line.strip().replace(f"{tmp_path}/", "") for line in report]
+    assert shown[2:-1] == [
+        'File "main.py", line 6, in <module>',
+        "share((1, 0))",
+        'File "main.py", line 4, in share',
+        "return total / people",
+    ]
+
+
+def test_a_syntax_error_is_reported_where_it_is(tmp_path):
+    write(tmp_path / "main.py", "print 'fine'\nx = = 1")
+    result = execute([*STILLFLOW, "run", "--python2", "main.py"], tmp_path)
+    assert 'main.py", line 2' in result.stderr
+
+
+def test_the_options_override_the_choice(tmp_path):
+    write(tmp_path / "either.py", "print(7 / 2)")
+    write(tmp_path / "old.py", "print 1")
+    assert output(execute([*STILLFLOW, "run", "either.py"], tmp_path)) == ["3.5"]
+    assert output(execute([*STILLFLOW, "run", "--python2", "either.py"], tmp_path)) == ["3"]
+    assert "SyntaxError" in execute([*STILLFLOW, "run", "--no-python2", "old.py"], tmp_path).stderr
+
+
+def test_python3_with_a_leftover_name_keeps_its_meaning(tmp_path):
+    assert translated(launch(tmp_path, "print(list(xrange(1)), 7 / 2, range(1))")) == ["[0] 3.5 range(0, 1)"]
+
+
+@pytest.mark.parametrize(
+    ("source", "needed"),
+    [
+        ("print(1 / 2)", "none"),
+        ("from six.moves import xrange\nxrange(1)", "none"),
+        ("try:\n import cPickle\nexcept ImportError:\n pass", "none"),
+        ("import six\nif six.PY2:\n unicode('a')\nsix.iteritems({})", "none"),
+        ("import cPickle", "whole"),
+        ("def f(d):\n return d.iteritems()", "whole"),
+        ("xrange(1)\nf'{1}'", "names"),
+    ],
+)
+def test_the_evidence(tmp_path, source, needed):
+    assert needed_translation([SourceFile(str(write(tmp_path / "main.py", source)))])[0] == needed

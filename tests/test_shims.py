@@ -1,0 +1,98 @@
+"""What old code gets back from its libraries, and that nobody else does."""
+
+import importlib.util
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from stillflow.launcher.shims import images, imp
+from stillflow.launcher.shims.table import OLD_LIBRARIES
+from stillflow.launcher.shims.views import load
+from tests.programs import STILLFLOW, execute, launch, output, write
+
+
+def test_old_code_runs(tmp_path):
+    source = """
+        import collections, pickle, time
+        import numpy as np, scipy.misc
+        from collections import Iterable, OrderedDict
+        from PIL import Image
+        from scipy.misc import imread, logsumexp
+        from scipy.sparse.linalg.eigen.arpack import eigsh
+        from sklearn import cross_validation
+        from sklearn.externals import joblib
+        print(np.float is float, np.object, np.NaN, np.product([2, 3]), np.asscalar(np.ones(1)))
+        print(np.array([[1], [2, 3]]).shape, np.asarray([np.ones((2, 1)), np.ones((2, 3))]).shape)
+        print(np.fromstring(np.uint16([1, 2]).tostring(), np.uint16), np.linspace(0, 1, 2.0))
+        np.save("weights.npy", {"w": 1})
+        print(np.load("weights.npy").item(), np.vstack(row for row in [[1], [2]]).shape)
+        print(Iterable is collections.abc.Iterable, time.clock() > 0, Image.ANTIALIAS == Image.LANCZOS)
+        scipy.misc.imsave("a.png", np.array([[0.0, 0.5]]))
+        print(imread("a.png"), [test.tolist() for _, test in cross_validation.KFold(4, n_folds=2)])
+        print(pickle.loads(pickle.dumps(np)).__name__, joblib.dump.__module__.partition(".")[0])
+    """
+    assert output(launch(tmp_path, source)) == [
+        "True <class 'object'> nan 6 1.0",
+        "(2,) (2,)",
+        "[1 2] [0. 1.]",
+        "{'w': 1} (2, 1)",
+        "True True True",
+        "[[  0 255]] [[0, 1], [2, 3]]",
+        "numpy joblib",
+    ]
+
+
+def test_only_old_packages_see_the_shims(tmp_path):
+    probe = """
+        import collections, numpy as np
+        def sees():
+            try:
+                ragged = np.array([[1], []]).shape == (2,)
+            except ValueError:
+                ragged = False
+            return {ragged, hasattr(np, "float"), hasattr(collections, "Iterable"), hasattr(np.ones(1), "ptp")}
+    """
+    installed = tmp_path / "site-packages"
+    for name, requirement in (("old", ""), ("new", "Requires-Python: >=3.10")):
+        write(installed / name / "__init__.py", probe)
+        write(installed / f"{name}-1.0.dist-info/METADATA", f"Name: {name}\n{requirement}")
+    source = "import numpy as np, old, new; print(np.int, old.sees(), new.sees())"
+    assert output(launch(tmp_path, source, paths=[str(installed)])) == ["<class 'int'> {True} {False}"]
+
+
+def test_no_shims(tmp_path):
+    write(tmp_path / "main.py", "import time; print(hasattr(time, 'clock'))")
+    assert output(execute([*STILLFLOW, "run", "--no-shims", "main.py"], tmp_path)) == ["False"]
+
+
+def test_no_library_is_imported_for_its_shims(tmp_path):
+    source = "import collections, sys, time; print({'numpy', 'scipy', 'PIL', 'fissix'} & sys.modules.keys())"
+    assert output(launch(tmp_path, source)) == ["set()"]
+
+
+def test_every_target_exists():
+    targets = [*OLD_LIBRARIES.removed.values(), *OLD_LIBRARIES.changed.values()]
+    targets += " ".join(OLD_LIBRARIES.modules.values()).split()
+    packages = {target: target.partition(":")[0].partition(".")[0] or "stillflow" for target in targets}
+    loaded = [load(target) for target, package in packages.items() if importlib.util.find_spec(package)]
+    assert len(loaded) > 100
+
+
+@pytest.mark.parametrize(("size", "shape"), [((3, 5), (3, 5, 3)), (50, (2, 3, 3)), (2.0, (8, 12, 3))])
+def test_imresize_takes_a_size_a_percentage_or_a_fraction(size, shape):
+    resized = images.imresize(np.linspace(-1, 1, 72).reshape(4, 6, 3), size, "nearest")
+    assert (resized.shape, resized.dtype) == (shape, np.uint8)
+
+
+def test_imread_expands_a_palette_and_flattens(tmp_path):
+    Image.new("RGB", (2, 1), (255, 0, 0)).convert("P").save(tmp_path / "red.png")
+    assert images.imread(tmp_path / "red.png").tolist() == [[[255, 0, 0]] * 2]
+    np.testing.assert_allclose(images.imread(tmp_path / "red.png", flatten=True), [[76.245] * 2], rtol=1e-6)
+
+
+def test_imp_finds_and_loads_a_module(tmp_path):
+    write(tmp_path / "old_settings.py", "rate = 3")
+    file, path, description = imp.find_module("old_settings", [str(tmp_path)])
+    with file:
+        assert imp.load_module("old_settings", file, path, description).rate == 3
