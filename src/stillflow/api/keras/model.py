@@ -25,7 +25,9 @@ _RUN_OPTIONS = {"feed_dict", "fetches", "options", "run_metadata"}
 
 def _placeholder_like(value: Any, name: str) -> Any:
     array = batch.as_columns(batch.as_array(value))
-    dtype = floatx() if array.dtype.kind == "f" else dtypes.as_dtype(array.dtype)
+    dtype = (
+        floatx() if array.dtype.kind == "f" else dtypes.string if array.dtype.kind in "OSU" else array.dtype
+    )
     return placeholder((None, *array.shape[1:]), dtype=dtype, name=name)
 
 
@@ -170,10 +172,10 @@ class Model(SavedNetwork):
     ) -> Any:
         reading = Reading(batch_size, sources.whole_steps(steps_per_epoch), shuffle, workers, max_queue_size)
         source = self._scored_source((x, y, sample_weight), reading, class_weight)
-        held_out = reading._replace(steps=sources.whole_steps(validation_steps), shuffle=False)
+        held_out = reading._replace(steps=sources.whole_steps(validation_steps))
         validation = None
         if sources.is_stream(validation_data):
-            validation = self._scored_source([validation_data], held_out)
+            validation = self._scored_source([validation_data], held_out._replace(shuffle=False))
         elif validation_data is not None and len(validation_data):
             if len(validation_data) not in (2, 3):
                 raise ValueError(

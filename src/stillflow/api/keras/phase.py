@@ -30,11 +30,6 @@ def learning_phase() -> Any:
     return phase_placeholder(graph)
 
 
-def fixed_phase() -> bool | None:
-    value = _FIXED.get(get_default_graph())
-    return None if value is None else bool(value)
-
-
 def set_learning_phase(value: int) -> None:
     if isinstance(value, Tensor) or value not in (0, 1):
         raise ValueError(f"Expected learning phase to be 0 or 1, not {value!r}.")

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from stillflow.api.keras.phase import fixed_phase
 from stillflow.api.layers.connectivity import mask_of
 from stillflow.base import nest
 from stillflow.graph.defaults import DefaultStack
@@ -34,8 +33,7 @@ class Arguments:
     def __init__(self, call: Callable[..., Any], inputs: Any, args: tuple[Any, ...], kwargs: Any) -> None:
         self.positional, self.keywords = list(args), dict(kwargs)
         self._call = call
-        inherited = TRAINING.top()
-        self.training = self._settle("training", fixed_phase() if inherited is None else inherited)
+        self.training = self._settle("training", TRAINING.top())
         self.mask = self._settle("mask", masks_of(inputs))
 
     def _settle(self, name: str, default: Any) -> Any:

@@ -13,17 +13,17 @@ def distinct(items: Iterable[T]) -> list[T]:
     return list({id(item): item for item in items}.values())
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, (list, tuple, Mapping)):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaves(item)
+            yield from leaves(item)
     else:
         yield value
 
 
 def adopt(layers: Any) -> None:
     """The `tf.layers` objects inside a Keras layer make resource variables, as Keras layers do."""
-    for layer in _leaves(layers):
+    for layer in leaves(layers):
         if isinstance(layer, WeightOwner):
             layer._set_untracked(_use_resource_variables=True)
 
@@ -89,7 +89,7 @@ class WeightOwner:
 
     def _members(self) -> list[Any]:
         """The layers and the variables in containers, in the order of their assignment."""
-        found = _leaves(self._tracked)
+        found = leaves(self._tracked)
         return distinct(x for x in found if isinstance(x, (WeightOwner, Variable)) and x is not self)
 
     def _sublayers(self) -> list[Any]:

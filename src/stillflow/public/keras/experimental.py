@@ -1,3 +1,4 @@
+from stillflow.api.feature_columns.layers import SequenceFeatures
 from stillflow.api.keras.optimizers.schedules import (
     CosineDecay,
     CosineDecayRestarts,

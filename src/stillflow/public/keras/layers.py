@@ -1,3 +1,4 @@
+from stillflow.api.feature_columns.layers import DenseFeatures
 from stillflow.api.keras.engine.inputs import Input, InputLayer
 from stillflow.api.keras.layers.activation import (
     ELU,

@@ -11,7 +11,7 @@ from stillflow.api.keras.engine.topology import Topology
 from stillflow.api.layers.calling import TRAINING, accepted, masks_of
 from stillflow.api.layers.connectivity import Node, comes_from_input, history_of, mask_of
 from stillflow.api.layers.layer import Layer, as_list
-from stillflow.api.layers.tracking import distinct
+from stillflow.api.layers.tracking import distinct, leaves
 from stillflow.base import nest
 from stillflow.graph.convert import is_tensor
 
@@ -131,7 +131,15 @@ class Network(Layer):
 
     @property
     def weights(self) -> list[Any]:
-        by_layer = [weight for layer in self.layers for weight in layer.weights]
+        """Layer by layer, where a list or dict of layers counts as one, with its trainable weights first."""
+        by_layer = [weight for layer in self._listed_layers() for weight in layer.weights]
+        for held in self._tracked.values():
+            if isinstance(held, Layer):
+                by_layer += held.weights
+                continue
+            layers = [member for member in leaves(held) if isinstance(member, Layer)]
+            by_layer += [weight for layer in layers for weight in layer.trainable_weights]
+            by_layer += [weight for layer in layers for weight in layer.non_trainable_weights]
         return distinct(by_layer + self.trainable_weights + self.non_trainable_weights)
 
     @property

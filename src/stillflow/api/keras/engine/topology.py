@@ -20,9 +20,8 @@ def origin_of(tensor: Any) -> Any:
 
 def _sources(node: Node) -> Iterator[Node]:
     if not isinstance(node.outbound_layer, InputLayer):
-        for tensor in node.given():
-            if origin := node.origins.get(tensor) or origin_of(tensor):
-                yield node.origins.setdefault(tensor, origin).node
+        node.origins = {x: origin for x in node.given() if (origin := node.origins.get(x) or origin_of(x))}
+        yield from (origin.node for origin in node.origins.values())
 
 
 class Topology:

@@ -17,6 +17,10 @@ from stillflow.graph.emit import emit, raw
 from stillflow.graph.tensor import Tensor
 
 
+def _dense(grad: Tensor, rows: Tensor, var: Any) -> Tensor:
+    return convert_to_tensor(IndexedSlices(grad, rows, shape_of(var.handle)))
+
+
 class _Builtin(Optimizer):
     _slot_names: tuple[str, ...] = ()
     _updates_rows = True
@@ -71,9 +75,7 @@ class _Builtin(Optimizer):
     def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, var: Any, indices: Tensor) -> Any:
         if self._updates_rows:
             return super()._resource_apply_sparse_duplicate_indices(grad, var, indices)
-        return self._resource_apply_dense(
-            convert_to_tensor(IndexedSlices(grad, indices, shape_of(var.handle))), var
-        )
+        return self._resource_apply_dense(_dense(grad, indices, var), var)
 
     def _blend(self, var: Any, slot_name: str, value: Tensor, keep: Tensor) -> tuple[Tensor, Any]:
         """A moving average's next value, and the op that stores it."""
@@ -218,6 +220,10 @@ class Ftrl(_Builtin):
             l2_shrinkage_regularization_strength=l2_shrinkage_regularization_strength,
         )
 
+    def _create_slots(self, var_list: list[Any]) -> None:
+        for var in var_list:
+            super()._create_slots([var])
+
     def _update(self, var: Any, c: Any, **gradient: Tensor) -> Any:
         inputs = {
             "lr": c.lr,
@@ -301,6 +307,8 @@ class Adamax(_Moments):
 class Nadam(_Moments):
     """Adam with Nesterov momentum, which warms up at the pace of `decay` (Dozat, 2016)."""
 
+    _updates_rows = True
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -330,14 +338,20 @@ class Nadam(_Moments):
         return c
 
     def _update(self, var: Any, c: Any, **gradient: Tensor) -> Any:
-        grad = gradient["grad"]
+        grad, rows = gradient["grad"], gradient.get("indices")
+        # The moments of every row decay, but only the rows with a gradient move.
+        grad = grad if rows is None else _dense(grad, rows, var)
         (mean, write_m), (spread, write_v) = (
             self._blend(var, "m", grad, c.beta_1),
             self._blend(var, "v", raw.Square(grad), c.beta_2),
         )
         ahead = (1 - c.now) * grad / (1 - c.product) + c.next * mean / (1 - c.product * c.next)
         change = c.learning_rate * ahead / (raw.Sqrt(spread / (1 - c.beta_2_power)) + self.epsilon)
-        return group(var.assign_sub(change, read_value=False), write_m, write_v)
+        if rows is None:
+            return group(var.assign_sub(change, read_value=False), write_m, write_v)
+        return group(
+            raw.ResourceScatterSub(var.handle, rows, raw.GatherV2(change, rows, 0)), write_m, write_v
+        )
 
 
 _ALL = (SGD, RMSprop, Adagrad, Adadelta, Ftrl, Adam, Adamax, Nadam)

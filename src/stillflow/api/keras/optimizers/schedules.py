@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from stillflow.api.keras.serialization import Catalog, descendants, serialize_keras_object
+from stillflow.api.math.casts import cast
 from stillflow.api.train import schedules
+from stillflow.graph.convert import convert_to_tensor
 
 _settings = dataclasses.dataclass(eq=False)
 
@@ -108,7 +110,9 @@ class PiecewiseConstantDecay(LearningRateSchedule):
     name: str | None = None
 
     def __call__(self, step: Any) -> Any:
-        return schedules.piecewise_constant(step, **self.get_config())
+        step = convert_to_tensor(step)
+        boundaries = [cast(boundary, step.dtype.base_dtype) for boundary in self.boundaries]
+        return schedules.piecewise_constant(step, boundaries, self.values, self.name)
 
     def get_config(self) -> dict[str, Any]:
         return {"boundaries": self.boundaries, "values": self.values, "name": self.name}

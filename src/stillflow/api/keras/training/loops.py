@@ -39,14 +39,12 @@ def _scored_pass(
     scores: dict[str, Any] = {}
     total, seen, steps = np.float64(0), 0, 0
     for steps, batch in enumerate(source.epoch(), 1):
-        size = batch.size if source.samples else 1
-        logs = {
-            "batch": steps - 1,
-            "size": batch.size if source.samples or not isinstance(source, Arrays) else 1,
-        }
+        size = batch.size if source.counts_rows else 1
+        logs = {"batch": steps - 1, "size": size}
         callbacks.call(f"on_{mode}_batch_begin", steps - 1, logs)
         scores = dict(zip(names, model._compilation.run(training, batch)))
-        total, seen = total + np.float64(scores["loss"]) * size, seen + size
+        share = size if training or source.samples else 1
+        total, seen = total + np.float64(scores["loss"]) * share, seen + share
         callbacks.call(f"on_{mode}_batch_end", steps - 1, logs | scores)
         if bar is not None:
             bar.update(seen, scores.items())

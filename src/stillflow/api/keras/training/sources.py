@@ -32,6 +32,8 @@ class Source:
     samples: int | None = None
     """Set if progress is counted in examples."""
     batch_size: int | None = None
+    counts_rows = True
+    """Whether a batch counts in the mean training loss by its size, and not as one."""
 
     def epoch(self) -> Iterator[Batch]:
         raise NotImplementedError
@@ -89,6 +91,12 @@ class Stream(Source):
         _, steps, _, workers, depth = self._reading
         rest = sequences.read_ahead(self._items, steps and steps - len(first), workers, depth)
         return map(self._prepare, itertools.chain(first, rest))
+
+
+class Evaluated(Stream):
+    """Items that come out of the graph."""
+
+    counts_rows = False
 
 
 class Indexed(Source):
@@ -159,7 +167,7 @@ def open_source(model: Any, data: tuple[Any, ...], prepare: Prepare, reading: Re
             raise ValueError(
                 "When using data tensors as input to a model, you should specify the number of steps."
             )
-        return Stream(_passes_over(data), lambda item: prepare(*item), on_this_thread)
+        return Evaluated(_passes_over(data), lambda item: prepare(*item), on_this_thread)
     if any(part is not None for part in data[1:]):
         raise ValueError(
             "`y` and `sample_weight` are not supported with a generator, Sequence or dataset: have it "
@@ -169,10 +177,9 @@ def open_source(model: Any, data: tuple[Any, ...], prepare: Prepare, reading: Re
         return Indexed(x, prepare_item, reading, model._is_connected)
     if hasattr(x, "__next__") and not hasattr(x, "get_next"):
         return Stream(lambda: x, prepare_item, reading)
-    if not hasattr(x, "_keras_passes"):
-        iterator = x if hasattr(x, "get_next") else x.make_initializable_iterator()
-        x._keras_passes = _passes_over(iterator.get_next(), None if iterator is x else iterator.initializer)
-    return Stream(x._keras_passes, prepare_item, on_this_thread)
+    iterator = x if hasattr(x, "get_next") else x.make_initializable_iterator()
+    passes = _passes_over(iterator.get_next(), None if iterator is x else iterator.initializer)
+    return Evaluated(passes, prepare_item, on_this_thread)
 
 
 def whole_steps(steps: float | None) -> int | None:
