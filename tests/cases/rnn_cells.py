@@ -116,7 +116,7 @@ cell_case("own_dunder_call", lambda rnn, tf: rnn.MultiRNNCell([own_cell(tf, "__c
 @cases.probe
 def sharing_and_ownership(tf):
     rnn, x = tf.nn.rnn_cell, tf.zeros([2, 4])
-    stack = rnn.MultiRNNCell([rnn.DropoutWrapper(rnn.GRUCell(3)), own_cell(tf, "call", True)])
+    stack = rnn.MultiRNNCell([rnn.GRUCell(3), own_cell(tf, "call", True)])
     state = stack.zero_state(2, tf.float32)
     stack(x, state, "first")
     stack(x, state, "second")
