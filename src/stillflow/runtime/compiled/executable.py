@@ -58,7 +58,7 @@ class Executable:
         def segment(*inputs: Array) -> Any:
             return self._trace(env, layout, [*stored, *self._arrays, *self._large], inputs)
 
-        with xla.gate, xla.tracing_settings():
+        with xla.tracing_settings():
             self._constants = [jax.device_put(env[slot]) for slot in self._large]
             donated = range(len(self._written))
             self._compiled = self._compile(jax.jit(segment, donate_argnums=donated).trace(*arguments))
@@ -73,7 +73,7 @@ class Executable:
 
     def _compile(self, traced: Any) -> Any:
         try:
-            return traced.lower().compile()
+            return traced.lower().compile(xla.OPTIONS)
         except Exception as error:
             if self._state.settings.compile == "always":
                 raise
@@ -144,19 +144,18 @@ class Executable:
             objects, _, parts = handles.pack([env[slot] for slot in boundary.handles])
             inputs += parts
         try:
-            with xla.gate:
-                with self._lock, xla.x64(True):
-                    if self._layout != self._state.layout and not self._still_fits():
-                        return False
-                    values, outputs, parts, ok = self._call(inputs)
-                    self._commit(values)
-                if ok and not np.asarray(ok[0]):
+            with self._lock, xla.x64(True):
+                if self._layout != self._state.layout and not self._still_fits():
                     return False
-                for slot, output in zip(self._traced_outputs, outputs):
-                    env[slot] = np.asarray(output)
-                parts = [np.asarray(part) for part in parts]
-                if not ok and not outputs:
-                    self._finish()
+                values, outputs, parts, ok = self._call(inputs)
+                self._commit(values)
+            if ok and not np.asarray(ok[0]):
+                return False
+            for slot, output in zip(self._traced_outputs, outputs):
+                env[slot] = np.asarray(output)
+            parts = [np.asarray(part) for part in parts]
+            if not ok and not outputs:
+                self._finish()
         except jax.errors.JaxRuntimeError as error:
             kind = ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else InternalError
             raise kind.of(str(error)) from None

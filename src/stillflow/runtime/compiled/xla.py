@@ -1,13 +1,16 @@
 """The settings that JAX runs under for us, without changing them for a program that uses JAX itself."""
 
-import atexit
 import contextlib
-import threading
+import logging
 from collections.abc import Iterator
 
 import jax
 
 x64 = jax.enable_x64
+# Without this XLA copies a variable, rather than order its readers before the update in place.
+OPTIONS = {"xla_cpu_copy_insertion_use_region_analysis": True}
+# JAX reports each backend that it lacks at this level, which `tf.app.run` shows.
+logging.getLogger("jax._src.xla_bridge").addFilter(lambda record: "Unable to initialize" not in str(record.msg))
 
 
 @contextlib.contextmanager
@@ -21,32 +24,3 @@ def tracing_settings() -> Iterator[None]:
         jax.debug_nans(False),
     ):
         yield
-
-
-class _ExitGate:
-    """Daemon threads that are inside JAX when the interpreter ends crash it, so they are drained first."""
-
-    def __init__(self) -> None:
-        self._inside: list[None] = []
-        self._closer: threading.Thread | None = None
-        self._drained = threading.Event()
-
-    def __enter__(self) -> None:
-        self._inside.append(None)
-        if self._closer is not None and self._closer is not threading.current_thread():
-            self.__exit__()
-            threading.Event().wait()
-
-    def __exit__(self, *exception: object) -> None:
-        self._inside.pop()
-        if self._closer is not None and not self._inside:
-            self._drained.set()
-
-    def close(self) -> None:
-        self._closer = threading.current_thread()
-        if self._inside:
-            self._drained.wait(30)
-
-
-gate = _ExitGate()
-atexit.register(gate.close)
