@@ -111,6 +111,7 @@ from stillflow.api.keras.backend.neural import (
     sparse_categorical_crossentropy,
 )
 from stillflow.api.keras.phase import learning_phase, learning_phase_scope, set_learning_phase
+from stillflow.api.keras.recurrent.loop import rnn
 from stillflow.api.keras.session import (
     batch_get_value,
     batch_set_value,

@@ -5,3 +5,4 @@ from stillflow.api.keras.optimizers.schedules import (
     LinearCosineDecay,
     NoisyLinearCosineDecay,
 )
+from stillflow.api.keras.recurrent.cells import PeepholeLSTMCell

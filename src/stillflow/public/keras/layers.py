@@ -73,6 +73,12 @@ from stillflow.api.keras.layers.weighted import (
     LocallyConnected2D,
 )
 from stillflow.api.keras.layers.wrappers import TimeDistributed, Wrapper
+from stillflow.api.keras.recurrent.bidirectional import Bidirectional
+from stillflow.api.keras.recurrent.cell import AbstractRNNCell, StackedRNNCells
+from stillflow.api.keras.recurrent.cells import GRUCell, LSTMCell, SimpleRNNCell
+from stillflow.api.keras.recurrent.convolutional import ConvLSTM2D
+from stillflow.api.keras.recurrent.fronts import GRU, LSTM, CuDNNGRU, CuDNNLSTM, SimpleRNN
+from stillflow.api.keras.recurrent.layer import RNN
 from stillflow.api.layers.batch_norm import BatchNormalization
 from stillflow.api.layers.convolution import Conv1D, Conv2D, Conv3D
 from stillflow.api.layers.convolution import Conv1D as Convolution1D

@@ -18,6 +18,10 @@ _MODULES = (
         for name in ("core", "convolution", "transposed", "separable", "pooling", "batch_norm")
     ),
     *(f"keras.{name}" for name in ("engine.inputs", "engine.op_layers", "model", "sequential")),
+    *(
+        f"keras.recurrent.{name}"
+        for name in ("bidirectional", "cell", "cells", "convolutional", "fronts", "layer")
+    ),
 )
 # What other releases of Keras call our classes.
 _SECOND_NAMES = {"BatchNormalizationV1": "BatchNormalization", "Functional": "Model", "Network": "Model"}

@@ -64,7 +64,9 @@ class BuiltInCell(DropoutRNNCellMixin, ConfiguredLayer, AbstractRNNCell):
         kernel, recurrent_kernel, bias = self._once_a_sequence("weights", self._plain_weights)
         masks, recurrent_masks = self._step_masks(inputs, output, training)
         if masks is None and recurrent_masks is None:
-            whole = self._product(inputs, kernel, bias, False) + self._product(output, recurrent_kernel, None, True)
+            whole = self._product(inputs, kernel, bias, False) + self._product(
+                output, recurrent_kernel, None, True
+            )
             return split(whole, self._gates, self._gate_axis)
         given = self._logits(inputs, masks, kernel, bias, "input", self._gates)
         recalled = self._logits(output, recurrent_masks, recurrent_kernel, None, "state", self._gates)
@@ -211,5 +213,5 @@ class GRUCell(BuiltInCell):
             candidate += reset * affine([seen], *for_candidate)
         else:
             candidate += affine([reset * seen], *for_candidate)
-        output = blend(update, output, self.activation(candidate))
+        output = blend(update, seen if self.implementation == 2 else output, self.activation(candidate))
         return output, [output]

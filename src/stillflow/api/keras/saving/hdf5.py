@@ -107,6 +107,8 @@ def write_weights(group: Any, layers: Sequence[Any]) -> None:
 
 def _assignments(layer: Any, saved_name: str, values: list[np.ndarray]) -> Iterator[tuple[Any, np.ndarray]]:
     weights = _stored_order(layer)
+    if hasattr(layer, "adapted_weights"):
+        values = layer.adapted_weights(values)
     where = f'Layer "{layer.name}" of the model, which is "{saved_name}" in the file,'
     if len(weights) != len(values):
         raise ValueError(
