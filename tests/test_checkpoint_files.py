@@ -163,7 +163,16 @@ def beside(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", ["/gone/new", "gone/new", "nosuch://bucket/new", r"D:\\User\\new", r"D:\User\2017\new", r"..\gone\new", "/模型/new"]
+    "path",
+    [
+        "/gone/new",
+        "gone/new",
+        "nosuch://bucket/new",
+        r"D:\\User\\new",
+        r"D:\User\2017\new",
+        r"..\gone\new",
+        "/模型/new",
+    ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_a_moved_checkpoint_is_found_beside_its_state_file(beside, path, encoding, caplog):

@@ -129,7 +129,9 @@ def test_a_mismatch_lists_every_variable_and_changes_none(tmp_path):
     with pytest.raises(tf.errors.NotFoundError) as caught:
         tf.train.Saver().restore(model.sess, path)
     assert "Key net/v3 not found in checkpoint (it has v3)" in caught.value.message
-    assert "v1: Assign requires shapes of both tensors to match. lhs shape= [4] rhs shape= [3]" in str(caught.value)
+    assert "v1: Assign requires shapes of both tensors to match. lhs shape= [4] rhs shape= [3]" in str(
+        caught.value
+    )
     assert "v2; expected dtype int32" in caught.value.message
     assert model.numbers() == {2}
 

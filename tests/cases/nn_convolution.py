@@ -77,7 +77,15 @@ op(
 op("dilated_3d", with_filter("convolution", CUBE, "SAME", dilation_rate=[2, 1, 2]), VOLUMES)
 op("dilated_depthwise", with_filter("depthwise_conv2d", FILTER, UNIT, "SAME", [2, 3]), IMAGES, grad=1)
 for padding, sizes in (("SAME", [1, 2, 2, 2]), ("VALID", [1, 6, 4, 2])):
-    op("atrous_transpose_" + padding, lambda tf, x, sizes=sizes, padding=padding: tf.nn.atrous_conv2d_transpose(tf.reshape(x, SMALL.shape), FILTER, sizes, 2, padding), SMALL, grad=1, same_graph=False)
+    op(
+        "atrous_transpose_" + padding,
+        lambda tf, x, sizes=sizes, padding=padding: tf.nn.atrous_conv2d_transpose(
+            tf.reshape(x, SMALL.shape), FILTER, sizes, 2, padding
+        ),
+        SMALL,
+        grad=1,
+        same_graph=False,
+    )
 
 
 def skipping_an_axis(tf, x):

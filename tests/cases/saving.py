@@ -51,7 +51,9 @@ def saver_nodes(tf, **options):
     graph = tf.get_default_graph()
     before = graph.version
     saver_def = tf.train.Saver(**options).saver_def
-    nodes = [[op.name, op.type, op.device, sorted(op.node_def.input)] for op in graph.get_operations()[before:]]
+    nodes = [
+        [op.name, op.type, op.device, sorted(op.node_def.input)] for op in graph.get_operations()[before:]
+    ]
     return nodes, [[field.name, value] for field, value in saver_def.ListFields()]
 
 
@@ -116,7 +118,11 @@ def recovering_the_list(tf):
     second.recover_last_checkpoints(paths)
     second.save(sess, "./m", 3, write_meta_graph=False)
     tf.train.remove_checkpoint(paths[1])
-    return second.last_checkpoints, sorted(os.listdir(".")), list(tf.train.checkpoints_iterator(".", timeout=0))
+    return (
+        second.last_checkpoints,
+        sorted(os.listdir(".")),
+        list(tf.train.checkpoints_iterator(".", timeout=0)),
+    )
 
 
 @in_new_folder

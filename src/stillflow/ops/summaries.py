@@ -1,9 +1,6 @@
 """Ops that give a serialized Summary message."""
 
 import functools
-import io
-from stillflow.formats import wav
-from stillflow.formats.images import png
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +10,8 @@ from google.protobuf.message import DecodeError
 from stillflow.base import protos, shapes
 from stillflow.base.tensor_proto import to_proto
 from stillflow.base.text import as_text
+from stillflow.formats import wav
+from stillflow.formats.images import png
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.registry import kernel, no_gradient
 from stillflow.graph.shape_query import scalar
@@ -106,7 +105,9 @@ def _images(k: Kernel, tag: Array, images: Array) -> Array:
     values = []
     for name, image in _numbered(tag, "image", images, k.attrs["max_images"]):
         encoded = png.encode(image if image.dtype == np.uint8 else _to_pixels(image, k.attrs["bad_color"]))
-        message = protos.Summary.Image(height=height, width=width, colorspace=depth, encoded_image_string=encoded)
+        message = protos.Summary.Image(
+            height=height, width=width, colorspace=depth, encoded_image_string=encoded
+        )
         values.append(_Value(tag=name, image=message))
     return _serialized(values)
 

@@ -13,5 +13,10 @@ from stillflow.api.parsing.examples import (
     parse_single_example,
     parse_single_sequence_example,
 )
-from stillflow.api.parsing.features import FixedLenFeature, FixedLenSequenceFeature, SparseFeature, VarLenFeature
+from stillflow.api.parsing.features import (
+    FixedLenFeature,
+    FixedLenSequenceFeature,
+    SparseFeature,
+    VarLenFeature,
+)
 from stillflow.api.parsing.files import matching_files, read_file, write_file

@@ -58,7 +58,13 @@ class Node:
     """
 
     def __init__(
-        self, layer: Any, inputs: Any, outputs: Any, arguments: Any = None, positional: tuple[Any, ...] = (), is_call: bool = True
+        self,
+        layer: Any,
+        inputs: Any,
+        outputs: Any,
+        arguments: Any = None,
+        positional: tuple[Any, ...] = (),
+        is_call: bool = True,
     ) -> None:
         self.outbound_layer = layer
         self.input_tensors = inputs

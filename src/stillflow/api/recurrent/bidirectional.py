@@ -48,7 +48,9 @@ def bidirectional_dynamic_rnn(
             forward, state_fw = dynamic_rnn(cell_fw, inputs, sequence_length, initial_state_fw, *options, own)
         with variable_scope("bw") as own:
             flipped = reversed_in_time(inputs, sequence_length, time_axis)
-            backward, state_bw = dynamic_rnn(cell_bw, flipped, sequence_length, initial_state_bw, *options, own)
+            backward, state_bw = dynamic_rnn(
+                cell_bw, flipped, sequence_length, initial_state_bw, *options, own
+            )
     return (forward, reversed_in_time(backward, sequence_length, time_axis)), (state_fw, state_bw)
 
 

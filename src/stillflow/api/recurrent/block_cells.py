@@ -95,7 +95,10 @@ class GRUBlockCell(LayerRNNCell, SizedCell):
     def build(self, input_shape: Any) -> None:
         units, rows = self._num_units, feature_count(input_shape) + self._num_units
         (self._gate_kernel, self._gate_bias), (self._candidate_kernel, self._candidate_bias) = (
-            (self.add_weight(kernel, [rows, size]), self.add_weight(bias, [size], initializer=Constant(start)))
+            (
+                self.add_weight(kernel, [rows, size]),
+                self.add_weight(bias, [size], initializer=Constant(start)),
+            )
             for (kernel, bias), size, start in zip(self._WEIGHT_NAMES, (2 * units, units), (1.0, 0.0))
         )
         self.built = True
@@ -240,6 +243,10 @@ class TimeReversedFusedRNN(FusedRNNCell):
             return reversed_in_time(steps, sequence_length, 0)
 
         outputs, state = self._cell(
-            flipped(inputs), initial_state=initial_state, dtype=dtype, sequence_length=sequence_length, scope=scope
+            flipped(inputs),
+            initial_state=initial_state,
+            dtype=dtype,
+            sequence_length=sequence_length,
+            scope=scope,
         )
         return flipped(outputs), state

@@ -78,7 +78,9 @@ def assert_like_rnncell(cell_name: str, cell: Any) -> None:
         raise TypeError(f"The argument {cell_name!r} ({cell}) is not an RNNCell, but a class: call it first.")
     needs = [("output_size",), ("state_size",), ("zero_state", "get_initial_state"), ("__call__",)]
     if missing := [names[0] for names in needs if not offers(*names)]:
-        raise TypeError(f"The argument {cell_name!r} ({cell}) is not an RNNCell: it lacks {', '.join(missing)}.")
+        raise TypeError(
+            f"The argument {cell_name!r} ({cell}) is not an RNNCell: it lacks {', '.join(missing)}."
+        )
 
 
 class RNNCell(ScopedLayer):

@@ -161,7 +161,9 @@ class CudnnRNN(ScopedLayer):
 
     def _unpacked(self) -> list[_Weights]:
         rows, sizes = len(self._gate_order) * self.num_units, self._input_sizes()
-        shapes = [[rows, width] for size in sizes for width in (size, self.num_units)] + [[rows]] * 2 * len(sizes)
+        shapes = [[rows, width] for size in sizes for width in (size, self.num_units)] + [[rows]] * 2 * len(
+            sizes
+        )
         parts = list(map(reshape, split(self.kernel, [math.prod(shape) for shape in shapes]), shapes))
         kernels, biases = parts[: 2 * len(sizes)], parts[2 * len(sizes) :]
         return list(map(_Weights, kernels[::2], kernels[1::2], biases[::2], biases[1::2]))
@@ -190,7 +192,9 @@ class CudnnRNN(ScopedLayer):
         """The next state, output first, from the projections of the input and of the last output."""
         raise NotImplementedError
 
-    def _run(self, weights: _Weights, inputs: Tensor, state: list[Tensor], lengths: Any) -> tuple[Tensor, Any]:
+    def _run(
+        self, weights: _Weights, inputs: Tensor, state: list[Tensor], lengths: Any
+    ) -> tuple[Tensor, Any]:
         steps, batch, features = (size_at(inputs, axis) for axis in range(3))
         projected = matmul(reshape(inputs, [-1, features]), weights.kernel, transpose_b=True) + weights.bias
         recurrent_kernel = transpose(weights.recurrent_kernel)
@@ -229,7 +233,9 @@ class CudnnRNN(ScopedLayer):
         pending, ends = zip(weights, starts), []
         for layer in range(self.num_layers):
             if layer and training and self._dropout:
-                inputs = dropout(inputs, rate=self._dropout, seed=None if self._seed is None else self._seed + layer)
+                inputs = dropout(
+                    inputs, rate=self._dropout, seed=None if self._seed is None else self._seed + layer
+                )
             outputs = []
             for backwards, (own, start) in enumerate(itertools.islice(pending, self.num_dirs)):
                 given = reversed_in_time(inputs, lengths, 0) if backwards else inputs

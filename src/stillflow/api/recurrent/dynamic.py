@@ -56,7 +56,10 @@ def dynamic_rnn(
             lambda time, slices, state: stepping.advance(cell, slices, state, time, lengths),
             nest.pack_sequence_as(inputs, sequences),
             state,
-            [(dtype, stepping.static_batch_shape(batch_size, size)) for size in nest.flatten(cell.output_size)],
+            [
+                (dtype, stepping.static_batch_shape(batch_size, size))
+                for size in nest.flatten(cell.output_size)
+            ],
             limit=None if lengths is None else reduce_max(lengths),
             parallel_iterations=parallel_iterations or 32,
             swap_memory=swap_memory,
@@ -68,7 +71,9 @@ def dynamic_rnn(
 def _blank_emission(cell: Any, example: Any, batch_size: Any, dtype: Any) -> Any:
     """Zeros for a batch of what the loop emits: values like `example`, or else the cell's outputs."""
     if example is None:
-        return nest.map_structure(lambda size: zeros(batched_shape(batch_size, size), dtype), cell.output_size)
+        return nest.map_structure(
+            lambda size: zeros(batched_shape(batch_size, size), dtype), cell.output_size
+        )
 
     def blank(one: Tensor) -> Tensor:
         return zeros([batch_size, *(size_at(one, axis) for axis in range(one.shape.ndims))], one.dtype)

@@ -58,7 +58,9 @@ class TimeFreqLSTMCell(_WindowedCell, SizedCell):
     def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         units, weights = self._num_units, self._gate_weights("", 4, inputs.dtype)
         diagonals = {
-            gate: get_variable(f"W_{gate}_diag", [units], inputs.dtype) for gate in "FIO" if self._use_peepholes
+            gate: get_variable(f"W_{gate}_diag", [units], inputs.dtype)
+            for gate in "FIO"
+            if self._use_peepholes
         }
         below, states = zeros_like(state[:, :units]), []
         for index, window in enumerate(self._windows(inputs)):
@@ -131,7 +133,9 @@ class GridLSTMCell(_WindowedCell):
         dense = [self._gate_weights(f"_{axis[0]}_{block}", len(gates) + 1, dtype) for axis in axes]
         peepholes = [
             {
-                gate: [get_variable(f"W_{gate}_diag_{axis}{x}_{block}", [self._num_units], dtype) for x in "ft"]
+                gate: [
+                    get_variable(f"W_{gate}_diag_{axis}{x}_{block}", [self._num_units], dtype) for x in "ft"
+                ]
                 for gate in gates
                 if self._use_peepholes
             }
@@ -173,7 +177,9 @@ class GridLSTMCell(_WindowedCell):
             carried = below = zeros_like(states[0])
             for window in reversed(windows) if backwards else windows:
                 memory, earlier = states[len(fresh) : len(fresh) + 2]
-                (carried, below), timed = self._window_step(weights, [window, earlier, below], [carried, memory])
+                (carried, below), timed = self._window_step(
+                    weights, [window, earlier, below], [carried, memory]
+                )
                 outputs += [timed[1], below]
                 fresh += timed
         return outputs, fresh

@@ -22,7 +22,12 @@ from stillflow.graph.tensor import Tensor
 
 class EmbeddingWrapper(CellWrapper):
     def __init__(
-        self, cell: Any, embedding_classes: int, embedding_size: int, initializer: Any = None, reuse: Any = None
+        self,
+        cell: Any,
+        embedding_classes: int,
+        embedding_size: int,
+        initializer: Any = None,
+        reuse: Any = None,
     ) -> None:
         super().__init__(cell, _reuse=reuse)
         if embedding_classes <= 0 or embedding_size <= 0:
@@ -79,7 +84,9 @@ class OutputProjectionWrapper(CellWrapper):
 
 
 class HighwayWrapper(CellWrapper):
-    def __init__(self, cell: Any, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0) -> None:
+    def __init__(
+        self, cell: Any, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0
+    ) -> None:
         super().__init__(cell)
         self._couple_carry_transform_gates = couple_carry_transform_gates
         self._carry_bias_init = carry_bias_init
@@ -88,7 +95,9 @@ class HighwayWrapper(CellWrapper):
         def gate(name: str, bias: float) -> Tensor:
             size = feature_count(given.shape)
             kernel = get_variable(f"{name}_w", [size, size])
-            return sigmoid(affine([given], kernel, get_variable(f"{name}_b", [size], initializer=Constant(bias))))
+            return sigmoid(
+                affine([given], kernel, get_variable(f"{name}_b", [size], initializer=Constant(bias)))
+            )
 
         carry = gate("carry", self._carry_bias_init)
         if self._couple_carry_transform_gates:

@@ -108,7 +108,9 @@ class UGRNNCell(SizedCell):
         self._activation = activation
 
     def _logits(self, inputs: Any, state: Any, count: int) -> list[Tensor]:
-        return split(linear([inputs, state], count * self._num_units, True, None, self._initializer), count, 1)
+        return split(
+            linear([inputs, state], count * self._num_units, True, None, self._initializer), count, 1
+        )
 
     def _updated(self, old: Any, gate: Tensor, fresh: Tensor) -> Tensor:
         return blend(sigmoid(gate + self._forget_bias), old, fresh)

@@ -112,7 +112,8 @@ class GLSTMCell(MemoryCell):
         for index, share in enumerate(zip(split(inputs, count, 1), split(output, count, 1))):
             groups.append(split(project(share, 4 * self._num_units // count, scope=f"group{index}"), 4, 1))
         logits = [
-            concat(list(parts), 1) + get_variable(f"bias_{gate}", [self._num_units], inputs.dtype, Constant(0))
+            concat(list(parts), 1)
+            + get_variable(f"bias_{gate}", [self._num_units], inputs.dtype, Constant(0))
             for gate, parts in zip("ijfo", zip(*groups))
         ]
         memory, output = lstm_step(logits, memory, self._forget_bias, self._activation)
@@ -145,8 +146,12 @@ class PhasedLSTMCell(MemoryCell):
 
     def _openness(self, time: Tensor) -> Tensor:
         size = [self._num_units]
-        period = get_variable("period", size, None, lambda *_, **__: exp(random_uniform(size, *self._log_periods)))
-        phase = get_variable("phase", size, None, lambda *_, **__: random_uniform(size) * period.initial_value)
+        period = get_variable(
+            "period", size, None, lambda *_, **__: exp(random_uniform(size, *self._log_periods))
+        )
+        phase = get_variable(
+            "phase", size, None, lambda *_, **__: random_uniform(size) * period.initial_value
+        )
         ratio = get_variable("ratio_on", size, None, Constant(self._ratio_on), None, self._trainable_ratio_on)
         elapsed = time - phase
         progress = (elapsed + stop_gradient(elapsed % period - elapsed)) / period
@@ -198,4 +203,6 @@ class NASCell(LayerRNNCell, MemoryCell):
         ]
         memory = tanh(tanh(leaves[0] * leaves[1]) + memory) * tanh(leaves[2] + leaves[3])
         output = tanh(memory * tanh(tanh(leaves[4] * leaves[5]) + sigmoid(leaves[6] + leaves[7])))
-        return self._step_result(memory, affine([output], self.projection_weights) if self._num_proj else output)
+        return self._step_result(
+            memory, affine([output], self.projection_weights) if self._num_proj else output
+        )

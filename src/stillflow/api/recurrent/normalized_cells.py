@@ -23,7 +23,9 @@ def sharded_kernel(name: str, shape: Sequence[Any], dtype: Any, num_shards: int,
     if num_shards > rows:
         raise ValueError(f"Too many shards: shape={shape}, num_shards={num_shards}")
     sizes = [rows // num_shards + (index < rows % num_shards) for index in range(num_shards)]
-    shards = [get_variable(f"{name}_{i}", [size, columns], dtype, initializer) for i, size in enumerate(sizes)]
+    shards = [
+        get_variable(f"{name}_{i}", [size, columns], dtype, initializer) for i, size in enumerate(sizes)
+    ]
     return concat(shards, 0)
 
 
@@ -38,7 +40,9 @@ class _NormalizingCell(MemoryCell):
     _norm_gain: float
     _norm_shift: float
 
-    def __init__(self, num_units: Any, forget_bias: float, activation: Any, reuse: Any, **options: Any) -> None:
+    def __init__(
+        self, num_units: Any, forget_bias: float, activation: Any, reuse: Any, **options: Any
+    ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units = num_units
         self._forget_bias = forget_bias

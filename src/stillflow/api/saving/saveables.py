@@ -120,9 +120,7 @@ def as_saveable(value: Any, slice_spec: str, name: str) -> SaveableObject:
     if isinstance(value, SaveableObject):
         return value
     if not _is_variable(value):
-        raise TypeError(
-            f"`var_list` must map names to variables. Not a variable: {value}"
-        )
+        raise TypeError(f"`var_list` must map names to variables. Not a variable: {value}")
     if not value.dtype.is_ref:
         return ResourceVariableSaveable(value, slice_spec, name)
     return ReferenceVariableSaveable(value._ref() if isinstance(value, Variable) else value, slice_spec, name)

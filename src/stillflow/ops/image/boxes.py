@@ -13,9 +13,14 @@ from stillflow.graph.registry import Effect, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.ops.random import philox
 
-no_gradient("DrawBoundingBoxes", "DrawBoundingBoxesV2", "SampleDistortedBoundingBox", "SampleDistortedBoundingBoxV2")
+no_gradient(
+    "DrawBoundingBoxes", "DrawBoundingBoxesV2", "SampleDistortedBoundingBox", "SampleDistortedBoundingBoxV2"
+)
 
-_COLORS = np.array([[1, 1, 0, 1], [0, 0, 1, 1], [1, 0, 0, 1], [0, 1, 0, 1], [0.5, 0, 0.5, 1]] + [[0.5, 0.5, 0, 1], [0.5, 0, 0, 1], [0, 0, 0.5, 1], [0, 1, 1, 1], [1, 0, 1, 1]])
+_COLORS = np.array(
+    [[1, 1, 0, 1], [0, 0, 1, 1], [1, 0, 0, 1], [0, 1, 0, 1], [0.5, 0, 0.5, 1]]
+    + [[0.5, 0.5, 0, 1], [0.5, 0, 0, 1], [0, 0, 0.5, 1], [0, 1, 1, 1], [1, 0, 1, 1]]
+)
 _BLOCKS_AT_ONCE = 32
 
 
@@ -105,9 +110,15 @@ def _check_ranges(k: Kernel, boxes: Array, share: float) -> None:
 
 
 @kernel(
-    "SampleDistortedBoundingBox", "SampleDistortedBoundingBoxV2", shape=_sampled_shapes, host=True, effect=Effect.RANDOM
+    "SampleDistortedBoundingBox",
+    "SampleDistortedBoundingBoxV2",
+    shape=_sampled_shapes,
+    host=True,
+    effect=Effect.RANDOM,
 )
-def _sample_box(k: Kernel, stream: Variable, image_size: Array, boxes: Array, share: Array = None) -> list[Array]:
+def _sample_box(
+    k: Kernel, stream: Variable, image_size: Array, boxes: Array, share: Array = None
+) -> list[Array]:
     share = np.float32(k.attrs["min_object_covered"] if share is None else share)
     _check_ranges(k, boxes, share)
     height, width, _ = image_size.tolist()

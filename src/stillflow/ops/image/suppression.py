@@ -97,7 +97,13 @@ def _padded(values: np.ndarray, length: int) -> np.ndarray:
 
 @kernel(*_TYPES, shape=_selection_shapes, host=True)
 def _suppress(
-    k: Kernel, boxes: Array, scores: Array, limit: Array, iou: Any = None, floor: Any = -np.inf, sigma: Any = 0
+    k: Kernel,
+    boxes: Array,
+    scores: Array,
+    limit: Array,
+    iou: Any = None,
+    floor: Any = -np.inf,
+    sigma: Any = 0,
 ) -> list[Array]:
     iou = k.attrs["iou_threshold"] if iou is None else iou
     _check_threshold(iou)
@@ -111,7 +117,9 @@ def _suppress(
 
 
 @kernel("NonMaxSuppressionWithOverlaps", shape=_selection_shapes, host=True)
-def _suppress_by_table(k: Kernel, table: Array, scores: Array, limit: Array, most: Array, floor: Array) -> Array:
+def _suppress_by_table(
+    k: Kernel, table: Array, scores: Array, limit: Array, most: Array, floor: Array
+) -> Array:
     return np.array(_select(lambda one, others: table[others, one], scores, int(limit), most, floor))
 
 
@@ -144,9 +152,16 @@ def _suppress_each_class(
         found = [
             (*boxes[image, index, label], column[index], label)
             for label, column in enumerate(scores[image].T)
-            for index in _select(_intersection_over_union(boxes[image, :, label]), column, int(per_class), iou, floor)
+            for index in _select(
+                _intersection_over_union(boxes[image, :, label]), column, int(per_class), iou, floor
+            )
         ]
         best = sorted(found, key=lambda detection: -detection[4])[:length]
         results[image, : len(best)], counts[image] = np.reshape(best, (-1, 6)), len(best)
     corners = results[..., :4]
-    return [corners.clip(0, 1) if k.attrs["clip_boxes"] else corners, results[..., 4], results[..., 5], counts]
+    return [
+        corners.clip(0, 1) if k.attrs["clip_boxes"] else corners,
+        results[..., 4],
+        results[..., 5],
+        counts,
+    ]

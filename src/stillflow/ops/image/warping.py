@@ -29,12 +29,19 @@ def _read(k: Kernel, images: Array, rows: Array, columns: Array) -> Array:
     return k.xp.where(inside[..., None], pixels, 0)
 
 
-@kernel("ImageProjectiveTransform", "ImageProjectiveTransformV2", shape=_transformed_shape, static=["output_shape"])
+@kernel(
+    "ImageProjectiveTransform",
+    "ImageProjectiveTransformV2",
+    shape=_transformed_shape,
+    static=["output_shape"],
+)
 def _transform(k: Kernel, images: Array, transforms: Array, size: Array = None) -> Array:
     if transforms.shape not in ((1, 8), (len(images), 8)):
         raise ValueError("Input transform should be num_images x 8 or 1 x 8")
     if k.attrs["interpolation"] not in ("NEAREST", "BILINEAR"):
-        raise ValueError(f"Invalid interpolation {k.attrs['interpolation']}. Supported types: NEAREST, BILINEAR")
+        raise ValueError(
+            f"Invalid interpolation {k.attrs['interpolation']}. Supported types: NEAREST, BILINEAR"
+        )
     y, x = np.indices(images.shape[1:3] if size is None else size.tolist(), np.float32, sparse=True)
     a0, a1, a2, b0, b1, b2, c0, c1 = transforms.T[:, :, None, None]
     depth = c0 * x + c1 * y + 1

@@ -58,7 +58,7 @@ def _flops(s: ShapeQuery, output: tuple[int, ...]) -> float:
 
 def is_native(k: Kernel, *operands: Array) -> bool:
     """Whether a product of these goes to our own kernel, which beats XLA's for all but the largest."""
-    return k.on_cpu_compiled and all(0 < x.size and contraction.supports(x.dtype) for x in operands)
+    return k.on_cpu_compiled and all(x.size > 0 and contraction.supports(x.dtype) for x in operands)
 
 
 def product(k: Kernel, a: Array, b: Array, flip_a: bool = False, flip_b: bool = False) -> Array:

@@ -10,7 +10,9 @@ x64 = jax.enable_x64
 # Without this XLA copies a variable, rather than order its readers before the update in place.
 OPTIONS = {"xla_cpu_copy_insertion_use_region_analysis": True}
 # JAX reports each backend that it lacks at this level, which `tf.app.run` shows.
-logging.getLogger("jax._src.xla_bridge").addFilter(lambda record: "Unable to initialize" not in str(record.msg))
+logging.getLogger("jax._src.xla_bridge").addFilter(
+    lambda record: "Unable to initialize" not in str(record.msg)
+)
 
 
 @contextlib.contextmanager

@@ -43,11 +43,15 @@ class Bidirectional(TakesStates, Wrapper):
         self._num_constants = kwargs.pop("num_constants", None) or 0
         super().__init__(layer, weights=weights, **kwargs)
         if merge_mode not in _MERGES:
-            raise ValueError(f"Invalid merge mode {merge_mode!r}. Merge mode should be one of {list(_MERGES)}")
+            raise ValueError(
+                f"Invalid merge mode {merge_mode!r}. Merge mode should be one of {list(_MERGES)}"
+            )
         self.merge_mode = merge_mode
         # The layer that was given is only the pattern, and has no weights here.
         del self.layer
-        self._set_untracked(layer=layer, _backward_config=backward_layer and catalog.serialize(backward_layer))
+        self._set_untracked(
+            layer=layer, _backward_config=backward_layer and catalog.serialize(backward_layer)
+        )
         self.forward_layer = _copy_of(layer)
         self.backward_layer = backward_layer or _copy_of(layer, turned=True)
         if self.forward_layer.go_backwards == self.backward_layer.go_backwards:
@@ -91,7 +95,12 @@ class Bidirectional(TakesStates, Wrapper):
         self.built = True
 
     def call(  # type: ignore[override]
-        self, inputs: Any, training: Any = None, mask: Any = None, initial_state: Any = None, constants: Any = None
+        self,
+        inputs: Any,
+        training: Any = None,
+        mask: Any = None,
+        initial_state: Any = None,
+        constants: Any = None,
     ) -> Any:
         inputs, states, constants = self._separated(inputs, initial_state, constants)
         starts = [None, None]
@@ -124,7 +133,11 @@ class Bidirectional(TakesStates, Wrapper):
 
     def adapted_weights(self, values: list[Any]) -> list[Any]:
         halves = values[: len(values) // 2], values[len(values) // 2 :]
-        return [x for layer, half in zip(self._both, halves) for x in getattr(layer, "adapted_weights", list)(half)]
+        return [
+            x
+            for layer, half in zip(self._both, halves)
+            for x in getattr(layer, "adapted_weights", list)(half)
+        ]
 
     def get_config(self) -> dict[str, Any]:
         own = {"backward_layer": self._backward_config} if self._backward_config else {}
@@ -133,5 +146,8 @@ class Bidirectional(TakesStates, Wrapper):
     @classmethod
     def from_config(cls, config: Mapping[str, Any], custom_objects: Any = None) -> Any:
         if config.get("backward_layer"):
-            config = {**config, "backward_layer": catalog.deserialize(config["backward_layer"], custom_objects)}
+            config = {
+                **config,
+                "backward_layer": catalog.deserialize(config["backward_layer"], custom_objects),
+            }
         return super().from_config(config, custom_objects)

@@ -61,7 +61,9 @@ class ConvLSTM2DCell(LSTMCell, WindowedLayer):
         if channels is None:
             raise ValueError("The channel dimension of the inputs should be defined. Found `None`.")
         self.kernel = self._weight("kernel", [*self.kernel_size, channels, width])
-        self.recurrent_kernel = self._weight("recurrent_kernel", [*self.kernel_size, self.filters, width], "recurrent")
+        self.recurrent_kernel = self._weight(
+            "recurrent_kernel", [*self.kernel_size, self.filters, width], "recurrent"
+        )
         self.bias = self._make_bias() if self.use_bias else None
         self.built = True
 
@@ -70,7 +72,9 @@ class ConvLSTM2DCell(LSTMCell, WindowedLayer):
         product = convolution(x, kernel, *window, data_format=self._op_format)
         return product if bias is None else bias_add(product, bias, self._op_format)
 
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> list[Tensor]:
+    def get_initial_state(
+        self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
+    ) -> list[Tensor]:
         return [zeros_like(self._product(inputs, split(self.kernel, 4, -1)[0], None, False))] * 2
 
 

@@ -20,7 +20,9 @@ class CellFront(RNN):
     def __init__(self, **arguments: Any) -> None:
         settings = {name: arguments.pop(name) for name in self._cell_settings}
         arguments["activity_regularizer"] = regularizers.get(arguments["activity_regularizer"])
-        cell = self._cell_class(**settings, dtype=arguments.get("dtype"), trainable=arguments.get("trainable", True))
+        cell = self._cell_class(
+            **settings, dtype=arguments.get("dtype"), trainable=arguments.get("trainable", True)
+        )
         super().__init__(cell, **arguments)
 
     def __getattr__(self, name: str) -> Any:
@@ -43,7 +45,10 @@ def front_of(cell: type, options: str, before: str = "kwargs", without: str = ""
     parameters = dict(inspect.signature(cell.__init__).parameters)  # type: ignore[misc]
     names = [name for name in parameters if name not in without.split()]
     settings = names[1:-1]
-    for place, added, default in (("kernel_constraint", "activity_regularizer", None), (before, options, False)):
+    for place, added, default in (
+        ("kernel_constraint", "activity_regularizer", None),
+        (before, options, False),
+    ):
         names[names.index(place) : names.index(place)] = added.split()
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         parameters |= {name: inspect.Parameter(name, kind, default=default) for name in added.split()}
@@ -81,7 +86,9 @@ class _CuDNNFront(CellFront):
         return {name: value for name, value in super().get_config().items() if name != "unroll"}
 
 
-_FIXED_BY_CUDNN = "activation recurrent_activation use_bias dropout recurrent_dropout implementation reset_after"
+_FIXED_BY_CUDNN = (
+    "activation recurrent_activation use_bias dropout recurrent_dropout implementation reset_after"
+)
 
 
 @front_of(LSTMCell, _LOOP_OPTIONS, without=_FIXED_BY_CUDNN)

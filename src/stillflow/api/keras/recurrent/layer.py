@@ -55,7 +55,11 @@ class TakesStates(Layer):
     def _separated(self, inputs: Any, initial_state: Any, constants: Any) -> tuple[Any, Any, Any]:
         if isinstance(inputs, list):
             end = len(inputs) - self._num_constants
-            inputs, initial_state, constants = inputs[0], inputs[1:end] or initial_state, inputs[end:] or constants
+            inputs, initial_state, constants = (
+                inputs[0],
+                inputs[1:end] or initial_state,
+                inputs[end:] or constants,
+            )
         return (
             inputs,
             None if initial_state is None else nest.flatten(initial_state),
@@ -88,7 +92,9 @@ class RNN(TakesStates, ConfiguredLayer):
         super().__init__(**kwargs)
         self.cell = cell
         self.supports_masking = True
-        self._configure(return_sequences=return_sequences, return_state=return_state, go_backwards=go_backwards)
+        self._configure(
+            return_sequences=return_sequences, return_state=return_state, go_backwards=go_backwards
+        )
         self._configure(stateful=stateful, unroll=unroll, time_major=time_major)
         self._set_untracked(_states=None)
 
@@ -154,8 +160,12 @@ class RNN(TakesStates, ConfiguredLayer):
 
     def _starting_states(self, inputs: Any, given: Any) -> Any:
         if given is None:
-            return self._as_states(nest.flatten(self.states if self.stateful else self.get_initial_state(inputs)))
-        wanted = self._batched_sizes(nest.flatten(self._step_shapes(nest.map_structure(lambda x: x.shape, inputs)))[0])[1]
+            return self._as_states(
+                nest.flatten(self.states if self.stateful else self.get_initial_state(inputs))
+            )
+        wanted = self._batched_sizes(
+            nest.flatten(self._step_shapes(nest.map_structure(lambda x: x.shape, inputs)))[0]
+        )[1]
         if len(given) != len(wanted):
             raise ValueError(f"Layer has {len(wanted)} states but was passed {len(given)} initial states.")
         if not all(shape[1:].is_compatible_with(state.shape[1:]) for shape, state in zip(wanted, given)):
@@ -166,7 +176,12 @@ class RNN(TakesStates, ConfiguredLayer):
         return self._as_states(given)
 
     def call(  # type: ignore[override]
-        self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None, constants: Any = None
+        self,
+        inputs: Any,
+        mask: Any = None,
+        training: Any = None,
+        initial_state: Any = None,
+        constants: Any = None,
     ) -> Any:
         inputs, initial_state, constants = self._separated(inputs, initial_state, constants)
         if constants and not accepts(self.cell.call, "constants"):
@@ -178,7 +193,9 @@ class RNN(TakesStates, ConfiguredLayer):
         options = {name: getattr(self, name) for name in ("unroll", "time_major", "zero_output_for_mask")}
         with cells.one_sequence(self.cell):
             start = self._starting_states(inputs, initial_state)
-            last, outputs, states = rnn(step, inputs, start, self.go_backwards, nest.flatten(mask)[0], **options)
+            last, outputs, states = rnn(
+                step, inputs, start, self.go_backwards, nest.flatten(mask)[0], **options
+            )
         if self.stateful:
             pairs = zip(nest.flatten(self.states), nest.flatten(states))
             self.add_update([kept.assign(state) for kept, state in pairs])

@@ -222,7 +222,9 @@ class BahdanauAttention(_SoftAttention):
     ) -> None:
         masking = {"memory_sequence_length": memory_sequence_length, "score_mask_value": score_mask_value}
         options = {"memory": memory, "custom_key_value_fn": custom_key_value_fn, **masking}
-        self._attend_to(num_units, projection("query_layer", num_units, dtype), probability_fn, dtype, name, **options)
+        self._attend_to(
+            num_units, projection("query_layer", num_units, dtype), probability_fn, dtype, name, **options
+        )
         self._normalize = normalize
 
     def __call__(self, query: Tensor, state: Any) -> tuple[Tensor, Tensor]:

@@ -74,7 +74,9 @@ class AttentionWrapper(RNNCell):
         if cell_input_fn is not None and not callable(cell_input_fn):
             raise TypeError(f"cell_input_fn must be callable, saw type: {type(cell_input_fn).__name__}")
         self._attention_layers = self._layers_from(attention_layer_size, attention_layer)
-        self._attention_layer_size = sum(map(self._attention_size, self._attention_mechanisms, self._each_layer()))
+        self._attention_layer_size = sum(
+            map(self._attention_size, self._attention_mechanisms, self._each_layer())
+        )
         self._cell_input_fn = cell_input_fn or (lambda inputs, attention: concat([inputs, attention], -1))
         self._attention_fn = attention_fn or compute_attention
         self._output_attention = output_attention
@@ -112,7 +114,9 @@ class AttentionWrapper(RNNCell):
         return items if self._is_multi else items[0]
 
     def _batch_size_checks(self, batch_size: Any, error_message: str) -> list[Any]:
-        return [assert_equal(batch_size, x.batch_size, message=error_message) for x in self._attention_mechanisms]
+        return [
+            assert_equal(batch_size, x.batch_size, message=error_message) for x in self._attention_mechanisms
+        ]
 
     def _checked(self, values: Any, batch_size: Any) -> Any:
         message = (
@@ -146,13 +150,17 @@ class AttentionWrapper(RNNCell):
                 cell_state = self._cell.zero_state(batch_size, dtype)
             alignments = [x.initial_alignments(batch_size, dtype) for x in self._attention_mechanisms]
             histories = (
-                TensorArray(dtype, 0, dynamic_size=True, element_shape=x.shape) if self._alignment_history else ()
+                TensorArray(dtype, 0, dynamic_size=True, element_shape=x.shape)
+                if self._alignment_history
+                else ()
                 for x in alignments
             )
             states = (x.initial_state(batch_size, dtype) for x in self._attention_mechanisms)
             return AttentionWrapperState(
                 cell_state=self._checked(cell_state, batch_size),
-                attention=self._checked(zero_states(self._attention_layer_size, batch_size, dtype), batch_size),
+                attention=self._checked(
+                    zero_states(self._attention_layer_size, batch_size, dtype), batch_size
+                ),
                 time=zeros([], dtypes.int32),
                 alignments=self._item_or_tuple(alignments),
                 alignment_history=self._item_or_tuple(histories),
@@ -166,7 +174,9 @@ class AttentionWrapper(RNNCell):
                 "Wrap an encoder's state with cell.zero_state(batch_size, dtype).clone(cell_state=state)."
             )
         output, cell_state = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)
-        before, histories = (x if self._is_multi else [x] for x in (state.attention_state, state.alignment_history))
+        before, histories = (
+            x if self._is_multi else [x] for x in (state.attention_state, state.alignment_history)
+        )
         attentions, alignments, after = zip(
             *(
                 self._attention_fn(mechanism, output, own, layer)

@@ -169,7 +169,9 @@ class BeamSearchDecoder(CellDecoder):
         first = zeros([self._batch_size], dtypes.int32)
         finished = one_hot(first, self._beam_width, False, True, dtype=dtypes.bool)
         dtype = self.output_dtype.scores
-        log_probs = one_hot(first, self._beam_width, *np.array([0, -np.inf], dtype.as_numpy_dtype), dtype=dtype)
+        log_probs = one_hot(
+            first, self._beam_width, *np.array([0, -np.inf], dtype.as_numpy_dtype), dtype=dtype
+        )
         covered = () if _is_zero(self._coverage_penalty_weight) else _attention_of(self._initial_cell_state)
         lengths = zeros_like(finished, dtypes.int64)
         state = BeamSearchDecoderState(self._initial_cell_state, log_probs, finished, lengths, covered)
@@ -179,7 +181,9 @@ class BeamSearchDecoder(CellDecoder):
         """The scores by which candidates are ranked (Wu et al., 2016)."""
         dtype = totals.dtype
         if not _is_zero(self._length_penalty_weight):
-            lengths = cast(state.lengths, dtype)[:, :, None] + cast(~state.finished[:, :, None] & ~is_end, dtype)
+            lengths = cast(state.lengths, dtype)[:, :, None] + cast(
+                ~state.finished[:, :, None] & ~is_end, dtype
+            )
             totals /= ((5 + lengths) / 6) ** cast(self._length_penalty_weight, dtype)
         if not _is_zero(self._coverage_penalty_weight):
             # Padding gets no attention at all, and costs nothing.
@@ -207,7 +211,8 @@ class BeamSearchDecoder(CellDecoder):
 
             rows = parents + (range_(self._batch_size) * self._beam_width)[:, None]
             cell_state, was_finished, lengths, covered = _map_batched(
-                lambda x: gather(self._merge_beams(x), rows), (cell_state, state.finished, state.lengths, covered)
+                lambda x: gather(self._merge_beams(x), rows),
+                (cell_state, state.finished, state.lengths, covered),
             )
             following = BeamSearchDecoderState(
                 cell_state,
@@ -231,5 +236,7 @@ class BeamSearchDecoder(CellDecoder):
         longest = cast(reduce_max(final_state.lengths, 1), dtypes.int32)
         ids = gather_tree(outputs.predicted_ids, outputs.parent_ids, longest, self._end_token)
         if self._reorder_tensor_arrays:
-            final_state = final_state._replace(cell_state=nest.map_structure(reordered, final_state.cell_state))
+            final_state = final_state._replace(
+                cell_state=nest.map_structure(reordered, final_state.cell_state)
+            )
         return FinalBeamSearchDecoderOutput(ids, outputs), final_state

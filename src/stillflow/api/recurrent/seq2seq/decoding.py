@@ -56,7 +56,9 @@ class CellDecoder(Decoder):
     def _rnn_output_size(self) -> Any:
         if self._output_layer is None:
             return self._cell.output_size
-        batched = nest.map_structure(lambda size: TensorShape([None]).concatenate(size), self._cell.output_size)
+        batched = nest.map_structure(
+            lambda size: TensorShape([None]).concatenate(size), self._cell.output_size
+        )
         return nest.map_structure(lambda shape: shape[1:], self._output_layer.compute_output_shape(batched))
 
 
@@ -128,7 +130,9 @@ def dynamic_decode(
         finished, inputs, state = decoder.initialize()
         finished = convert_to_tensor(finished)
 
-        def body(time: Tensor, arrays: Any, state: Any, inputs: Any, finished: Tensor, lengths: Tensor) -> Any:
+        def body(
+            time: Tensor, arrays: Any, state: Any, inputs: Any, finished: Tensor, lengths: Tensor
+        ) -> Any:
             outputs, fresh, inputs, ending = decoder.step(time, inputs, state)
             nest.assert_same_structure(state, fresh)
             if impute_finished:
@@ -146,7 +150,14 @@ def dynamic_decode(
         _, arrays, state, _, _, lengths = while_loop(
             lambda *values: ~reduce_all(values[4]),
             body,
-            (constant(0), _output_arrays(decoder), state, inputs, finished, zeros_like(finished, dtypes.int32)),
+            (
+                constant(0),
+                _output_arrays(decoder),
+                state,
+                inputs,
+                finished,
+                zeros_like(finished, dtypes.int32),
+            ),
             parallel_iterations=parallel_iterations,
             swap_memory=swap_memory,
             maximum_iterations=maximum_iterations,

@@ -69,7 +69,9 @@ class Helper:
     def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
         raise NotImplementedError
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
+    def next_inputs(
+        self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None
+    ) -> Any:
         """Which examples are finished, the next inputs and the next state."""
         raise NotImplementedError
 
@@ -104,7 +106,9 @@ class CustomHelper(Helper):
     def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
         return self._sample_fn(time=time, outputs=outputs, state=state)
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
+    def next_inputs(
+        self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None
+    ) -> Any:
         return self._next_inputs_fn(time=time, outputs=outputs, state=state, sample_ids=sample_ids)
 
 
@@ -147,7 +151,9 @@ class TrainingHelper(Helper):
 
     def _at(self, time: Any) -> tuple[Tensor, Tensor]:
         finished = time >= cast(self._sequence_length, dtypes.int32)
-        return finished, stepping.hold_finished(reduce_all(finished), self._zero_inputs, _read(self._input_tas, time))
+        return finished, stepping.hold_finished(
+            reduce_all(finished), self._zero_inputs, _read(self._input_tas, time)
+        )
 
     def initialize(self, name: str | None = None) -> tuple[Any, Any]:
         with name_scope(name, "TrainingHelperInitialize"):
@@ -255,7 +261,9 @@ class GreedyEmbeddingHelper(Helper):
     def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
         return argmax(self._logits(outputs), -1, output_type=dtypes.int32)
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
+    def next_inputs(
+        self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None
+    ) -> Any:
         return equal(sample_ids, self._end_token), self._embedding_fn(sample_ids), state
 
 
@@ -301,6 +309,8 @@ class InferenceHelper(Helper):
     def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
         return self._sample_fn(outputs)
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
+    def next_inputs(
+        self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None
+    ) -> Any:
         inputs = sample_ids if self._next_inputs_fn is None else self._next_inputs_fn(sample_ids)
         return self._end_fn(sample_ids), inputs, state

@@ -94,7 +94,9 @@ def attention_decoder(
         raise ValueError("With less than 1 heads, use a non-attention decoder.")
     with variable_scope(scope or "attention_decoder", dtype=dtype):
         size = feature_count(attention_states.shape)
-        heads = [AdditiveAttention(attention_states, size, f"AttnW_{i}", f"AttnV_{i}") for i in range(num_heads)]
+        heads = [
+            AdditiveAttention(attention_states, size, f"AttnW_{i}", f"AttnV_{i}") for i in range(num_heads)
+        ]
 
         def attend(state: Any, reuse: Any = None) -> list[Tensor]:
             contexts = []
@@ -107,7 +109,9 @@ def attention_decoder(
             state, contexts = carried
             output, state = cell(linear([given, *contexts], feature_count(given.shape), True), state)
             contexts = attend(state, reuse=bool(initial_state_attention))
-            output = linear([output, *contexts], output_size or cell.output_size, True, scope="AttnOutputProjection")
+            output = linear(
+                [output, *contexts], output_size or cell.output_size, True, scope="AttnOutputProjection"
+            )
             return output, (state, contexts)
 
         if initial_state_attention:

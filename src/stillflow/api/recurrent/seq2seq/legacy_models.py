@@ -38,7 +38,9 @@ def _twin(cell: Any) -> Any:
 
 
 def _encode(cell: Any, symbols: Sequence[Any], num_symbols: int, embedding_size: int) -> Decoded:
-    return static_rnn(EmbeddingWrapper(cell, num_symbols, embedding_size), symbols, dtype=get_variable_scope().dtype)
+    return static_rnn(
+        EmbeddingWrapper(cell, num_symbols, embedding_size), symbols, dtype=get_variable_scope().dtype
+    )
 
 
 def _giving_logits(cell: Any, num_symbols: int, output_projection: Any) -> Any:
@@ -115,7 +117,9 @@ def embedding_tied_rnn_seq2seq(
 ) -> Decoded:
     with variable_scope(scope or "embedding_tied_rnn_seq2seq", dtype=dtype) as entered:
         table = get_variable("embedding", [num_symbols, embedding_size])
-        embedded = [[embedding_lookup(table, ids) for ids in side] for side in (encoder_inputs, decoder_inputs)]
+        embedded = [
+            [embedding_lookup(table, ids) for ids in side] for side in (encoder_inputs, decoder_inputs)
+        ]
         cell = _giving_logits(cell, num_decoder_symbols or num_symbols, output_projection)
 
         def decode(feeds: bool, update: bool) -> Decoded:
@@ -188,7 +192,11 @@ def model_with_buckets(
     per_example_loss: bool = False,
     name: str | None = None,
 ) -> tuple[list[Any], list[Any]]:
-    for role, steps, side in (("encoder_inputs", encoder_inputs, 0), ("targets", targets, 1), ("weights", weights, 1)):
+    for role, steps, side in (
+        ("encoder_inputs", encoder_inputs, 0),
+        ("targets", targets, 1),
+        ("weights", weights, 1),
+    ):
         if len(steps) < buckets[-1][side]:
             raise ValueError(
                 f"Length of {role} ({len(steps)}) must be at least that of last bucket ({buckets[-1][side]})."

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from stillflow.api.array.shape import reshape, shape
+from stillflow.api.layers.calling import accepts
 from stillflow.api.math.arithmetic import add_n, div_no_nan
 from stillflow.api.math.casts import cast
 from stillflow.api.math.logic import not_equal
 from stillflow.api.math.reductions import reduce_sum
 from stillflow.api.nn.losses import sparse_softmax_cross_entropy_with_logits
 from stillflow.api.recurrent.cell import size_at
-from stillflow.api.layers.calling import accepts
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
@@ -90,5 +90,11 @@ def listed_loss(
     name: str | None = None,
 ) -> Tensor:
     with name_scope(name, "sequence_loss", [*logits, *targets, *weights]):
-        each = listed_loss_by_example(logits, targets, weights, average_across_timesteps, softmax_loss_function)
-        return reduce_sum(each) / cast(shape(targets[0])[0], each.dtype) if average_across_batch else reduce_sum(each)
+        each = listed_loss_by_example(
+            logits, targets, weights, average_across_timesteps, softmax_loss_function
+        )
+        return (
+            reduce_sum(each) / cast(shape(targets[0])[0], each.dtype)
+            if average_across_batch
+            else reduce_sum(each)
+        )

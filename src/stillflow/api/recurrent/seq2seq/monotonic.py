@@ -95,9 +95,13 @@ class LuongMonotonicAttention(BaseMonotonicAttentionMechanism):
         dtype: Any = None,
         name: str = "LuongMonotonicAttention",
     ) -> None:
-        choose = functools.partial(monotonic_probabilities, sigmoid_noise=sigmoid_noise, mode=mode, seed=sigmoid_noise_seed)
+        choose = functools.partial(
+            monotonic_probabilities, sigmoid_noise=sigmoid_noise, mode=mode, seed=sigmoid_noise_seed
+        )
         keys = projection("memory_layer", num_units, dtype)
-        super().__init__(None, memory, choose, memory_sequence_length, keys, True, score_mask_value, name=name)
+        super().__init__(
+            None, memory, choose, memory_sequence_length, keys, True, score_mask_value, name=name
+        )
         self._num_units, self._scale, self._score_bias_init = num_units, scale, score_bias_init
 
     def __call__(self, query: Tensor, state: Any) -> tuple[Tensor, Tensor]:
@@ -120,11 +124,17 @@ class BahdanauMonotonicAttention(BaseMonotonicAttentionMechanism):
         dtype: Any = None,
         name: str = "BahdanauMonotonicAttention",
     ) -> None:
-        choose = functools.partial(monotonic_probabilities, sigmoid_noise=sigmoid_noise, mode=mode, seed=sigmoid_noise_seed)
+        choose = functools.partial(
+            monotonic_probabilities, sigmoid_noise=sigmoid_noise, mode=mode, seed=sigmoid_noise_seed
+        )
         queries, keys = (projection(f"{role}_layer", num_units, dtype) for role in ("query", "memory"))
-        super().__init__(queries, memory, choose, memory_sequence_length, keys, True, score_mask_value, name=name)
+        super().__init__(
+            queries, memory, choose, memory_sequence_length, keys, True, score_mask_value, name=name
+        )
         self._num_units, self._normalize, self._score_bias_init = num_units, normalize, score_bias_init
 
     def __call__(self, query: Tensor, state: Any) -> tuple[Tensor, Tensor]:
         with variable_scope(None, "bahdanau_monotonic_attention", [query]):
-            return self._aligned(bahdanau_score(self.query_layer(query), self._keys, bool(self._normalize)), state)
+            return self._aligned(
+                bahdanau_score(self.query_layer(query), self._keys, bool(self._normalize)), state
+            )
