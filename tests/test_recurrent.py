@@ -92,7 +92,9 @@ def test_state_dropout_spares_the_memory():
 
 def test_keras_dropout_keeps_its_mask_for_a_whole_sequence():
     inputs = tf.ones([2, 3, 100])
-    layer = tf.keras.layers.SimpleRNN(1, None, dropout=0.5, return_sequences=True)
+    layer = tf.keras.layers.SimpleRNN(
+        1, None, recurrent_initializer="ones", dropout=0.5, return_sequences=True
+    )
     for _ in range(2):
         dropped = evaluate(tf.gradients(layer(inputs, training=True), inputs)[0]) == 0
         assert 0.3 < dropped.mean() < 0.7

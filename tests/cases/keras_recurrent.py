@@ -104,7 +104,10 @@ def encoder_and_decoder(tf):
     with tf.Session().as_default():
         twin.set_weights([normal(*w.shape.as_list()) for w in twin.weights])
         predicted = twin.predict([np.array([[1, 2, 0], [3, 0, 0]]), SEQUENCES])
-    return [x["inbound_nodes"] for x in json.loads(twin.to_json())["config"]["layers"]], predicted
+    nodes = [
+        node for layer in json.loads(twin.to_json())["config"]["layers"] for node in layer["inbound_nodes"]
+    ]
+    return [[source[:3] for source in node] for node in nodes], predicted
 
 
 @cases.probe
