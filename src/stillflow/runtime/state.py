@@ -146,7 +146,7 @@ class Run:
                 polls += 1
                 if thread is main:
                     self._complain_if_stuck(op, what, warn=polls == _POLLS_BEFORE_WARNING)
-                elif not thread.daemon and not main.is_alive() and waiting.every_thread_is_blocked():
+                elif not thread.daemon and waiting.program_is_over():
                     raise CancelledError.of(f"{what} would wait for ever: the main thread has ended.")
 
     def _complain_if_stuck(self, op: Operation, what: str, warn: bool) -> None:

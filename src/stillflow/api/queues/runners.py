@@ -15,6 +15,7 @@ from stillflow.graph.defaults import get_default_session
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
 from stillflow.runtime.session import Session
+from stillflow.runtime.waiting import InputThread
 
 
 class QueueRunner:
@@ -65,10 +66,8 @@ class QueueRunner:
             self._exceptions_raised = []
         sess.note_runners_started()
         prefix = f"QueueRunnerThread-{self.name}"
-        threads = [
-            threading.Thread(
-                target=self._run, args=(sess, op, coord), name=f"{prefix}-{index}", daemon=daemon
-            )
+        threads: list[threading.Thread] = [
+            InputThread(target=self._run, args=(sess, op, coord), name=f"{prefix}-{index}", daemon=daemon)
             for index, op in enumerate(self._enqueue_ops)
         ]
         if coord is not None:
