@@ -52,6 +52,7 @@ op("qr", *fixed(lambda tf, x: list(tf.qr(x)), SQUARE), grad=1)
 op("qr_tall", *fixed(lambda tf, x: list(tf.qr(x)), TALL), grad=1)
 op("qr_full", lambda tf, x: [list(tf.qr(x, True)), list(tf.qr(tf.transpose(x)))], TALL)
 op("svd_values", lambda tf, x: tf.svd(x, compute_uv=False), TALL, grad=1)
+op("spectral_norm", *fixed(lambda tf, x: [tf.norm(x, 2, [0, 2]), tf.norm(x, 2, [-1, -2], True)], RHS), grad=1)
 op("svd_nan", lambda tf, x: tf.svd(x, compute_uv=False), np.array([np.eye(2), np.full((2, 2), np.nan)]))
 for label, sample in {"square": SQUARE, "tall": TALL, "wide": TALL.T}.items():
     op("svd_" + label, *fixed(lambda tf, x: [tf.abs(part) for part in tf.svd(x)], sample), grad=1)

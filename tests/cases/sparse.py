@@ -82,6 +82,13 @@ op("add_dense", lambda tf, a, b: [tf.sparse_add(a, b), tf.sparse_add(b, a)], SHU
 op("extremes", lambda tf, a, b: [tf.sparse_maximum(a, b), tf.sparse_minimum(a, b)], GRID, OTHER)
 op("times_dense", lambda tf, a, b: [a * b, a / b], CUBE, normal(2, 1), grad=1)
 op("times_scalar", lambda tf, a: [a * 2, a / 2, tf.cast(a, tf.float64)], IDS)
+op("elementwise", lambda tf, x: [tf.sqrt(tf.abs(x)), tf.tanh(tf.negative(x)), tf.erf(x)], GRID, grad=1)
+op("taken_for_dense", lambda tf, x: tf.matmul(x, tf.ones([4, 1])), GRID)
+op(
+    "tensor_info",
+    lambda tf, x: tf.saved_model.get_tensor_from_tensor_info(tf.saved_model.build_tensor_info(x)),
+    GRID,
+)
 op("times_larger", lambda tf, a, b: a * b, GRID, normal(2, 4, 4))
 op("softmax", lambda tf, x: tf.sparse_softmax(x), CUBE, grad=1)
 op("softmax_shuffled", lambda tf, x: tf.sparse_softmax(x), SHUFFLED)
@@ -198,6 +205,15 @@ def tensors_map(tf):
 @cases.probe
 def expand_dims(tf):
     return tf.Session().run([tf.sparse.expand_dims(tf.SparseTensor(*GRID), axis) for axis in (0, 1, None)])
+
+
+@cases.probe
+def through_a_loop(tf):
+    def step(i, x):
+        return i + 1, tf.cond(i > 0, lambda: tf.sparse_concat(0, [x, x]), lambda: x * 2.0)
+
+    invariants = [tf.TensorShape([]), tf.TensorShape([2])]
+    return tf.Session().run(tf.while_loop(lambda i, x: i < 2, step, [0, tf.SparseTensor(*GRID)], invariants))
 
 
 @cases.probe

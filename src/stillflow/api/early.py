@@ -28,7 +28,7 @@ def concat(*args: Any, **kwargs: Any) -> Tensor:
         kwargs["axis"] = kwargs.pop("concat_dim")
     elif args and _is_number(args[0]):
         if "values" in kwargs:
-            args, kwargs = (), {"axis": args[0], **kwargs}
+            return joining.concat(axis=args[0], **kwargs)
         elif len(args) > 1 and not _is_number(args[1]):
             values = args[1] if isinstance(args[1], (list, tuple)) else [args[1]]
             args = (values, args[0], *args[2:])

@@ -1,14 +1,15 @@
 """`tf.SparseTensor`: the coordinates and values of a tensor's nonzero elements, and its shape."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn
 
 from stillflow.base import dtypes, shapes
 from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import TensorShape, as_shape, dimension_value
 from stillflow.graph.basics import cast
 from stillflow.graph.composite import Composite
-from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.convert import convert_to_tensor, is_tensor, register_tensor_conversion_function
 from stillflow.graph.defaults import session_for
 from stillflow.graph.emit import raw
 from stillflow.graph.inference import constant_shape
@@ -81,7 +82,9 @@ class SparseTensor(Composite):
 
     def component_shapes(self, invariant: Shape) -> list[Shape]:
         """A sparse tensor's invariant is the shape of its `dense_shape`."""
-        (rank,) = shapes.with_rank(invariant, 1)
+        if invariant is not None and len(invariant) != 1:
+            raise ValueError(f"A SparseTensor's shape invariant is [rank], not {shapes.show(invariant)}.")
+        rank = shapes.dim_at(invariant, 0)
         return [(None, rank), (None,), (rank,)]
 
     def _combined(self, op_type: str, dense: Any, name: str, as_float: bool = False) -> "SparseTensor":
@@ -108,6 +111,26 @@ class SparseTensor(Composite):
 
 def is_sparse(x: Any) -> bool:
     return isinstance(x, (SparseTensor, SparseTensorValue))
+
+
+def also_sparse(function: Callable[..., Tensor]) -> Callable[..., Any]:
+    """Has an elementwise function that keeps zeros take a sparse tensor too."""
+
+    @functools.wraps(function)
+    def apply(x: Any, name: str | None = None) -> Any:
+        return x.with_values(function(x.values, name)) if isinstance(x, SparseTensor) else function(x, name)
+
+    return apply
+
+
+def _refuse_as_dense(value: SparseTensor, **options: Any) -> NoReturn:
+    raise TypeError(
+        f"Failed to convert a SparseTensor (with the values {value.values.name!r}) to a Tensor: this takes "
+        "dense ones. Use tf.sparse.to_dense, or an op of tf.sparse such as tf.sparse.matmul."
+    )
+
+
+register_tensor_conversion_function(SparseTensor, _refuse_as_dense)
 
 
 def as_sparse_tensor(value: Any) -> SparseTensor:

@@ -46,7 +46,8 @@ class Independent(Distribution):
             raise ValueError("reinterpreted_batch_ndims must be known while the graph is built.")
         self.reinterpreted_batch_ndims = moved = int(count)
         inner.batch_shape.with_rank_at_least(moved)
-        self._kept, self._moved = (slice(-moved), slice(-moved, None)) if moved else (slice(None), slice(0))
+        self._kept: slice = slice(-moved or None)
+        self._moved: slice = slice(-moved, None) if moved else slice(0)
         name = name or f"Independent{type(inner).__name__}"
         super().__init__(
             inner.dtype,

@@ -5,9 +5,11 @@ from typing import Any
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
+from stillflow.graph.sparse_tensor import also_sparse
 from stillflow.graph.tensor import Tensor
 
 
+@also_sparse
 def abs_(x: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "Abs", [x]) as scope:
         x = convert_to_tensor(x, name="x")
@@ -31,6 +33,7 @@ def sigmoid(x: Any, name: str | None = None) -> Tensor:
         return raw.Sigmoid(convert_to_tensor(x, name="x"), name=scope)
 
 
+@also_sparse
 def negative(x: Any, name: str | None = None) -> Tensor:
     return raw.Neg(x, name=name)
 
@@ -39,6 +42,7 @@ def log1p(x: Any, name: str | None = None) -> Tensor:
     return raw.Log1p(x, name=name)
 
 
+@also_sparse
 def sign(x: Any, name: str | None = None) -> Tensor:
     return raw.Sign(x, name=name)
 
@@ -47,10 +51,12 @@ def reciprocal(x: Any, name: str | None = None) -> Tensor:
     return raw.Reciprocal(x, name=name)
 
 
+@also_sparse
 def square(x: Any, name: str | None = None) -> Tensor:
     return raw.Square(x, name=name)
 
 
+@also_sparse
 def sqrt(x: Any, name: str | None = None) -> Tensor:
     return raw.Sqrt(x, name=name)
 
@@ -103,6 +109,7 @@ def cosh(x: Any, name: str | None = None) -> Tensor:
     return raw.Cosh(x, name=name)
 
 
+@also_sparse
 def tanh(x: Any, name: str | None = None) -> Tensor:
     return raw.Tanh(x, name=name)
 

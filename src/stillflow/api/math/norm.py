@@ -8,7 +8,8 @@ from stillflow.api.math.casts import cast
 from stillflow.api.math.complex_numbers import conj
 from stillflow.api.math.elementwise import abs_
 from stillflow.api.math.reductions import reduce_max, reduce_sum
-from stillflow.base.arguments import not_supported, renamed
+from stillflow.base.arguments import renamed
+from stillflow.graph.basics import rank_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -19,11 +20,20 @@ def _euclidean(x: Tensor, axes: tuple[int, ...] | None) -> Tensor:
     return raw.Sqrt(reduce_sum(x * conj(x), axes, keepdims=True))
 
 
+def _spectral_norm(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+    rank = rank_of(x)
+    pair = convert_to_tensor(axes) % rank
+    order = raw.ConcatV2([raw.ListDiff(raw.Range(0, rank, 1), pair)[0], pair], 0)
+    order.set_shape([x.shape.ndims])
+    largest = raw.Svd(raw.Transpose(x, order), compute_uv=False)[0][..., :1, None]
+    return raw.Transpose(largest, raw.InvertPermutation(order))
+
+
 def _matrix_norm(x: Tensor, order: Any, axes: tuple[int, ...]) -> Tensor:
     if order in ("euclidean", "fro"):
         return _euclidean(x, axes)
     if order == 2:
-        not_supported("The matrix 2-norm, which needs a singular value decomposition,")
+        return _spectral_norm(x, axes)
     if order not in (1, math.inf):
         raise ValueError(f"'ord' must be a supported matrix norm (euclidean, fro, 1, 2 or inf), got {order}")
     summed, compared = axes if order == 1 else axes[::-1]

@@ -7,9 +7,11 @@ from stillflow.api.math.reductions import reduce_sum
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
+from stillflow.graph.sparse_tensor import also_sparse
 from stillflow.graph.tensor import Tensor
 
 
+@also_sparse
 def erf(x: Any, name: str | None = None) -> Tensor:
     return raw.Erf(x, name=name)
 

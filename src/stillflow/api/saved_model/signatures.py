@@ -10,6 +10,7 @@ from stillflow.base.arguments import not_supported
 from stillflow.base.dtypes import DType
 from stillflow.graph.composite import Composite
 from stillflow.graph.graph import Graph, get_default_graph
+from stillflow.graph.sparse_tensor import SparseTensor, SparseTensorValue
 from stillflow.graph.tensor import Tensor
 
 
@@ -29,9 +30,20 @@ def get_tensor_from_tensor_info(
     encoding = tensor_info.WhichOneof("encoding")
     if encoding is None:
         raise ValueError("Invalid TensorInfo.encoding: None")
+
+    def find(name: str) -> Tensor:
+        return (graph or get_default_graph()).get_tensor_by_name(prefixed(name, import_scope))
+
+    if encoding == "coo_sparse":
+        return SparseTensor(
+            *(
+                find(getattr(tensor_info.coo_sparse, f"{part}_tensor_name"))
+                for part in SparseTensorValue._fields
+            )
+        )
     if encoding != "name":
         not_supported(f"A TensorInfo with the encoding {encoding!r}")
-    return (graph or get_default_graph()).get_tensor_by_name(prefixed(tensor_info.name, import_scope))
+    return find(tensor_info.name)
 
 
 def build_signature_def(

@@ -29,7 +29,8 @@ def _known_sizes(x: SparseTensor) -> list[int] | None:
 
 def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     x = as_sparse_tensor(sp_input)
-    return SparseTensor(*raw.SparseReorder(*x.components(), name=name), raw.Identity(x.dense_shape))
+    indices, values = raw.SparseReorder(*x.components(), name=name)
+    return SparseTensor(indices, values, raw.Identity(x.dense_shape))
 
 
 def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:

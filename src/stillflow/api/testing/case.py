@@ -252,7 +252,7 @@ class TestCase(absltest.TestCase):
         self.assertEqual(text_format.MessageToString(expected), text_format.MessageToString(message), msg)
 
     @contextlib.contextmanager
-    def assertRaisesWithPredicateMatch(
+    def assertRaisesWithPredicateMatch(  # type: ignore[override]
         self, exception_type: Any, expected_err_re_or_predicate: Any
     ) -> Iterator[None]:
         with self.assertRaises(exception_type) as caught:

@@ -124,7 +124,7 @@ def _least_squares(k: Kernel, matrix: np.ndarray, rhs: np.ndarray, penalty: np.n
     k.check(penalty >= 0, "l2_regularizer must be >= 0.")
     matrix, rhs = widened(matrix), widened(rhs)
     if not k.attrs["fast"]:
-        return np.linalg.pinv(matrix, rtol=None) @ rhs
+        return np.linalg.pinv(matrix, min(matrix.shape[-2:]) * np.finfo(matrix.dtype).eps) @ rhs
     is_tall, flipped = matrix.shape[-2] >= matrix.shape[-1], matrix.conj().mT
     gram = flipped @ matrix if is_tall else matrix @ flipped
     gram = gram + penalty * np.eye(gram.shape[-1])
