@@ -210,7 +210,7 @@ def expand_dims(tf):
 @cases.probe
 def through_a_loop(tf):
     def step(i, x):
-        return i + 1, tf.cond(i > 0, lambda: tf.sparse_concat(0, [x, x]), lambda: x * 2.0)
+        return i + 1, tf.sparse_concat(0, [x, x * 2.0])
 
     invariants = [tf.TensorShape([]), tf.TensorShape([2])]
     return tf.Session().run(tf.while_loop(lambda i, x: i < 2, step, [0, tf.SparseTensor(*GRID)], invariants))
