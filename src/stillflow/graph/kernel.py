@@ -154,8 +154,11 @@ class Portable:
 
     shape = ()
 
-    def pack(self) -> tuple[Hashable, list[Array]]:
-        """The state as a description, which compiled code is specialized on, and arrays."""
+    def pack(self, padded: bool = False) -> tuple[Hashable, list[Array]]:
+        """The state as a description, which compiled code is specialized on, and arrays.
+
+        When `padded`, the arrays have `padded_length` rows, so that the same code serves many lengths.
+        """
         raise NotImplementedError
 
     @classmethod
@@ -171,6 +174,10 @@ class Portable:
 def is_concrete(value: Array) -> bool:
     """Whether `value` is known now, as opposed to traced."""
     return isinstance(value, (np.ndarray, np.generic))
+
+
+def padded_length(length: int) -> int:
+    return max(32, 1 << (length - 1).bit_length())
 
 
 def with_rows(xp: Any, array: Array, count: int) -> Array:

@@ -21,6 +21,8 @@ class Boundary:
     stores: dict[int, Stored]
     """Every version loaded or made here, in order. Each variable's last goes back to the session."""
     outputs: list[int]
+    pads: bool = False
+    """Whether this is one loop, compiled once for every length up to that of its padded TensorArrays."""
 
     def commits(self) -> dict[Stored, int]:
         return {stored: slot for slot, stored in self.stores.items() if slot not in self.loads}

@@ -19,8 +19,13 @@ class Layout(NamedTuple):
     entries: tuple[_Entry, ...]
     roots: tuple[int | None, ...]
 
+    def most_rows(self) -> int | None:
+        return max((shape[0] for entry in self.entries for shape in entry.shapes if shape), default=None)
 
-def pack(roots: Sequence[Any], first: Sequence[Portable] = ()) -> tuple[list[Portable], Layout, list[Array]]:
+
+def pack(
+    roots: Sequence[Any], first: Sequence[Portable] = (), padded: bool = False
+) -> tuple[list[Portable], Layout, list[Array]]:
     """Every object reachable from `roots`, after those in `first`, with their layout and arrays."""
     objects = list(first)
 
@@ -32,7 +37,7 @@ def pack(roots: Sequence[Any], first: Sequence[Portable] = ()) -> tuple[list[Por
     positions = tuple(None if root is None else index_of(root) for root in roots)
     entries, arrays = [], []
     for item in objects:  # grows as owned objects are found
-        description, its_arrays = item.pack()
+        description, its_arrays = item.pack(padded)
         related = tuple((name, index_of(other)) for name, other in item.related().items())
         entries.append(_Entry(type(item), description, tuple(array.shape for array in its_arrays), related))
         arrays += its_arrays

@@ -24,6 +24,8 @@ class Scope:
     slots: Slots
     state: State
     in_loop: bool = False
+    pads_loops: bool = False
+    """Whether sequence lengths keep changing, so that each loop is better compiled apart from the rest."""
     hosted: frozenset[Node] = frozenset()
     keys: frozenset[int] = frozenset()
 
@@ -33,7 +35,12 @@ class Scope:
         # Moving a whole TensorArray in and out of compiled code on each iteration would be quadratic.
         if self.in_loop and Effect.MUTATES_HANDLES in node.effects():
             return node.host_reason or "its loop runs on the host"
+        if self.pads_loops and Effect.MUTATES_HANDLES in node.effects() and not isinstance(node, LoopNode):
+            return node.host_reason or "the length of its sequences keeps changing"
         return node.host_reason
+
+    def is_padded(self, node: Node) -> bool:
+        return self.pads_loops and isinstance(node, LoopNode)
 
 
 def _may_block(node: Node) -> bool:
@@ -66,7 +73,7 @@ class Program:
             groups = cut(nodes, {node for node in nodes if scope.host_reason(node)}, self._keys, scope.slots)
         for kind, group in groups:
             # Variables stay locked while a segment that writes them runs, which a blocking op must not prolong.
-            for _, part in itertools.groupby(group, _may_block):
+            for _, part in itertools.groupby(group, lambda x: x if scope.is_padded(x) else _may_block(x)):
                 yield kind, list(part)
 
     def _boundaries(
@@ -99,7 +106,10 @@ class Program:
                 for slot in passed
                 if slots.dtypes[slot] is not dtypes.resource and not self._is_key(slot)
             ]
-            boundaries.append(Boundary(nodes, slots, arrays, keys, handles, loads, loads | written, outputs))
+            pads = self._scope.is_padded(nodes[0])
+            boundaries.append(
+                Boundary(nodes, slots, arrays, keys, handles, loads, loads | written, outputs, pads)
+            )
         return boundaries[::-1]
 
     def _is_key(self, slot: int) -> bool:
@@ -133,9 +143,12 @@ class Program:
         )
         return LoopStep(node, head, body, scope.slots)
 
-    def _recut(self, boundary: Boundary, name: str, obstacle: Obstacle) -> "Program":
+    def _recut(self, boundary: Boundary, name: str, obstacle: Obstacle | None) -> "Program":
+        """The segment cut so as to get round an obstacle or, without one, to pad its loops."""
         scope = replace(self._scope, name=name, keys=frozenset(self._keys))
-        if obstacle.key is None or obstacle.key in self._keys:
+        if obstacle is None:
+            scope = replace(scope, pads_loops=True)
+        elif obstacle.key is None or obstacle.key in self._keys:
             scope = replace(scope, hosted=scope.hosted | {obstacle.node})
         else:
             scope = replace(scope, keys=scope.keys | {obstacle.key})

@@ -19,6 +19,9 @@ from stillflow.runtime.tiering import HostHistory, patience
 
 _MOST_SIGNATURES = 4096
 _MOST_COMPILED = 128
+_MOST_STEADY_SHAPES = 3
+# About the seconds that a run spends on moving sequences in and out of padded loops.
+_PADDING_LOSS = 2e-3
 
 
 class _Locks:
@@ -81,17 +84,21 @@ class _Variant:
 
 class Segment(HostSegment):
     def __init__(
-        self, boundary: Boundary, state: State, name: str, recut: Callable[[Obstacle], Runnable]
+        self, boundary: Boundary, state: State, name: str, recut: Callable[[Obstacle | None], Runnable]
     ) -> None:
         super().__init__(boundary, state)
         self._name = name
         self._recut = recut
         self._replacement: Runnable | None = None
+        self._padded: Runnable | None = None
         self._variants: dict[Hashable, _Variant] = {}
         self._compiled: list[_Variant] = []
         self._compile_lock = threading.Lock()
         self._compile_cost = cost.compile_cost(boundary.nodes)
         self._has_loops = any(isinstance(node, LoopNode) for node in boundary.nodes)
+        self._has_sequences = not boundary.pads and any(
+            isinstance(node, LoopNode) and Effect.MUTATES_HANDLES in node.effects() for node in boundary.nodes
+        )
         self._forced = state.settings.compile == "always"
         self._layout = -1
         self._variable_shapes = 0
@@ -109,7 +116,7 @@ class Segment(HostSegment):
         for slot in boundary.keys:
             signature.append(None if (x := env[slot]) is None else (x.shape, x.tobytes()))
         if boundary.handles:
-            signature.append(handles.pack([env[slot] for slot in boundary.handles])[1])
+            signature.append(handles.pack([env[slot] for slot in boundary.handles], padded=boundary.pads)[1])
         return (self._variable_shapes, *signature)
 
     def _input_shapes(self, env: Env) -> dict[int, Any]:
@@ -149,6 +156,9 @@ class Segment(HostSegment):
             )
             if self._forced:
                 self._compile(variant, env, "STILLFLOW_COMPILE=always")
+            elif self._is_ragged() and allowance > 0:
+                self._run_padded(variant, env, run)
+                return
             elif expected > allowance:
                 self._compile(variant, env, f"run {variant.runs + 1} with these shapes, and worth it")
             elif self._try_on_host(variant, env, run):
@@ -158,6 +168,18 @@ class Segment(HostSegment):
             else:
                 self._compile(variant, env, "a loop is running for long")
         self._run_compiled(variant, env, run)
+
+    def _is_ragged(self) -> bool:
+        return self._has_sequences and len(self._variants) > _MOST_STEADY_SHAPES
+
+    def _run_padded(self, variant: _Variant, env: Env, run: Run) -> None:
+        if self._padded is None:
+            self._state.settings.log(f"cutting {self._name} at its loops: its shapes keep changing")
+            self._padded = self._recut(None)
+        self._padded.run(env, run)
+        variant.runs += 1
+        if run.reads is None:  # a read-only run must keep to one way of computing its answer
+            variant.lost += _PADDING_LOSS
 
     def _reads_values(self) -> bool:
         return any(stored.shape is not None and not stored.is_stream for _, stored in self._loads)

@@ -9,9 +9,18 @@ from stillflow.base import shapes
 from stillflow.base.dtypes import DType
 from stillflow.base.errors import InvalidArgumentError, OpError, UnimplementedError
 from stillflow.base.shapes import Shape
-from stillflow.graph.kernel import Array, Kernel, NotCompilable, Portable, is_concrete, with_rows
+from stillflow.graph.kernel import (
+    Array,
+    Kernel,
+    NotCompilable,
+    Portable,
+    is_concrete,
+    padded_length,
+    with_rows,
+)
+from stillflow.ops.flow.handles import put_rows, take_rows
 
-_EMPTY, _WRITTEN, _CLEARED = np.arange(3, dtype=np.int8)
+_EMPTY, _WRITTEN, _CLEARED = range(3)
 
 
 class Traits(NamedTuple):
@@ -26,7 +35,10 @@ class Traits(NamedTuple):
 
 
 class Storage(Portable):
-    """Packed as its traits and size, each element's state, and the elements stacked if any was written."""
+    """Packed as each element's state, the elements stacked if any was written, and the size.
+
+    The size is left out, and the description says so, when it is the number of states.
+    """
 
     traits: Traits
     gradients: dict[str, Portable]
@@ -137,32 +149,31 @@ class HostStorage(Storage):
                 )
         return np.stack(values)
 
-    def pack(self) -> tuple[Hashable, list[Array]]:
+    def pack(self, padded: bool = False) -> tuple[Hashable, list[Array]]:
         found = {shape for shape in self.shapes if shape is not None}
         if len(found) > 1 or self.traits.dtype.numpy.hasobject:
             return None, []
         traits = self.traits._replace(element_shape=found.pop()) if found else self.traits
-        arrays = [np.array(self.states, np.int8)]
-        if any(item is not None for item in self.items):
-            blank = np.zeros(traits.element_shape, traits.dtype.numpy)  # type: ignore[arg-type]
-            arrays.append(np.stack([blank if item is None else item for item in self.items]))
-        return (traits, None), arrays
+        capacity = padded_length(len(self.items)) if padded else len(self.items)
+        arrays = [with_rows(np, np.array(self.states, np.int8), capacity)]
+        if written := {at: item for at, item in enumerate(self.items) if item is not None}:
+            arrays.append(np.zeros((capacity, *traits.element_shape), traits.dtype.numpy))  # type: ignore[misc]
+            for at, item in written.items():
+                arrays[1][at] = item
+        return (traits, padded), arrays + [np.int32(len(self.items))] * padded
 
     @classmethod
     def rebuilt(cls, k: Kernel, description: Any, arrays: list[Array]) -> "HostStorage":
-        traits, least_size = description
-        states = arrays[0]
-        if least_size is not None:
-            states = states[: max(least_size, np.flatnonzero(states).max(initial=-1) + 1)]
-        storage = cls(traits, len(states))
-        if len(arrays) > 1:
-            storage.states = [_WRITTEN] * len(states) if traits.accumulates else list(states)
+        traits, has_size = description
+        states, *rows = arrays[:-1] if has_size else arrays
+        storage = cls(traits, int(arrays[-1]) if has_size else len(states))
+        size = storage.size()
+        storage.states = [_WRITTEN] * size if rows and traits.accumulates else states[:size].tolist()
+        if rows:
             storage.items = [
-                arrays[1][at, ...] if x == _WRITTEN else None for at, x in enumerate(storage.states)
+                rows[0][at, ...] if x == _WRITTEN else None for at, x in enumerate(storage.states)
             ]
-            storage.shapes = [arrays[1].shape[1:]] * len(states)
-        else:
-            storage.states = list(states)
+            storage.shapes = [rows[0].shape[1:]] * size
         return storage
 
 
@@ -182,8 +193,8 @@ class TracedStorage(Storage):
         self.traits = traits
         self.gradients = {}
         self.capacity = len(states)
-        self.least_size: int | None = None
-        """Set once the array has grown inside a loop, when only the run can tell its size."""
+        self.least_size: Array = None
+        """Set when there is spare capacity, so that only the run can tell the size."""
         self.states = k.cell(states)
         self.rows = k.cell()
 
@@ -194,11 +205,17 @@ class TracedStorage(Storage):
     def size(self) -> Array:
         if self.least_size is None:
             return self.capacity
-        ends = (self.states.value != _EMPTY) * np.arange(1, self.capacity + 1)
+        if not self.traits.grows:
+            return self.least_size
+        ends = (self.states.value != _EMPTY) * np.arange(1, self.capacity + 1, dtype=np.int32)
         return ends.max(initial=self.least_size)
 
     def gradient(self, k: Kernel) -> "TracedStorage":
         storage = self.empty(k, self._gradient_traits(self._element_shape()), self.capacity)
+        if self.least_size is not None:
+            if self.traits.grows:
+                raise NotCompilable("the size of its TensorArray depends on data")
+            storage.least_size = self.least_size
         storage.states, storage.rows = _Unchanging(storage.states.value), k.cell(beside=self.rows)
         return storage
 
@@ -224,7 +241,10 @@ class TracedStorage(Storage):
         if is_concrete(indices) and k.repeats(self.rows) == 1 and self.least_size is None:
             wanted = int(indices.max(initial=-1)) + 1
         elif self.least_size is None:
-            self.least_size, wanted = self.capacity, self.capacity + k.repeats(self.rows) * indices.size
+            self.least_size, wanted = (
+                np.int32(self.capacity),
+                self.capacity + k.repeats(self.rows) * indices.size,
+            )
         else:
             return
         self.capacity = max(wanted, self.capacity)
@@ -234,7 +254,8 @@ class TracedStorage(Storage):
 
     def _mark(self, k: Kernel, indices: Array, forbidden: Any, state: Any) -> None:
         """Checks the elements' states and, unless `state` is None, changes them."""
-        k.check((indices >= 0) & (indices < self.capacity), "index out of range")
+        limit = self.capacity if self.traits.grows and state == _WRITTEN else self.size()
+        k.check((indices >= 0) & (indices < limit), "index out of range")
         if not self.capacity and indices.size:
             raise NotCompilable("it indexes an empty TensorArray")
         if forbidden is None:
@@ -245,8 +266,12 @@ class TracedStorage(Storage):
             k.check(~forbidden(states[positions]), "element unavailable")
             changed[positions] = states[positions] if state is None else state
         else:
-            k.check(~forbidden(_take(k, states, indices)), "element unavailable")
-            changed = states if state is None else _put(k, states, indices, np.full(indices.shape, state))
+            k.check(~forbidden(take_rows(k, states, indices)), "element unavailable")
+            changed = (
+                states
+                if state is None
+                else put_rows(k, states, indices, np.full(indices.shape, state, np.int8))
+            )
         if state is not None:
             self.states.value = changed
 
@@ -265,11 +290,11 @@ class TracedStorage(Storage):
         if self._is_whole(indices):
             self.rows.value = rows + values if traits.accumulates and self.rows.value is not None else values
         elif not traits.accumulates:
-            self.rows.value = _put(k, rows, indices, values)
+            self.rows.value = put_rows(k, rows, indices, values)
         elif indices.ndim:
             self.rows.value = k.scatter(rows, indices, values, "add")
         else:
-            self.rows.value = _put(k, rows, indices, _take(k, rows, indices) + values)
+            self.rows.value = put_rows(k, rows, indices, take_rows(k, rows, indices) + values)
 
     def read(self, k: Kernel, index: Array) -> Array:
         return self.gather(k, index, None)
@@ -277,33 +302,25 @@ class TracedStorage(Storage):
     def gather(self, k: Kernel, indices: Array, hint: Shape) -> Array:
         rows, clears = self._buffer(k, hint), self.traits.clears
         self._mark(k, indices, (lambda states: states == _CLEARED) if clears else None, _CLEARED)
-        return rows if self._is_whole(indices) else _take(k, rows, indices)
+        return rows if self._is_whole(indices) else take_rows(k, rows, indices)
 
-    def pack(self) -> tuple[Hashable, list[Array]]:
-        rows = self.rows.value
-        return (self.traits, self.least_size), [self.states.value, *([] if rows is None else [rows])]
+    def pack(self, padded: bool = False) -> tuple[Hashable, list[Array]]:
+        size = None if self.least_size is None else self.size()
+        arrays = [self.states.value, self.rows.value, size]
+        return (self.traits, size is not None), [array for array in arrays if array is not None]
 
     @classmethod
     def rebuilt(cls, k: Kernel, description: Any, arrays: list[Array]) -> "TracedStorage":
         if description is None:
             raise NotCompilable("the elements of a TensorArray are strings, or differ in shape")
-        storage = cls(k, description[0], arrays[0])
-        if len(arrays) > 1:
-            storage.rows.value = arrays[1]
+        traits, has_size = description
+        states, *rows = arrays[:-1] if has_size else arrays
+        storage = cls(k, traits, states)
+        storage.least_size = arrays[-1] if has_size else None
+        if rows:
+            storage.rows.value = rows[0]
         return storage
 
 
 class _Unchanging(NamedTuple):
     value: Any
-
-
-def _take(k: Kernel, rows: Array, indices: Array) -> Array:
-    if indices.ndim:
-        return k.xp.take(rows, indices, axis=0, mode="clip")
-    return k.lax.dynamic_index_in_dim(rows, indices, keepdims=False, allow_negative_indices=False)
-
-
-def _put(k: Kernel, rows: Array, indices: Array, values: Array) -> Array:
-    if indices.ndim:
-        return k.scatter(rows, indices, values)
-    return k.lax.dynamic_update_index_in_dim(rows, values, indices, 0, allow_negative_indices=False)

@@ -1,74 +1,109 @@
 """The stacks on which a loop leaves values for its gradient."""
 
-from collections.abc import Hashable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError
-from stillflow.graph.kernel import Array, Kernel, NotCompilable, Portable, is_concrete
+from stillflow.graph.kernel import (
+    Array,
+    Kernel,
+    NotCompilable,
+    Portable,
+    is_concrete,
+    padded_length,
+    with_rows,
+)
 from stillflow.graph.registry import Effect, kernel, no_gradient
-from stillflow.ops.flow.handles import behind
+from stillflow.ops.flow.handles import behind, put_rows, take_rows
 
 _LARGEST_DESCRIBED = 16
 
 
 class _Stack(Portable):
-    """Described as empty, as holding one small value many times, as rows of an array, or as ragged."""
+    """Packed as a count and what was pushed: rows of an array, one array, or one small value."""
 
     @classmethod
     def unpack(cls, k: Kernel, description: Any, arrays: list[Array]) -> Portable:
-        return (_TracedStack if k.traced else _HostStack).rebuilt(k, description, arrays)
+        return _TracedStack(k, description, arrays) if k.traced else _HostStack((description, arrays))
 
 
-def _description_of(value: np.ndarray) -> Hashable:
-    return ("repeated", value.dtype, value.shape, value.tobytes())
+_Packed: TypeAlias = tuple[Any, list[Array]]
+_EMPTY: _Packed = ("empty",), []
 
 
-def _described(description: Any) -> np.ndarray:
-    return np.frombuffer(description[3], description[1]).reshape(description[2])
+def _repeated(value: Array, count: Array) -> _Packed:
+    """A shape goes in the description, since tracing must know it."""
+    if is_concrete(value) and value.size <= _LARGEST_DESCRIBED and value.dtype.kind == "i":
+        return ("described", value.dtype, value.shape, value.tobytes()), [count]
+    return ("fixed",), [count, value]
+
+
+def _repeated_value(description: Any, arrays: list[Array]) -> Array:
+    if description[0] == "described":
+        return np.frombuffer(description[3], description[1]).reshape(description[2])
+    return arrays[1] if description[0] == "fixed" else None
 
 
 class _HostStack(_Stack):
-    def __init__(self, items: list[Any]) -> None:
-        self.items = items
+    """Stays packed until the host uses it, since it usually goes from one compiled loop to another."""
+
+    def __init__(self, packed: _Packed) -> None:
+        self._packed: _Packed | None = packed
+        self._items: list[Any] | None = None
+
+    def _opened(self) -> list[Any]:
+        if self._items is None:
+            assert self._packed is not None
+            description, arrays = self._packed
+            if description[0] == "rows":
+                self._items = [arrays[1][at, ...] for at in range(arrays[0])]
+            else:
+                self._items = [_repeated_value(description, arrays)] * int(arrays[0]) if arrays else []
+        self._packed = None
+        return self._items
 
     def push(self, k: Kernel, value: Array) -> None:
-        self.items.append(value)
+        self._opened().append(value)
 
     def pop(self, k: Kernel) -> Array:
-        if not self.items:
+        if not (items := self._opened()):
             raise InvalidArgumentError.of("Calling Pop() when the stack is empty.", k.op)
-        return self.items.pop()
+        return items.pop()
 
-    def pack(self) -> tuple[Hashable, list[Array]]:
-        items, count = self.items, np.int32(len(self.items))
+    def pack(self, padded: bool = False) -> _Packed:
+        if self._packed is None:
+            self._packed = self._stacked(self._opened(), padded)
+        return self._packed
+
+    @staticmethod
+    def _stacked(items: list[Any], padded: bool) -> _Packed:
         if not items:
-            return ("empty",), []
-        if not all(is_concrete(x) and x.shape == items[0].shape and not x.dtype.hasobject for x in items):
+            return _EMPTY
+        first, count = items[0], np.int32(len(items))
+        if not all(is_concrete(x) and x.shape == first.shape and not x.dtype.hasobject for x in items):
             return ("ragged",), []
-        is_small = items[0].size <= _LARGEST_DESCRIBED and items[0].dtype.kind == "i"
-        if is_small and all(np.array_equal(x, items[0]) for x in items):
-            return _description_of(items[0]), [count]
-        return ("rows",), [count, np.stack(items)]
-
-    @classmethod
-    def rebuilt(cls, k: Kernel, description: Any, arrays: list[Array]) -> "_HostStack":
-        if description[0] == "empty":
-            return cls([])
-        if description[0] == "rows":
-            return cls([np.asarray(row) for row in arrays[1][: arrays[0]]])
-        return cls([arrays[1] if description[0] == "fixed" else _described(description)] * int(arrays[0]))
+        is_shape = first.ndim == 1 and first.size <= _LARGEST_DESCRIBED and first.dtype.kind == "i"
+        if (is_shape or len(items) > 1) and all(
+            x is first or (is_shape and (x == first).all()) for x in items
+        ):
+            return _repeated(first, count)
+        return ("rows",), [
+            count,
+            with_rows(np, np.stack(items), padded_length(len(items)) if padded else len(items)),
+        ]
 
 
 class _TracedStack(_Stack):
     """Rows of one buffer, unless every iteration pushes the same value, such as a shape or a weight."""
 
-    def __init__(self, k: Kernel, count: Array = 0) -> None:
-        self.count = k.cell(np.int32(count) if isinstance(count, int) else count)
-        self.rows = k.cell()
-        self.fixed: Array = None
-        self.is_resumed = False
+    def __init__(self, k: Kernel, description: Any, arrays: list[Array]) -> None:
+        if description[0] == "ragged":
+            raise NotCompilable("the values on a stack differ in shape")
+        self.count = k.cell(arrays[0] if arrays else np.int32(0))
+        self.rows = k.cell(arrays[1] if description[0] == "rows" else None)
+        self.fixed = _repeated_value(description, arrays)
+        self.is_resumed = bool(arrays)
 
     def push(self, k: Kernel, value: Array) -> None:
         if isinstance(value, Portable) or self.is_resumed:
@@ -79,9 +114,7 @@ class _TracedStack(_Stack):
             self.fixed, rows = None, self.rows.value
             if rows is None:
                 rows = k.xp.zeros((k.repeats(self.rows), *value.shape), value.dtype)
-            self.rows.value = k.lax.dynamic_update_index_in_dim(
-                rows, value, self.count.value, 0, allow_negative_indices=False
-            )
+            self.rows.value = put_rows(k, rows, self.count.value, value)
         self.count.value = self.count.value + np.int32(1)
 
     def pop(self, k: Kernel) -> Array:
@@ -90,35 +123,17 @@ class _TracedStack(_Stack):
             return self.fixed
         if self.rows.value is None:
             raise NotCompilable("nothing was pushed on its stack")
-        return k.lax.dynamic_index_in_dim(
-            self.rows.value, self.count.value, keepdims=False, allow_negative_indices=False
-        )
+        return take_rows(k, self.rows.value, self.count.value)
 
-    def pack(self) -> tuple[Hashable, list[Array]]:
-        if self.fixed is None:
-            return (
-                (("empty",), [])
-                if self.rows.value is None
-                else (("rows",), [self.count.value, self.rows.value])
-            )
-        return ("fixed",), [self.count.value, self.fixed]
-
-    @classmethod
-    def rebuilt(cls, k: Kernel, description: Any, arrays: list[Array]) -> "_TracedStack":
-        if description[0] == "ragged":
-            raise NotCompilable("the values on a stack differ in shape")
-        stack = cls(k, *arrays[:1])
-        stack.is_resumed = bool(arrays)
-        if description[0] == "rows":
-            stack.rows.value = arrays[1]
-        elif description[0] == "repeated":
-            stack.fixed = _described(description)
-        return stack
+    def pack(self, padded: bool = False) -> _Packed:
+        if self.fixed is not None:
+            return _repeated(self.fixed, self.count.value)
+        return _EMPTY if self.rows.value is None else (("rows",), [self.count.value, self.rows.value])
 
 
 @kernel("Stack", "StackV2", shape=lambda s: (2,), effect=Effect.MUTATES_HANDLES)
 def _new_stack(k: Kernel, max_size: Array = None) -> Portable:
-    return _TracedStack(k) if k.traced else _HostStack([])
+    return _Stack.unpack(k, *_EMPTY)
 
 
 @kernel("StackPush", "StackPushV2", shape=lambda s: s.shapes[1], effect=Effect.MUTATES_HANDLES)

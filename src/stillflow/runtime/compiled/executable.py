@@ -42,8 +42,10 @@ class Executable:
         self._stored: list[Any] = []
         self._reshapes = False
         self._handle_layout = handles.Layout((), ())
+        self._unchanged_parts: list[int | None] = []
+        """For each array of those handles, its position among the inputs if XLA need not copy it out."""
 
-        _, layout, parts = handles.pack([env[slot] for slot in boundary.handles])
+        _, layout, parts = handles.pack([env[slot] for slot in boundary.handles], padded=boundary.pads)
         stored = {**self._written, **self._read}
         self._variables = list(stored.values())
         arguments = [
@@ -83,6 +85,7 @@ class Executable:
         boundary = self._boundary
         env = boundary.slots.constants.copy()
         tracer = Tracer(boundary.slots, env, strict=self._state.settings.compile == "always")
+        tracer.trace.assumed_trips = layout.most_rows() if boundary.pads else None
         k = TracedKernel(tracer.trace, boundary.nodes[0].op, {})
         for slot in boundary.keys:
             env[slot] = None if given[slot] is None else given[slot].copy()
@@ -100,6 +103,9 @@ class Executable:
             users = [node for node in boundary.nodes if Effect.MUTATES_HANDLES in node.effects()]
             raise Obstacle(users[-1], str(error)) from None
 
+        positions = {id(part): at for at, part in enumerate(inputs[len(input_slots) :])}
+        self._unchanged_parts = [positions.get(id(part)) for part in parts]
+        parts = [part for part in parts if id(part) not in positions]
         for slot in boundary.outputs:
             if env[slot] is None or is_concrete(env[slot]):
                 self._known_outputs[slot] = env[slot]
@@ -140,9 +146,10 @@ class Executable:
         boundary = self._boundary
         inputs = [env[slot] for slot in self._arrays] + self._constants
         objects: list[Portable] = []
+        given: list[Array] = []
         if boundary.handles:
-            objects, _, parts = handles.pack([env[slot] for slot in boundary.handles])
-            inputs += parts
+            objects, _, given = handles.pack([env[slot] for slot in boundary.handles], padded=boundary.pads)
+            inputs += given
         try:
             with self._lock, xla.x64(True):
                 if self._layout != self._state.layout and not self._still_fits():
@@ -153,7 +160,8 @@ class Executable:
                 return False
             for slot, output in zip(self._traced_outputs, outputs):
                 env[slot] = np.asarray(output)
-            parts = [np.asarray(part) for part in parts]
+            changed = map(np.asarray, parts)
+            parts = [next(changed) if at is None else given[at] for at in self._unchanged_parts]
             if not ok and not outputs:
                 self._finish()
         except jax.errors.JaxRuntimeError as error:

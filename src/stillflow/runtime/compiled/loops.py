@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from stillflow.graph.kernel import Array, NotCompilable
 from stillflow.graph.registry import Effect
-from stillflow.runtime.compiled.trace import Cell, OpenLoop, earlier_like
+from stillflow.runtime.compiled.trace import Cell, OpenLoop, TracedKernel, earlier_like
 from stillflow.runtime.compiled.trip_count import Trips, count_trips
 from stillflow.runtime.nodes import LoopNode
 
@@ -45,19 +46,20 @@ class _Loop:
             trace.loops.pop()
 
     def goes_on(self, carry: Any) -> Array:
-        with self.iteration(*carry):
+        with self.iteration(*carry[:2]):
             predicate = self.tracer.env[self.node.predicate]
         if predicate is None or predicate.shape:
             raise NotCompilable("its condition is not a scalar")
         return predicate
 
     def step(self, carry: Any) -> Any:
-        with self.iteration(*carry):
+        with self.iteration(*carry[:2]):
             self.tracer.run(self.node.body)
             following = [self.tracer.env[entry.following] for entry in self.node.carried]
             if any(new is None or new.shape != old.shape for new, old in zip(following, carry[0])):
                 raise NotCompilable("a loop variable changes its shape")
-            return [jnp.asarray(x) for x in following], [jnp.asarray(cell.value) for cell in self.cells]
+            held = [jnp.asarray(cell.value) for cell in self.cells]
+            return [jnp.asarray(x) for x in following], held, carry[2] + 1
 
     def find_cells(self, values: list[Array]) -> list[Array]:
         """Traces the body once to learn which cells it changes. Gives their values before the loop."""
@@ -80,13 +82,18 @@ def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
         raise NotCompilable("it carries an uninitialized variable")
     has_handles = Effect.MUTATES_HANDLES in node.effects()
     trips = count_trips(tracer, node) if has_handles else Trips()
-    loop = _Loop(tracer, node, trips.bound)
+    trace = tracer.trace
+    is_assumed = has_handles and trips.bound is None and not trace.loops and trace.assumed_trips is not None
+    loop = _Loop(tracer, node, trace.assumed_trips if is_assumed else trips.bound)
     if trips.bound != 0:
         values = [jnp.asarray(value) for value in values]
         held = loop.find_cells(values) if has_handles else [cell.value for cell in loop.cells]
-        values, held = jax.lax.while_loop(loop.goes_on, loop.step, (values, [jnp.asarray(x) for x in held]))
+        start = (values, [jnp.asarray(x) for x in held], np.int32(0))
+        values, held, count = jax.lax.while_loop(loop.goes_on, loop.step, start)
         for cell, value in zip(loop.cells, held):
             cell.value = value
+        if is_assumed:
+            TracedKernel(trace, node.op, {}).check(count <= loop.bound, "the loop outran its buffers")
     loop.set_values([trips.counters.get(entry.current, value) for entry, value in zip(node.carried, values)])
     tracer.run(node.head)
     for output, result in zip(node.outputs, node.results):

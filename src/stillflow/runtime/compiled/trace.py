@@ -66,6 +66,8 @@ class Trace:
         self.ok = Cell(self, next(self.clock))
         self.ok.held = np.True_
         self.has_checks = False
+        self.assumed_trips: int | None = None
+        """The bound to give an outermost loop that has none. A run that passes it fails a check."""
         self.row_updates: dict[int, _RowUpdate] = {}
 
     @contextlib.contextmanager
