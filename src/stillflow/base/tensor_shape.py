@@ -128,6 +128,9 @@ class TensorShape:
     def dims(self) -> list[Dimension] | None:
         return None if self.plain is None else [Dimension(size) for size in self.plain]
 
+    _dims = dims
+    """What Keras 2.2 reads."""
+
     def as_list(self) -> list[Any]:
         if self.plain is None:
             raise ValueError("as_list() is not defined on an unknown TensorShape.")

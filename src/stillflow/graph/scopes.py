@@ -1,6 +1,7 @@
 """The `with` blocks that shape the nodes made inside them. Each thread has its own."""
 
 import contextlib
+import functools
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -133,6 +134,12 @@ class Scopes:
     def container(self, container_name: str) -> Iterator[str]:
         with self.scope.changed(container=container_name):
             yield container_name
+
+    def _apply_device_functions(self, op: Any) -> None:
+        """How Keras 2.2 asks for the device in force: `op` is a stand-in with only `_set_device`."""
+        named = [device for device in self.scope.devices if not callable(device)]
+        if named:
+            op._set_device(DeviceSpec.from_string(functools.reduce(merge_devices, reversed(named))))
 
     def apply_scopes(self, op: Operation) -> None:
         """Gives a new node the device, colocation and other settings in force."""

@@ -17,9 +17,47 @@ _ESTIMATOR = ("public.estimator", "public._private_loops")
 _TPU = ("public.contrib.tpu",)
 _COLUMNS = ("public.feature_column", *(f"api.feature_columns.{part}" for part in ("column", "layers")))
 _RNN = ("public.nn.rnn_cell", "public.contrib.rnn", "public.nn")
+_KERAS_ENGINE = (
+    *("public.keras.layers", "public.keras.models", "public.keras.utils"),
+    *("api.keras.engine.network", "api.keras.engine.op_layers", "api.layers.connectivity"),
+)
+# Each private package of Keras: where its names are, and its modules, which all offer the same.
+_KERAS_PACKAGES = {
+    "engine": (_KERAS_ENGINE, "base_layer input_layer input_spec network sequential training"),
+    "layers": (
+        ("public.keras.layers", "api.keras.recurrent.cell"),
+        "advanced_activations convolutional core embeddings merge noise normalization pooling recurrent "
+        "wrappers",
+    ),
+    "losses": (("public.keras.losses", "api.keras.losses"), ""),
+    "metrics": (("public.keras.metrics", "api.keras.metrics.base"), ""),
+    "optimizer_v2": (
+        ("public.keras.optimizers", "api.keras.optimizers.schedules"),
+        "adadelta adagrad adam adamax gradient_descent learning_rate_schedule nadam rmsprop",
+    ),
+    "utils": (
+        ("public.keras.utils", "api.keras.private_utils"),
+        "conv_utils data_utils generic_utils layer_utils np_utils tf_utils vis_utils",
+    ),
+}
+_KERAS_MODULES = (
+    "activations applications backend callbacks constraints datasets initializers models optimizers "
+    "preprocessing regularizers"
+)
 
 ALIASES: dict[str, str | tuple[str, ...]] = {
+    "python.keras": ("public.keras",),
+    **{
+        f"python.keras.{package}.{module}".rstrip("."): sources
+        for package, (sources, modules) in _KERAS_PACKAGES.items()
+        for module in ("", *modules.split())
+    },
+    **{f"python.keras.{module}": f"public.keras.{module}" for module in _KERAS_MODULES.split()},
     "compat.v1": "public",
+    "contrib.keras": "public.keras",
+    # `contrib.keras.api.keras` and the like: children go by their parent's own name.
+    "keras.api.keras": "public.keras",
+    "keras.python.keras": "public.keras",
     "contrib.crf.python.ops.crf": "public.contrib.crf",
     "contrib.cudnn_rnn.python.layers.cudnn_rnn": "public.contrib.cudnn_rnn",
     "contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": "public.contrib.cudnn_rnn",
@@ -123,6 +161,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.data.ops.readers": "api.data.readers",
     "python.data.util.nest": "api.data.nest",
     "python.eager.backprop": "api.tape",
+    "python.eager.context": _TF,
     "python.estimator.canned.baseline": _ESTIMATOR,
     "python.estimator.canned.dnn": _ESTIMATOR,
     "python.estimator.canned.dnn_linear_combined": _ESTIMATOR,
@@ -151,7 +190,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.framework.graph_util_impl": "public.graph_util",
     "python.framework.importer": _TF,
     "python.framework.meta_graph": ("api.graphs.meta_graph", "api.graphs.meta_graph_import"),
-    "python.framework.ops": ("public", "api.gradients", "api.graphs.collection_defs"),
+    "python.framework.ops": ("public", "api.framework_extras", "api.gradients", "api.graphs.collection_defs"),
     "python.framework.random_seed": _TF,
     "python.framework.smart_cond": "api.layers.conditions",
     "python.framework.sparse_tensor": "graph.sparse_tensor",
@@ -228,6 +267,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.random_ops": ("public", "public.random"),
     "python.ops.resource_variable_ops": ("api.variables.variable",),
     "python.ops.rnn": _RNN,
+    "python.ops.rnn.rnn_cell_impl": _RNN,
     "python.ops.rnn_cell": _RNN,
     "python.ops.rnn_cell_impl": _RNN,
     "python.ops.script_ops": _TF,
@@ -315,4 +355,6 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.util.compat": "public.compat",
     "python.util.deprecation": "api.deprecation",
     "python.util.nest": "base.nest",
+    "python.util.tf_contextlib": "api.framework_extras",
+    "python.util.tf_decorator": "api.framework_extras",
 }

@@ -33,7 +33,11 @@ class _SecondName(_Loader):
         self._target = target
 
     def _substitute(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(self._target.name)
+        target = sys.modules[module.__name__] = importlib.import_module(self._target.name)
+        # Python looks for private paths such as `contrib.rnn.python` only below a package.
+        path = target.__name__.removeprefix(f"{_PUBLIC}.")
+        if any(known.startswith(f"{path}.") for known in ALIASES):
+            vars(target).setdefault("__path__", [])
 
     def get_code(self, name: str) -> CodeType:
         """What `python -m` runs."""

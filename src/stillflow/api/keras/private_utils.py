@@ -1,0 +1,51 @@
+"""What users' own layers import from `conv_utils` and `tf_utils`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from stillflow.api.keras.settings import normalize_data_format
+from stillflow.api.layers.calling import accepts as has_arg
+from stillflow.api.layers.conditions import smart_cond
+from stillflow.api.layers.conditions import smart_constant_value as constant_value
+from stillflow.api.layers.configured import int_tuple as normalize_tuple
+from stillflow.api.layers.connectivity import reaches
+from stillflow.api.layers.layer import as_list as to_list
+from stillflow.api.layers.layer import as_shapes
+from stillflow.api.layers.windowed import conv_output_length, normalize_padding
+from stillflow.api.nn.layout import format_for
+from stillflow.base import nest
+
+__all__ = [
+    "constant_value",
+    "conv_output_length",
+    "convert_data_format",
+    "get_reachable_from_inputs",
+    "has_arg",
+    "normalize_data_format",
+    "normalize_padding",
+    "normalize_tuple",
+    "shape_type_conversion",
+    "smart_cond",
+    "to_list",
+]
+
+
+def convert_data_format(data_format: str, ndim: int) -> str:
+    return format_for(ndim - 2, "NC" if normalize_data_format(data_format) == "channels_first" else None)
+
+
+def shape_type_conversion(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a method take and give shapes as tuples, while its callers use TensorShapes."""
+
+    @functools.wraps(fn)
+    def method(instance: Any, input_shape: Any) -> Any:
+        result = fn(instance, nest.map_structure(lambda x: tuple(x.as_list()), as_shapes(input_shape)))
+        return None if result is None else as_shapes(result)
+
+    return method
+
+
+def get_reachable_from_inputs(inputs: Any, targets: Any) -> set[Any]:
+    sources = set(nest.flatten(inputs))
+    return sources | {target for target in targets if reaches(target, sources.__contains__)}

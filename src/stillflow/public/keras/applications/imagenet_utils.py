@@ -1,0 +1,1 @@
+from keras_applications.imagenet_utils import decode_predictions, preprocess_input

@@ -1,0 +1,1 @@
+from keras_applications.inception_resnet_v2 import InceptionResNetV2, decode_predictions, preprocess_input

@@ -1,0 +1,1 @@
+from keras_applications.inception_v3 import InceptionV3, decode_predictions, preprocess_input

@@ -1,0 +1,1 @@
+from keras_applications.mobilenet import MobileNet, decode_predictions, preprocess_input

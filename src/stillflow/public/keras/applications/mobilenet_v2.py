@@ -1,0 +1,1 @@
+from keras_applications.mobilenet_v2 import MobileNetV2, decode_predictions, preprocess_input

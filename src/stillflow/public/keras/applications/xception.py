@@ -1,0 +1,1 @@
+from keras_applications.xception import Xception, decode_predictions, preprocess_input
