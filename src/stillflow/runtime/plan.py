@@ -12,8 +12,9 @@ from stillflow.graph.tensor import Tensor
 from stillflow.runtime.nodes import Slots
 from stillflow.runtime.planner.block import Block, Value, When
 from stillflow.runtime.planner.lowering import Lowering, require_kernels
-from stillflow.runtime.planner.rewrites import drop_unused_merges, pad_unique_rows
+from stillflow.runtime.planner.pruning import drop_unused_merges
 from stillflow.runtime.planner.schedule import schedule
+from stillflow.runtime.planner.unique_rows import pad_unique_rows
 from stillflow.runtime.program import Program, Scope
 from stillflow.runtime.state import Run, State, Stored
 

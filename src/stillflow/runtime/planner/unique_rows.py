@@ -1,4 +1,4 @@
-"""Changes to a plan's nodes that leave its results as they are."""
+"""Keeps a sparse update compiled: the Unique that sums repeated rows gets an output of steady size."""
 
 import dataclasses
 from collections import defaultdict
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import dtypes
-from stillflow.graph.kernel import Array
-from stillflow.runtime.nodes import KernelNode, LoopNode, MergeNode, Node, Slots
+from stillflow.graph.kernel import Array, padded_length
+from stillflow.runtime.nodes import KernelNode, Node, Slots
 from stillflow.runtime.variable_access import VariableKernel
 
 _ROW_WISE = frozenset(
@@ -17,27 +17,12 @@ _ROW_WISE = frozenset(
 )
 
 
-def drop_unused_merges(nodes: list[Node], needed: Collection[int], slots: Slots) -> list[Node]:
-    """Removes Merge's second output, which almost nobody reads."""
-    used = {*needed, *(slot for node in nodes for slot in node.uses())}
-    waited_for = {other for node in nodes for other in node.after}
-    kept = []
-    for node in nodes:
-        if isinstance(node, LoopNode):
-            inner = [node.predicate, *node.results, *(entry.following for entry in node.carried)]
-            node.body = drop_unused_merges(node.body, inner, slots)
-            node.head = drop_unused_merges(node.head, inner + [s for x in node.body for s in x.uses()], slots)
-        unused = isinstance(node, MergeNode) and node.outputs[0] not in used
-        if not unused or node in waited_for or node.outputs[0] in slots.variables:
-            kept.append(node)
-    return kept
-
-
 def _padded_unique(k: Any, x: Array) -> tuple[Array, Array, Array]:
     """Unique values, each input's position among them, and which of the values are not padding."""
     if not k.traced or not x.size:
         values, positions = np.unique(x if x.size else np.zeros(0, x.dtype), return_inverse=True)
-        return values, positions, np.ones(values.shape, bool)
+        length = min(padded_length(len(values)), x.size)
+        return np.resize(values, length), positions, np.arange(length) < len(values)
     values, positions = k.xp.unique(x, return_inverse=True, size=x.size, fill_value=x[0])
     return values, positions, k.xp.arange(x.size) <= positions.max()
 
@@ -90,8 +75,17 @@ def _gathers_rows(node: KernelNode, rows: int, slots: Slots) -> bool:
     return node.inputs[1] == rows and all(axis == 0 for axis in axes) and not node.op.attrs.get("batch_dims")
 
 
+def _follows_from_variables(slot: int, producers: dict[int, Node], slots: Slots) -> bool:
+    seen, pending = set(), [slot]
+    while pending:
+        if (slot := pending.pop()) not in seen and slot in producers and not producers[slot].host_reason:
+            pending += producers[slot].uses()
+        seen.add(slot)
+    return not seen.isdisjoint(slots.variables)
+
+
 def pad_unique_rows(nodes: list[Node], needed: Collection[int], slots: Slots) -> None:
-    """Keeps a sparse update compiled: the Unique that sums repeated rows gets an output of fixed size."""
+    producers = {slot: node for node in nodes for slot in node.outputs}
     users = defaultdict(list)
     for node in nodes:
         for slot in set(node.uses()):
@@ -103,7 +97,10 @@ def pad_unique_rows(nodes: list[Node], needed: Collection[int], slots: Slots) ->
             writers := _row_writers(node, users, needed, slots)
         ):
             continue
-        node.kernel, node.host_reason = _padded_unique, ""
+        node.kernel = _padded_unique
+        # NumPy sorts faster than XLA and pads less, but must not cut a step in two.
+        if _follows_from_variables(node.inputs[0], producers, slots):
+            node.host_reason = ""
         node.rule = dataclasses.replace(node.rule, host=False)
         node.outputs.append(slots.add(dtypes.bool, (None,)))
         for writer in writers:
