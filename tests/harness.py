@@ -110,6 +110,8 @@ def _gradients(tf, outputs, inputs):
 
 
 class OpCase:
+    compiled = True
+
     def __init__(self, build, inputs, grad, same_graph, tolerance):
         self.build, self.grad, self.same_graph, self.tolerance = build, grad, same_graph, tolerance
         self.inputs = [np.asarray(value) for value in inputs]
@@ -165,8 +167,8 @@ class OpCase:
 
 
 class Probe:
-    def __init__(self, function, tolerance):
-        self.function, self.tolerance = function, tolerance
+    def __init__(self, function, tolerance, compiled):
+        self.function, self.tolerance, self.compiled = function, tolerance, compiled
 
     def record(self, tf):
         with tf.Graph().as_default():
@@ -192,11 +194,15 @@ class Cases(dict):
         """
         self._add(name, OpCase(build, inputs, grad, same_graph, tolerance))
 
-    def probe(self, function=None, name=None, tolerance=None):
-        """A decorator for `function(tf)`, run in a fresh graph, which returns arrays and plain data."""
+    def probe(self, function=None, name=None, tolerance=None, compiled=True):
+        """A decorator for `function(tf)`, run in a fresh graph, which returns arrays and plain data.
+
+        `compiled=False` replays it on the host tier alone: for a probe that runs nothing, or only joins ops
+        that have cases of their own.
+        """
         if function is None:
-            return lambda function: self.probe(function, name, tolerance)
-        self._add(name or function.__name__, Probe(function, tolerance))
+            return lambda function: self.probe(function, name, tolerance, compiled)
+        self._add(name or function.__name__, Probe(function, tolerance, compiled))
         return function
 
 

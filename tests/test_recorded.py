@@ -8,9 +8,15 @@ import stillflow as tf
 from tests import harness
 
 recording = functools.lru_cache(maxsize=None)(harness.load_recording)
-CASES = [(family, name) for family in harness.families() for name in harness.load_cases(family)]
+CASES = [
+    (tier, family, name)
+    for tier in ("never", "always")
+    for family in harness.families()
+    for name, case in harness.load_cases(family).items()
+    if case.compiled or tier == "never"
+]
 
 
-@pytest.mark.parametrize(("family", "name"), CASES)
+@pytest.mark.parametrize(("tier", "family", "name"), CASES, indirect=["tier"])
 def test_agrees(family, name, tier):
     harness.load_cases(family)[name].check(tf, recording(family)[name], tier)

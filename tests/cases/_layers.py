@@ -64,9 +64,9 @@ def observe(tf, build, inputs, same_name=True):
 
 
 def adder(cases):
-    def add(name, build, *inputs, same_name=True, tolerance=2e-4):
+    def add(name, build, *inputs, same_name=True, tolerance=2e-4, compiled=False):
         """An input is an array, or the shape of one."""
         arrays = [normal(*x) if isinstance(x, tuple) else np.asarray(x) for x in inputs]
-        cases.probe(lambda tf: observe(tf, build, arrays, same_name), name, tolerance)
+        cases.probe(lambda tf: observe(tf, build, arrays, same_name), name, tolerance, compiled)
 
     return add

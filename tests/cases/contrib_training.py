@@ -54,7 +54,7 @@ for name, make in OPTIMIZERS.items():
             with tf.Session() as sess:
                 return train(tf, sess, step, rows)
 
-        cases.probe(probe, f"{name}, resource {use_resource}", 1e-4)
+        cases.probe(probe, f"{name}, resource {use_resource}", 1e-4, compiled=name in ("AdamW", "Nadam"))
 
 
 @cases.probe(tolerance=1e-4)

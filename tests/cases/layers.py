@@ -54,7 +54,7 @@ def batch_norm(case, inputs, **settings):
 
     add(f"{case}, training", lambda tf, x: build(tf, x, True), inputs)
     add(f"{case}, at rest", lambda tf, x: build(tf, x, False), inputs)
-    add(f"{case}, told to train", build, inputs, True)
+    add(f"{case}, told to train", build, inputs, True, compiled=True)
     add(f"{case}, told to rest", build, inputs, False)
 
 

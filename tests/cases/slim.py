@@ -95,7 +95,7 @@ for case in ("rows", "at once", "at once, unfused"):
         def build(tf, x, told, settings=BATCH_NORMS[case][1]):
             return tf.contrib.slim.batch_norm(x, 0.7, is_training=told, **settings)
 
-        add(f"batch_norm, {case}, told {training}", build, BATCH_NORMS[case][0], training)
+        add(f"batch_norm, {case}, told {training}", build, BATCH_NORMS[case][0], training, compiled=training)
 add("batch_norm, weighted", lambda tf, x, w: tf.contrib.slim.batch_norm(x, batch_weights=w), ROWS, uniform(4))
 
 
@@ -226,7 +226,7 @@ def trained(name, make):
             step.op.type,
         ]
 
-    cases.probe(probe, name, 1e-3)
+    cases.probe(probe, name, 1e-3, compiled="slim" in name)
 
 
 trained(

@@ -74,7 +74,7 @@ def network(module, name, defaults, size, **settings):
             ],
         }
 
-    cases.probe(probe, f"{name} {sorted(settings)}" if settings else name)
+    cases.probe(probe, f"{name} {sorted(settings)}" if settings else name, compiled=False)
 
 
 network("alexnet", "alexnet_v2", "alexnet_v2_arg_scope", 224)
@@ -116,7 +116,7 @@ small_resnet("resnet_v1", include_root_block=False, output_stride=2, global_pool
 small_resnet("resnet_v2")
 
 
-@cases.probe
+@cases.probe(compiled=False)
 def mistakes(tf):
     images = tf.zeros([1, 32, 32, 3])
     return [

@@ -255,8 +255,10 @@ class BatchNormalization(ConfiguredLayer):
                 updates = self._moving_averages(self._over_batch(mean), self._over_batch(variance))
             mean = self._schedule(updates, training, mean)
         terms = self._broadcast(mean), self._broadcast(variance), offset, scale
-        terms = [None if term is None else cast(term, inputs.dtype.base_dtype) for term in terms]
-        return batch_normalization(inputs, *terms, self.epsilon)
+        mean, variance, offset, scale = (
+            None if x is None else cast(x, inputs.dtype.base_dtype) for x in terms
+        )
+        return batch_normalization(inputs, mean, variance, offset, scale, self.epsilon)
 
     def call(self, inputs: Any, training: Any = None) -> Any:
         inputs, training = convert_to_tensor(inputs), training_flag(training)

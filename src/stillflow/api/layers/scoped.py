@@ -35,6 +35,7 @@ class ScopedLayer(Layer):
     _use_resource_variables = False
     """A Keras model sets this on the layers that it holds."""
     _scope: Any
+    _current_scope: Any
 
     def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
         scope, self._reuse = kwargs.pop("_scope", None), kwargs.pop("_reuse", None)

@@ -55,13 +55,11 @@ class SeparableConv1D(SeparableConv):
 
     def _convolve(self, inputs: Tensor, padding: str) -> Tensor:
         row = layout.OneRow(self._op_format)
-        kernels = [raw.ExpandDims(kernel, 0) for kernel in (self.depthwise_kernel, self.pointwise_kernel)]
+        kernels = raw.ExpandDims(self.depthwise_kernel, 0), raw.ExpandDims(self.pointwise_kernel, 0)
         # The op wants equal strides, and one row is one row at any stride.
         strides, rates = self.strides * 2, (1, *self.dilation_rate)
         return row.apply(
-            lambda x: separable_conv2d(
-                x, *kernels, strides=strides, padding=padding, rate=rates, data_format=row.data_format
-            ),
+            lambda x: separable_conv2d(x, *kernels, strides, padding, rates, data_format=row.data_format),
             inputs,
         )
 

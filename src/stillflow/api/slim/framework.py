@@ -88,7 +88,7 @@ def smart_case(
     pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, name: str = "smart_case"
 ) -> Any:
     """As `tf.case`, without the branches that are known not to run."""
-    undecided = []
+    undecided: list[Any] = []
     for pred, function in pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs:
         known = smart_constant_value(pred)
         if known and not (exclusive and undecided):

@@ -19,10 +19,10 @@ from stillflow.api.train.optimizer import Optimizer
 from stillflow.api.train.regularized import FtrlOptimizer
 from stillflow.api.variables.initializers import Constant, Zeros
 from stillflow.api.variables.scope import get_variable, variable_scope
+from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
-from stillflow.graph.operand import Operand
 from stillflow.graph.tensor import Tensor
 
 OPTIMIZER_CLS_NAMES: dict[str, Any] = {
@@ -37,7 +37,9 @@ OPTIMIZER_SUMMARIES = ["learning_rate", "loss", "gradients", "gradient_norm", "g
 
 
 def _rate(learning_rate: Any) -> Any:
-    if learning_rate is None or (isinstance(learning_rate, Operand) and learning_rate.shape.ndims == 0):
+    if learning_rate is None or (
+        isinstance(learning_rate, (Tensor, Variable)) and learning_rate.shape.ndims == 0
+    ):
         return learning_rate
     if not isinstance(learning_rate, float) or learning_rate < 0:
         raise ValueError(

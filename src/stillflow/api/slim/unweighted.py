@@ -89,7 +89,7 @@ def dropout(
     seed: int | None = None,
 ) -> Tensor:
     with variable_scope(scope, "Dropout", [inputs]) as opened:
-        layer = layers.Dropout(1 - keep_prob, noise_shape, seed, opened.name, _scope=opened)
+        layer = layers.Dropout(1 - keep_prob, noise_shape, seed, name=opened.name, _scope=opened)
         outputs = layer(convert_to_tensor(inputs), training=is_training)
         return utils.collect_named_outputs(outputs_collections, opened.name, outputs)
 

@@ -220,9 +220,9 @@ def separable_convolution2d(
     scope: Any = None,
 ) -> Tensor:
     """With no `num_outputs`, the depthwise half alone."""
-    kind, kernels = functools.partial(layers.SeparableConv2D, num_outputs), ["depthwise", "pointwise"]
+    kernels = ["depthwise"] if num_outputs is None else ["depthwise", "pointwise"]
     make = functools.partial(
-        _Depthwise if num_outputs is None else kind,
+        _Depthwise if num_outputs is None else functools.partial(layers.SeparableConv2D, num_outputs),
         kernel_size,
         stride,
         padding,
@@ -230,7 +230,7 @@ def separable_convolution2d(
         data_format=utils.layer_format(data_format, "NHWC", "NCHW"),
         dilation_rate=rate,
     )
-    return _apply(locals(), "SeparableConv2d", make, *kernels[: 1 if num_outputs is None else 2])
+    return _apply(locals(), "SeparableConv2d", make, *kernels)
 
 
 @add_arg_scope

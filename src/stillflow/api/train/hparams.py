@@ -48,6 +48,7 @@ def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool
             value = [_from_text(name, type_map[name], item, values) for item in re.findall("[^ ,]+", items)]
         else:
             raise ValueError(f"Assignment of a list to a list index: {match.group()}")
+        target: Any
         target, key = (parsed, name) if index is None else (parsed.setdefault(name, {}), int(index))
         if not isinstance(target, dict) or key in target:
             raise ValueError(f"Multiple assignments to variable {name!r} in {values}")
