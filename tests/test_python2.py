@@ -156,6 +156,11 @@ def test_python3_with_a_leftover_name_keeps_its_meaning(tmp_path):
     assert translated(launch(tmp_path, "print(list(xrange(1)), 7 / 2, range(1))")) == ["[0] 3.5 range(0, 1)"]
 
 
+def test_an_old_helper_does_not_change_the_script_that_imports_it(tmp_path):
+    write(tmp_path / "helper.py", "half = len(xrange(7)) / 2")
+    assert translated(launch(tmp_path, "import helper; print([helper.half, 7 / 2])")) == ["[3, 3.5]"]
+
+
 @pytest.mark.parametrize(
     ("source", "needed"),
     [
@@ -164,6 +169,7 @@ def test_python3_with_a_leftover_name_keeps_its_meaning(tmp_path):
         ("try:\n import cPickle\nexcept ImportError:\n pass", "none"),
         ("import six\nif six.PY2:\n unicode('a')\nsix.iteritems({})", "none"),
         ("import cPickle", "whole"),
+        ("try:\n for i in xrange(1): pass\nexcept Exception:\n pass", "whole"),
         ("def f(d):\n return d.iteritems()", "whole"),
         ("xrange(1)\nf'{1}'", "names"),
     ],

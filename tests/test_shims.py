@@ -51,7 +51,7 @@ def test_only_old_packages_see_the_shims(tmp_path):
                 ragged = np.array([[1], []]).shape == (2,)
             except ValueError:
                 ragged = False
-            return {ragged, hasattr(np, "float"), hasattr(collections, "Iterable"), hasattr(np.ones(1), "ptp")}
+            return {ragged, hasattr(np, "float"), hasattr(collections, "Set"), hasattr(np.ones(1), "ptp")}
     """
     installed = tmp_path / "site-packages"
     for name, requirement in (("old", ""), ("new", "Requires-Python: >=3.10")):

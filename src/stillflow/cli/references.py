@@ -1,14 +1,10 @@
 """The modules that a file imports, and the names below them that it uses."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stillflow.launcher.python2.evidence import bound_name
-
-_FALLBACK = re.compile(r"\b(ImportError|ModuleNotFoundError|AttributeError|Exception|BaseException)\b")
-_CAPABILITY_TEST = re.compile(r"(?i)hasattr|version|\bpy(thon)?_?[23]\b|TYPE_CHECKING|platform")
+from stillflow.launcher.python2.evidence import bound_name, has_fallback
 
 
 class Reference(NamedTuple):
@@ -23,14 +19,6 @@ class Reference(NamedTuple):
     @property
     def path(self) -> str:
         return ".".join([self.module, *self.attributes])
-
-
-def _has_fallback(node: ast.AST) -> bool:
-    if isinstance(node, ast.Try):
-        return any(
-            handler.type is None or _FALLBACK.search(ast.unparse(handler.type)) for handler in node.handlers
-        )
-    return isinstance(node, (ast.If, ast.IfExp)) and bool(_CAPABILITY_TEST.search(ast.unparse(node.test)))
 
 
 class _Collector:
@@ -83,7 +71,7 @@ class _Collector:
                     else {name: names[name] for name in names.keys() - local}
                 )
             for child in ast.iter_child_nodes(node):
-                self.visit(child, names, optional or _has_fallback(node))
+                self.visit(child, names, optional or has_fallback(node))
 
     def _assign(self, node: ast.Assign, names: dict[str, Reference], optional: bool) -> None:
         """Follows second names, such as `slim = tf.contrib.slim`."""

@@ -15,7 +15,7 @@ _QUOTED_PATH = re.compile(r"""["']([\w./-]+)["']""")
 
 def module_files(name: str, folder: str) -> list[str]:
     """The files that importing `name` from `folder` runs: the packages above it, and itself."""
-    found = []
+    found: list[str] = []
     for part in name.split("."):
         folder = os.path.join(folder, part)
         found += filter(os.path.isfile, (os.path.join(folder, "__init__.py"), f"{folder}.py"))

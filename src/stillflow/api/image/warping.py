@@ -67,7 +67,7 @@ def translations_to_projective_transforms(translations: Any, name: str | None = 
     with name_scope(name, "translations_to_projective_transforms", [translations]):
         moves = raw.Reshape(_ranked(translations, "translations", (1, 2), dtypes.float32)[0], [-1, 2])
         identity = np.eye(3, dtype=np.float32).ravel()[:8]
-        return identity - matmul(moves, np.eye(8, dtype=np.float32)[[2, 5]])
+        return raw.Sub(identity, matmul(moves, np.eye(8, dtype=np.float32)[[2, 5]]))
 
 
 def rotate(images: Any, angles: Any, interpolation: str = "NEAREST", name: str | None = None) -> Tensor:

@@ -60,7 +60,7 @@ def _decode_rare_sampling(data: bytes, colorspace: str, size: tuple[int, int]) -
     try:
         image = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
         image.draft(mode, (max(size[1] - 1, 1), max(size[0] - 1, 1)))
-        pixels = np.atleast_3d(image.convert(mode).resize(size[::-1]))
+        pixels = np.atleast_3d(np.asarray(image.convert(mode).resize(size[::-1])))
     except (OSError, SyntaxError) as error:
         raise ValueError(error) from None
     return ~pixels if mode == "CMYK" else pixels

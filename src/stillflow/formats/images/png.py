@@ -58,7 +58,8 @@ def _samples(header: _Header, compressed: bytes) -> np.ndarray:
 
     def unpack(mode: str, layout: str) -> np.ndarray:
         size = header.width, header.height
-        return np.atleast_3d(Image.frombytes(mode, size, compressed, "zip", layout, header.interlaced))
+        image = Image.frombytes(mode, size, compressed, "zip", layout, header.interlaced)
+        return np.atleast_3d(np.asarray(image))
 
     channels = _CHANNELS[header.color]
     if header.depth < 8:

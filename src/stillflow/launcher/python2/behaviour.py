@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, MappingView
+from collections.abc import Callable, ItemsView, KeysView, ValuesView
 from fractions import Fraction
 from typing import Any
 
@@ -29,7 +29,7 @@ def divide_item(container: Any, key: Any, divisor: Any) -> None:
 
 
 def listed(value: Any) -> Any:
-    return list(value) if isinstance(value, MappingView) else value
+    return list(value) if isinstance(value, (KeysView, ValuesView, ItemsView)) else value
 
 
 def _map(function: Any, *iterables: Any) -> list[Any]:

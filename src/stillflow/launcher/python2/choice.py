@@ -12,6 +12,7 @@ from stillflow.launcher.python2.evidence import SourceFile, Translation, needed_
 _CHOSEN = "STILLFLOW_PYTHON2_PROJECT"
 _ANNOUNCEMENTS = {
     Translation.WHOLE: "is Python 2, so this program is translated as it loads (--no-python2 prevents that)",
+    Translation.SOME: "is Python 2, so files like it are translated (--python2 translates them all)",
     Translation.NAMES: "uses names from Python 2, so they are restored (--python2 restores division too)",
 }
 

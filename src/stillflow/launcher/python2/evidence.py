@@ -26,6 +26,8 @@ _NEW_MODULES = {
     "urllib.request",
 }
 _OLD_WORDS = re.compile(rf"\b({'|'.join(_OLD_NAMES | _OLD_METHODS | _OLD_MODULES)})\b")
+_MISSING_NAME = re.compile("(Attribute|Import|ModuleNotFound|Name)Error")
+_VERSION_TEST = re.compile(r"(?i)hasattr|version|py(thon)?_?[23]|TYPE_CHECKING|platform")
 _NEW_NODES = (
     *(ast.AnnAssign, ast.AsyncFunctionDef, ast.JoinedStr, ast.MatMult),
     *(ast.Match, ast.NamedExpr, ast.Nonlocal, ast.YieldFrom),
@@ -36,6 +38,8 @@ class Translation(enum.StrEnum):
     NONE = "none"
     NAMES = "names"
     """Only removed names come back, for a program that is Python 3 with some Python 2 left in it."""
+    SOME = "some"
+    """The same, and files that use those names are Python 2. The program's first file is not one."""
     WHOLE = "whole"
 
 
@@ -54,15 +58,23 @@ def _is_new_syntax(node: ast.AST) -> bool:
     return isinstance(node, _NEW_NODES)
 
 
+def has_fallback(node: ast.AST) -> bool:
+    """Whether `node` tries out a name or tests a version, as code written for several versions does."""
+    if isinstance(node, ast.Try):
+        caught = " ".join(
+            ast.unparse(handler.type) if handler.type else "Exception" for handler in node.handlers
+        )
+        # A catch-all around a loop is there for the loop's own failures.
+        has_loop = any(isinstance(inner, (ast.For, ast.While)) for inner in ast.walk(node))
+        return bool(_MISSING_NAME.search(caught)) or ("Exception" in caught and not has_loop)
+    return isinstance(node, (ast.If, ast.IfExp)) and bool(_VERSION_TEST.search(ast.unparse(node.test)))
+
+
 def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
-    """The nodes outside any `try` or version test, where code for both Pythons keeps its old names."""
     pending = [tree]
     while pending:
         yield (node := pending.pop())
-        tests_version = isinstance(node, (ast.If, ast.IfExp)) and re.search(
-            r"(?i)version|py(thon)?_?[23]", ast.unparse(node.test)
-        )
-        if not tests_version and not (isinstance(node, ast.Try) and node.handlers):
+        if not has_fallback(node):
             pending += ast.iter_child_nodes(node)
 
 
@@ -120,6 +132,11 @@ class SourceFile:
         """The first line that needs a name which Python 3 removed, or 0."""
         return min(self._old_name_lines(), default=0) if _OLD_WORDS.search(self.text) else 0
 
+    def is_python2(self, program: Translation) -> bool:
+        if self.old_syntax_line or self.has_new_syntax:
+            return not self.has_new_syntax
+        return program is Translation.WHOLE or (program is Translation.SOME and self.old_name_line() > 0)
+
     def _old_name_lines(self) -> Iterator[int]:
         bound = set(map(bound_name, ast.walk(self.tree)))
         # Any name but this one may well come from `import *`.
@@ -141,6 +158,7 @@ def needed_translation(files: Iterable[SourceFile]) -> tuple[Translation, Source
     if witness := next((file for file in files if file.old_syntax_line), None):
         return Translation.WHOLE, witness
     if witness := next((file for file in files if file.old_name_line()), None):
-        is_mixed = any(file.has_new_syntax or file.has_new_habits() for file in files)
-        return Translation.NAMES if is_mixed else Translation.WHOLE, witness
+        if any(file.has_new_syntax or file.has_new_habits() for file in files):
+            return Translation.NAMES, witness
+        return Translation.WHOLE if witness is files[0] else Translation.SOME, witness
     return Translation.NONE, None

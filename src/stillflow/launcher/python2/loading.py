@@ -19,7 +19,7 @@ _importing_siblings: set[str] = set()
 
 def compile_file(path: str, translation: Translation = Translation.WHOLE) -> CodeType:
     source = SourceFile(path)
-    wholly = source.old_syntax_line > 0 or (translation is Translation.WHOLE and not source.has_new_syntax)
+    wholly = source.is_python2(translation)
     if wholly and "absolute_import" not in source.text:
         _importing_siblings.add(path)
     with warnings.catch_warnings(action="ignore"):

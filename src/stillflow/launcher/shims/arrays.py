@@ -2,7 +2,7 @@
 
 import math  # noqa: F401
 import warnings  # noqa: F401
-from collections.abc import Callable, Iterator, MappingView
+from collections.abc import Callable, Iterator, ValuesView
 from typing import Any
 
 import numpy as np
@@ -66,9 +66,9 @@ def linspace(start: Any, stop: Any, num: Any = 50, *more: Any, **options: Any) -
     return np.linspace(start, stop, int(num), *more, **options)
 
 
-def _taking_iterators(join: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+def _taking_iterators(join: Any) -> Callable[..., np.ndarray]:
     def joined(*arguments: Any, **options: Any) -> np.ndarray:
-        return join(*(list(x) if isinstance(x, (Iterator, MappingView)) else x for x in arguments), **options)
+        return join(*(list(x) if isinstance(x, (Iterator, ValuesView)) else x for x in arguments), **options)
 
     return joined
 

@@ -40,7 +40,9 @@ def _draw(k: Kernel, images: Array, boxes: Array, colors: Array = _COLORS) -> Ar
     if not len(colors) or colors is _COLORS:
         colors = _COLORS if channels > 1 else np.ones((1, 1))
     drawn = images.copy()
-    for image, corners in zip(drawn, (boxes * np.float32([height - 1, width - 1] * 2)).astype(np.int64)):
+    for image, corners in zip(
+        drawn, (boxes * np.array([height - 1, width - 1] * 2, np.float32)).astype(np.int64)
+    ):
         for number, (top, left, bottom, right) in enumerate(corners.tolist()):
             if max(top, 0) <= min(bottom, height - 1) and max(left, 0) <= min(right, width - 1):
                 color = colors[number % len(colors), :channels]
@@ -62,9 +64,9 @@ def _nearest(value: float) -> int:
 
 def _propose(k: Kernel, words: Iterator[int], height: int, width: int) -> tuple[int, int, int, int] | None:
     """A box of a random aspect ratio and area, as top, left, height and width, if there is room for one."""
-    narrowest, widest = np.float32(k.attrs["aspect_ratio_range"])
+    narrowest, widest = np.array(k.attrs["aspect_ratio_range"], np.float32)
     ratio = np.float32((next(words) & 0x7FFFFF) / 0x800000) * (widest - narrowest) + narrowest
-    least, most = np.float32(k.attrs["area_range"]) * width * height
+    least, most = np.array(k.attrs["area_range"], np.float32) * width * height
     tallest = _nearest(math.sqrt(most / ratio))
     if _nearest(tallest * ratio) > width:
         tallest = int(np.float32(width + 0.5) / ratio)
@@ -122,11 +124,11 @@ def _sample_box(
     share = np.float32(k.attrs["min_object_covered"] if share is None else share)
     _check_ranges(k, boxes, share)
     height, width, _ = image_size.tolist()
-    extent = np.float32([height, width] * 2)
+    extent = np.array([height, width] * 2, np.float32)
     objects = (boxes.reshape(-1, 4) * extent).astype(np.int64).tolist() or [[0, 0, height, width]]
     words = _words(philox.reserve(stream, k.attrs["max_attempts"]))
     proposals = (_propose(k, words, height, width) for _ in range(k.attrs["max_attempts"]))
     accepted = (box for box in proposals if box and _covers_an_object(box, objects, share))
     top, left, rows, columns = next(accepted, (0, 0, height, width))
-    corners = np.float32([[[top, left, top + rows, left + columns]]]) / extent
+    corners = np.array([[[top, left, top + rows, left + columns]]], np.float32) / extent
     return [np.array([top, left, 0]), np.array([rows, columns, -1]), corners]

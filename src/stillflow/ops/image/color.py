@@ -11,8 +11,6 @@ from stillflow.ops.nn.numerics import widened
 
 no_gradient("RGBToHSV", "HSVToRGB")
 
-_YIQ_FROM_RGB = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
-
 
 def _colors_shape(s: ShapeQuery) -> Shape:
     shape = shapes.with_rank_at_least(s.shapes[0], 1)
@@ -88,13 +86,6 @@ def _adjust_saturation(k: Kernel, images: Array, scale: Array) -> Array:
     new_span = xp.clip(_saturation(k, low, top) * scale, 0, 1) * top
     span, new_low = xp.where(top > low, top - low, 1), top - new_span
     return xp.stack([new_low + (plane - low) / span * new_span for plane in planes], axis=-1)
-
-
-@kernel("AdjustHsvInYiq", shape=_adjusted_shape, host=True)
-def _adjust_in_yiq(k: Kernel, images: Array, angle: Array, saturation: Array, value: Array) -> Array:
-    cos, sin = saturation * np.cos(angle), saturation * np.sin(angle)
-    turn = value * np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
-    return images @ (np.linalg.inv(_YIQ_FROM_RGB) @ turn @ _YIQ_FROM_RGB).T.astype(np.float32)
 
 
 @kernel("AdjustContrast", "AdjustContrastv2", shape=_adjusted_shape)

@@ -55,7 +55,7 @@ def _pick(k: Kernel, x: Array, indices: np.ndarray, axis: int) -> Array:
 def _mix(k: Kernel, x: Array, mixture: Taps, axis: int) -> Array:
     """Weighted sums along `axis`."""
     weights = mixture.weights.astype(x.dtype).reshape(mixture.weights.shape + (1,) * (3 - axis))
-    if weights.shape[1] > _FEW_TAPS:
+    if mixture.indices.shape[1] > _FEW_TAPS:
         return (_pick(k, x, mixture.indices, axis) * weights).sum(axis + 1)
     terms = (_pick(k, x, column, axis) * weights[:, tap] for tap, column in enumerate(mixture.indices.T))
     return functools.reduce(k.xp.add, terms)
@@ -137,7 +137,7 @@ def _spread_over_image(k: Kernel, grads: Array, image: Array) -> Array:
 kernel("ResizeNearestNeighborGrad", shape=_resized_shape, static=["size"])(_spread)
 
 
-def _sampling(op: Operation) -> dict[str, bool]:
+def _sampling(op: Operation) -> dict[str, Any]:
     return {name: op.attrs[name] for name in ("align_corners", "half_pixel_centers")}
 
 

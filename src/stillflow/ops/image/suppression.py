@@ -41,7 +41,7 @@ def _ranked(scores: np.ndarray, floor: float) -> np.ndarray:
 
 
 def _select(overlap: _Overlap, scores: np.ndarray, limit: int, threshold: float, floor: float) -> list[int]:
-    ranked, taken, start = _ranked(scores, floor), [], 0
+    ranked, taken, start = _ranked(scores, floor), list[int](), 0
     while start < len(ranked) and len(taken) < limit:
         waiting = ranked[start : 2 * start + _BLOCK]
         start += len(waiting)
