@@ -1,8 +1,9 @@
 """NumPy's functions as they were. Each changed one differs only where today's would raise."""
 
+import functools
 import math  # noqa: F401
 import warnings  # noqa: F401
-from collections.abc import Callable, Iterator, ValuesView
+from collections.abc import Iterator, ValuesView
 from typing import Any
 
 import numpy as np
@@ -66,14 +67,11 @@ def linspace(start: Any, stop: Any, num: Any = 50, *more: Any, **options: Any) -
     return np.linspace(start, stop, int(num), *more, **options)
 
 
-def _taking_iterators(join: Any) -> Callable[..., np.ndarray]:
-    def joined(*arguments: Any, **options: Any) -> np.ndarray:
-        return join(*(list(x) if isinstance(x, (Iterator, ValuesView)) else x for x in arguments), **options)
-
-    return joined
+def _joined(join: Any, *arguments: Any, **options: Any) -> np.ndarray:
+    return join(*(list(x) if isinstance(x, (Iterator, ValuesView)) else x for x in arguments), **options)
 
 
-stack, hstack, vstack = map(_taking_iterators, (np.stack, np.hstack, np.vstack))
+stack, hstack, vstack = (functools.partial(_joined, join) for join in (np.stack, np.hstack, np.vstack))
 
 
 def asscalar(a: Any) -> Any:
