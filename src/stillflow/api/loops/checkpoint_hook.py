@@ -5,7 +5,6 @@ from typing import Any
 
 from stillflow.api import logging
 from stillflow.api.default_graph import get_collection
-from stillflow.api.graphs.meta_graph import write_graph
 from stillflow.api.loops.hook import GlobalStepHook, SecondOrStepTimer, SessionRunContext, SessionRunValues
 from stillflow.api.summary.writer import FileWriterCache
 from stillflow.base import files, protos
@@ -16,7 +15,9 @@ def record_graph(graph: Any, saver: Any, folder: Any, writer: Any) -> None:
     """Leaves the graph in `folder` as graph.pbtxt, and in the writer's events. Either may be None."""
     graph_def = graph.as_graph_def(add_shapes=True)
     if folder:
-        write_graph(graph_def, folder, "graph.pbtxt")
+        files.makedirs(folder)
+        # Ten times as fast as `text_format`, which only adds a fixed order of attributes.
+        files.write_atomically(os.path.join(folder, "graph.pbtxt"), str(graph_def))
     if writer is not None:
         writer.add_graph(graph_def)
         writer.add_meta_graph(protos.MetaGraphDef(graph_def=graph_def, saver_def=saver and saver.saver_def))
