@@ -12,6 +12,7 @@ from stillflow.graph.registry import Effect
 from stillflow.runtime import handles
 from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.compiled import xla
+from stillflow.runtime.compiled.scratch import reusing_scratch
 from stillflow.runtime.compiled.trace import TracedKernel
 from stillflow.runtime.compiled.tracer import Tracer
 from stillflow.runtime.host.interpreter import Env
@@ -64,6 +65,7 @@ class Executable:
             self._constants = [jax.device_put(env[slot]) for slot in self._large]
             donated = range(len(self._written))
             self._compiled = self._compile(jax.jit(segment, donate_argnums=donated).trace(*arguments))
+        self._scratch = reusing_scratch(self._compiled)
 
     def _is_large_constant(self, slot: int) -> bool:
         slots = self._boundary.slots
@@ -151,7 +153,7 @@ class Executable:
             objects, _, given = handles.pack([env[slot] for slot in boundary.handles], padded=boundary.pads)
             inputs += given
         try:
-            with self._lock, xla.x64(True):
+            with self._lock, xla.x64(True), self._scratch:
                 if self._layout != self._state.layout and not self._still_fits():
                     return False
                 values, outputs, parts, ok = self._call(inputs)

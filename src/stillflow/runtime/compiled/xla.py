@@ -15,6 +15,20 @@ logging.getLogger("jax._src.xla_bridge").addFilter(
 )
 
 
+def _start_backend() -> None:
+    """Unless the program has started JAX itself, calls run on the caller's thread: handing over is slow."""
+    setting = "jax_cpu_enable_async_dispatch"
+    before = jax.config.read(setting)
+    jax.config.update(setting, False)
+    try:
+        jax.devices()
+    finally:
+        jax.config.update(setting, before)
+
+
+_start_backend()
+
+
 @contextlib.contextmanager
 def tracing_settings() -> Iterator[None]:
     with (

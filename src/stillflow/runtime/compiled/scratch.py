@@ -1,0 +1,56 @@
+"""Keeps a compiled step's scratch memory mapped between calls.
+
+XLA allocates it anew for each call, and glibc hands blocks above 32 MB back to the system at once.
+Faulting those pages in again can take a third of a training step.
+"""
+
+import contextlib
+import ctypes
+import functools
+import mmap
+import platform
+from typing import Any
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
+_LARGEST_KEPT = 32 << 20
+_USUAL_MMAP_MAX = 65536
+
+
+class _FromTheHeap:
+    """While it is entered, large blocks come from the heap, which keeps room for the largest."""
+
+    def __init__(self) -> None:
+        self._libc = ctypes.CDLL(None)
+        self._libc.malloc.restype = ctypes.c_void_p
+        self._libc.mallopt(_MMAP_THRESHOLD, _LARGEST_KEPT)
+        self._kept = 0
+
+    def keep(self, size: int) -> None:
+        if size <= self._kept:
+            return
+        self._kept = size
+        self._libc.mallopt(_TRIM_THRESHOLD, 2 * size if size < 1 << 30 else -1)
+        with self:
+            block = self._libc.malloc(ctypes.c_size_t(size))
+        if block:
+            start = ctypes.c_void_p(block - block % mmap.PAGESIZE)
+            self._libc.madvise(start, ctypes.c_size_t(size), mmap.MADV_HUGEPAGE)
+            self._libc.free(ctypes.c_void_p(block))
+
+    def __enter__(self) -> None:
+        self._libc.mallopt(_MMAP_MAX, 0)
+
+    def __exit__(self, *exception: object) -> None:
+        self._libc.mallopt(_MMAP_MAX, _USUAL_MMAP_MAX)
+
+
+_heap = functools.cache(_FromTheHeap)
+
+
+def reusing_scratch(compiled: Any) -> contextlib.AbstractContextManager[None]:
+    """What to enter around each call of `compiled`."""
+    size = compiled.memory_analysis().temp_size_in_bytes
+    if size < _LARGEST_KEPT or platform.libc_ver()[0] != "glibc":
+        return contextlib.nullcontext()
+    _heap().keep(size)
+    return _heap()
