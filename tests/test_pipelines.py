@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
+from stillflow.api.graphs.defun import Defun
 from stillflow.ops.data import background, chunking
 from stillflow.runtime import state
 from tests.programs import ROOT, STILLFLOW, execute, launch, output
@@ -290,3 +291,18 @@ def test_ctrl_c_ends_a_blocked_run(tmp_path):
 def test_examples_learn(tmp_path, example):
     lines = output(execute([*STILLFLOW, "run", ROOT / f"examples/{example}.py"], tmp_path))
     assert float(lines[-1].split()[-1]) > 0.9
+
+
+def test_functional_branches_and_loops_inside_a_map():
+    def named(function):
+        return Defun(tf.int64)(function).name
+
+    def function(x):
+        sides = {"then_branch": named(lambda y: y + 1), "else_branch": named(lambda y: y * 10)}
+        chosen = tf.raw_ops.StatelessIf(cond=x < 1, input=[x], Tout=[tf.int64], **sides)
+        looped = tf.raw_ops.While(input=chosen, cond=named(lambda y: y < 15), body=named(lambda y: y * 2))
+        return tf.raw_ops.Case(
+            branch_index=tf.to_int32(x), input=looped, Tout=[tf.int64], branches=[*sides.values()]
+        )[0]
+
+    assert elements(Dataset.range(3).map(function)) == [17, 200, 200]

@@ -10,6 +10,9 @@ from stillflow.base import protos
 from stillflow.base.dtypes import DType
 from stillflow.graph import attrs as attr_values
 
+# Op types of earlier releases, which 1.15 has under another name.
+_EARLIER_NAMES = {"MapAndBatchDatasetV2": "MapAndBatchDataset"}
+
 
 class Signature:
     """An OpDef, in the form that building a node needs."""
@@ -60,5 +63,5 @@ def _table() -> dict[str, str]:
 
 @functools.cache
 def find_signature(op_type: str) -> Signature | None:
-    text = _table().get(op_type)
+    text = _table().get(_EARLIER_NAMES.get(op_type, op_type))
     return None if text is None else Signature(text_format.Parse(text, protos.OpDef(name=op_type)))

@@ -16,7 +16,7 @@ from stillflow.runtime.state import Run, State, Stored
 def _stand_in(graph: Graph, argument: Tensor, variable: Stored | None) -> Tensor:
     name = f"argument_{graph.version}"
     if variable is None:
-        attrs = {"dtype": argument.dtype, "shape": argument.static_shape}
+        attrs: dict[str, Any] = {"dtype": argument.dtype, "shape": argument.static_shape}
         return graph.add_node(name, graph.signature("Placeholder"), [], attrs).outputs[0]
     op = variable.op
     attrs = op.attrs | {"shared_name": op.attrs["shared_name"] or op.name}

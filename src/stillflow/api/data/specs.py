@@ -173,7 +173,7 @@ def decoded(structure: Any, tensors: Sequence[Tensor]) -> Any:
     return nest.pack_sequence_as(structure, values)
 
 
-def output_attrs(structure: Any) -> dict[str, list[Any]]:
+def output_attrs(structure: Any) -> dict[str, Any]:
     carried = [spec.carried_as for spec in nest.flatten(structure)]
     return {"output_types": [dtype for dtype, _ in carried], "output_shapes": [shape for _, shape in carried]}
 

@@ -38,7 +38,8 @@ def _cardinality(dataset: Dataset) -> int:
 
 
 def _transformed(dataset: Dataset, size: int) -> int:
-    match dataset.kind, *dataset.arguments[1:]:
+    call: list[Any] = [dataset.kind, *dataset.arguments[1:]]
+    match call:
         case ("Repeat" | "ShuffleAndRepeat", *_, count):
             return (
                 0 if not count or not size else INFINITE if count < 0 else size * count if size > 0 else size

@@ -60,7 +60,7 @@ def _map(stage: Stage, source: Dataset, captured: list[Any], parallel_calls: int
     return _until_out_of_range(stage, mapped)
 
 
-@dataset_op("MapAndBatchDataset", was_experimental=True)
+@dataset_op("MapAndBatchDataset", "MapAndBatchDatasetV2", was_experimental=True)
 def _map_and_batch(
     stage: Stage, source: Dataset, captured: list[Any], size: int, parallel_calls: int, drop_remainder: bool
 ) -> Stream:
@@ -87,7 +87,7 @@ def _take_while(stage: Stage, source: Dataset, captured: list[Any]) -> Stream:
 
 @dataset_op("UniqueDataset", was_experimental=True)
 def _unique(stage: Stage, source: Dataset) -> Stream:
-    seen = set()
+    seen: set[tuple[Any, ...]] = set()
 
     def is_new(element: Element) -> bool:
         value, before = element[0][0], len(seen)

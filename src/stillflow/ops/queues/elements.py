@@ -39,7 +39,7 @@ def behind(handle: Any, kind: type[T]) -> T:
 
 def shared(k: ExternalKernel, kind: type[T], create: Callable[[], T]) -> T:
     """The session's object for this node, or for all the nodes that have its `shared_name`."""
-    return k.resource((kind, k.attrs["container"], k.attrs["shared_name"] or k.op), create)
+    return k.resource((kind.__name__, k.attrs["container"], k.attrs["shared_name"] or k.op), create)
 
 
 def with_input_failure(run: Running, message: str) -> str:
@@ -107,7 +107,7 @@ def _padded_component(elements: Sequence[Element], component: int, shape: Shape,
     sizes = [most if size is None else size for size, most in zip(shape, largest)]
     batch = np.full([len(column), *sizes], filler, column[0].dtype)
     for row, value in enumerate(column):
-        batch[row, *map(slice, value.shape), ...] = value
+        batch[row, ...][*map(slice, value.shape), ...] = value
     return batch
 
 

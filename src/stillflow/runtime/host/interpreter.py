@@ -56,16 +56,14 @@ class _ExternalKernel(_SessionKernel):
 
 def _captured_variables(node: KernelNode, slots: Slots) -> dict[int, Stored]:
     """The inputs, by position, that an op only passes on to its functions and that are variables."""
-    if "func" not in node.op.signature.attr_types.values():
+    if {"func", "list(func)"}.isdisjoint(node.op.signature.attr_types.values()):
         return {}
     found = {}
     for position, name in enumerate(node.op.signature.input_names(node.attrs)):
-        stored = slots.variables.get(node.inputs[position])
-        if stored is not None and name.endswith(("other_arguments", "other_args")):
-            is_snapshot = (
-                stored.op.type == "VarHandleOp" and node.op.inputs[position].dtype is not dtypes.resource
-            )
-            found |= {} if is_snapshot else {position: stored}
+        if (stored := slots.variables.get(node.inputs[position])) is not None:
+            is_ref = stored.op.type != "VarHandleOp" and name.endswith(("other_arguments", "other_args"))
+            if is_ref or node.op.inputs[position].dtype is dtypes.resource:
+                found[position] = stored
     return found
 
 
