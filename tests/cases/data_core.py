@@ -220,3 +220,18 @@ def misuse(tf):
         raised(D.range(tf.placeholder(tf.int64, [])).make_one_shot_iterator),
         raised(setattr, tf.data.Options(), "unknown", 1),
     ]
+
+
+@cases.probe
+def side_effects_in_a_function(tf):
+    calls = tf.Variable(0, use_resource=True)
+    tf.summary.scalar("outside", 1)
+
+    def function(x):
+        tf.summary.scalar("inside", x)
+        return calls.assign_add(1)
+
+    iterator = tf.data.Dataset.range(3).map(function).make_initializable_iterator()
+    with tf.Session() as sess:
+        sess.run([calls.initializer, iterator.initializer])
+        return until_end(tf, sess, iterator.get_next()), [x.name for x in tf.get_collection("summaries")]

@@ -30,8 +30,9 @@ class FunctionGraph(Graph):
         self.outer = outer
         self.seed = outer.seed
         own_keys = (GraphKeys.COND_CONTEXT, GraphKeys.WHILE_CONTEXT)
+        # Copies: a summary or a loss that is made in here is of no use to the outer graph.
         self._collections = {
-            key: outer.get_collection_ref(key) for key in outer.collections if key not in own_keys
+            key: outer.get_collection(key) for key in outer.collections if key not in own_keys
         }
         self._declared: list[Tensor] = []
         self._captures: dict[Tensor, Tensor] = {}

@@ -420,11 +420,11 @@ class UpdatedVariable(ResourceVariable):
         return self._last_update
 
     def _read(self) -> Tensor:
-        with self.graph.control_dependencies([self._last_update]):
+        with self._last_update.graph.control_dependencies([self._last_update]):
             return super()._read()
 
     def _update(self, op_type: str, *inputs: Any, use_locking: Any, name: str | None) -> Any:
-        with self.graph.control_dependencies([self._last_update]):
+        with self._last_update.graph.control_dependencies([self._last_update]):
             return super()._update(op_type, *inputs, use_locking=use_locking, name=name)
 
 

@@ -9,6 +9,7 @@ from stillflow.base import dtypes, errors
 from stillflow.base.arrays import string_array
 from stillflow.base.dtypes import DType
 from stillflow.graph.kernel import Array, Kernel
+from stillflow.graph.origin import PACKAGE
 from stillflow.graph.registry import Effect, kernel, no_gradient
 
 _TRANSLATED: list[tuple[Any, type[errors.OpError]]] = [
@@ -55,7 +56,8 @@ def _call(k: Kernel, *values: Array) -> list[Array]:
         raise
     except Exception as error:
         kind = next((kind for types, kind in _TRANSLATED if isinstance(error, types)), errors.UnknownError)
-        where = "".join(traceback.format_tb(error.__traceback__)[1:])
+        frames = [x for x in traceback.extract_tb(error.__traceback__) if not x.filename.startswith(PACKAGE)]
+        where = "".join(traceback.format_list(frames[-3:]))
         raise kind.of(
             f"{type(error).__name__}: {error}\nIn the function given to py_func:\n{where}".rstrip(), k.op
         ) from None
