@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.api.datasets import download, mnist, tables
+from stillflow.api.datasets import download, mnist, mnist_model, tables
 
 
 def idx(array):
@@ -93,6 +93,18 @@ def test_get_file_replaces_a_file_with_the_wrong_hash_and_unpacks_it(served, cac
     path = download.get_file("pack", served[1] + "pack.tgz", untar=True, file_hash="0" * 32)
     assert path == str(cache / "pack")
     assert (cache / "pack" / "note").read_bytes() == b"hi"
+
+
+def test_the_tutorial_network_learns():
+    images, labels = np.eye(4, mnist.IMAGE_PIXELS, dtype="float32") * 10, np.arange(4)
+    tf.set_random_seed(0)
+    logits = mnist_model.inference(tf.constant(images), 16, 16)
+    step = mnist_model.training(mnist_model.loss(logits, labels), 0.1)
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        for _ in range(50):
+            sess.run(step)
+        assert sess.run(mnist_model.evaluation(logits, labels)) == 4
 
 
 def test_csv_files_as_spreadsheets_save_them(tmp_path):

@@ -43,6 +43,26 @@ def test_old_code_runs(tmp_path):
     ]
 
 
+def test_what_keras_2_and_tflearn_rely_on(tmp_path):
+    source = """
+        import h5py, numpy as np, tensorflow as tf
+        from tensorflow.contrib.rnn.python.ops import core_rnn_cell
+        from tensorflow.python.framework import ops
+        from tensorflow.python.keras.layers.core import Dense
+        with h5py.File("a.h5", "w") as file:
+            file.attrs.update(raw=b"a", text="b", names=[b"c"], number=1)
+            print(*(file.attrs[name] for name in ("raw", "text", "names", "number")))
+        x = tf.zeros([2])
+        print(np.shape([x, x, x]), isinstance(x, ops._TensorLike), len(x.shape._dims))
+        class Asker:
+            def _set_device(self, device):
+                print(device.device_type)
+        with tf.device("/cpu:0"):
+            x.graph._apply_device_functions(Asker())
+    """
+    assert output(launch(tmp_path, source)) == ["b'a' b [b'c'] 1", "(3,) True 1", "CPU"]
+
+
 def test_only_old_packages_see_the_shims(tmp_path):
     probe = """
         import collections, numpy as np

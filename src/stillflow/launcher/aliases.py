@@ -153,6 +153,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
         )
     },
     "examples.tutorials.mnist.input_data": "api.datasets.mnist",
+    "examples.tutorials.mnist.mnist": "api.datasets.mnist_model",
     "python.client.device_lib": "api.testing.environment",
     "python.client.session": _TF,
     "python.data.experimental": "public.data.experimental",

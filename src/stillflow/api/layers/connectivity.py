@@ -1,15 +1,16 @@
 """The record of which layer was called on which tensors, from which a functional model is made."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from stillflow.base import nest
+from stillflow.graph.composite import Composite
 from stillflow.graph.convert import is_tensor
+from stillflow.graph.graph import Graph
 from stillflow.graph.operation import Operation
 
-KERAS_INPUTS = ("__keras_inputs",)
-"""The collection of a graph's `Input` tensors."""
+_DESCENDANTS = ("__keras_descendants",)
 
 
 class KerasHistory(NamedTuple):
@@ -47,8 +48,40 @@ def reaches(element: Any, is_source: Callable[[Any], Any]) -> bool:
     return False
 
 
+class _Descendants:
+    """The tensors of one graph that are computed from its Keras inputs. It looks at each node once."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._tensors: set[Any] = set()
+        self._graph, self._seen = graph, graph.version
+
+    def add(self, tensors: Iterable[Any]) -> None:
+        pending = list(tensors)
+        while pending:
+            if (tensor := pending.pop()) not in self._tensors:
+                self._tensors.add(tensor)
+                pending += tensor.components() if isinstance(tensor, Composite) else ()
+                pending += [x for op in getattr(tensor, "readers", ()) for x in op.outputs]
+
+    def __contains__(self, value: Any) -> bool:
+        if self._seen < self._graph.version:
+            added, self._seen = self._graph.get_operations()[self._seen :], self._graph.version
+            for op in added:
+                if not self._tensors.isdisjoint(op.inputs):
+                    self.add(op.outputs)
+        return not self._tensors.isdisjoint(value.components() if isinstance(value, Composite) else [value])
+
+
+def _mark(tensor: Any, history: KerasHistory) -> None:
+    tensor._keras_history = history
+    held = tensor.graph.get_collection_ref(_DESCENDANTS)
+    if not held:
+        held.append(_Descendants(tensor.graph))
+    held[0].add([tensor])
+
+
 def comes_from_input(value: Any) -> bool:
-    return is_tensor(value) and bool(value.graph.get_collection(KERAS_INPUTS)) and reaches(value, history_of)
+    return is_tensor(value) and any(value in known for known in value.graph.get_collection(_DESCENDANTS))
 
 
 class Node:
@@ -80,7 +113,7 @@ class Node:
         layer = self.outbound_layer
         for index, output in enumerate(nest.flatten(self.output_tensors)):
             if is_tensor(output):
-                output._keras_history = KerasHistory(layer, len(layer._inbound_nodes), index)
+                _mark(output, KerasHistory(layer, len(layer._inbound_nodes), index))
         layer._inbound_nodes.append(self)
         for origin in self.origins.values():
             origin.layer._outbound_nodes.append(self)

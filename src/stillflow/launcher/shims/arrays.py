@@ -15,12 +15,14 @@ def _ragged(items: Any) -> np.ndarray:
     """An array of objects, with as many axes as the items agree on."""
     try:
         return np.array(items, dtype=object)
-    except ValueError:
+    except (ValueError, NotImplementedError):
         return np.fromiter(items, dtype=object, count=len(items))
 
 
-def _or_ragged(error: ValueError, items: Any, dtype: Any) -> np.ndarray:
-    if dtype is not None or "inhomogeneous" not in str(error):
+def _or_ragged(error: Exception, items: Any, dtype: Any) -> np.ndarray:
+    """Symbolic tensors refuse to be arrays, but a list of them made an array of objects too."""
+    has_tensors = isinstance(error, NotImplementedError) and isinstance(items, (list, tuple))
+    if dtype is not None or not (has_tensors or "inhomogeneous" in str(error)):
         raise error
     return _ragged(items)
 
@@ -29,15 +31,19 @@ def array(object: Any, dtype: Any = None, copy: Any = True, *more: Any, **option
     """`copy=False` meant no copy if possible."""
     try:
         return np.array(object, dtype, *more, copy=copy or None, **options)
-    except ValueError as error:
+    except (ValueError, NotImplementedError) as error:
         return _or_ragged(error, object, dtype)
 
 
 def asarray(a: Any, dtype: Any = None, *more: Any, **options: Any) -> np.ndarray:
     try:
         return np.asarray(a, dtype, *more, **options)
-    except ValueError as error:
+    except (ValueError, NotImplementedError) as error:
         return _or_ragged(error, a, dtype)
+
+
+def shape(a: Any) -> Any:
+    return a.shape if hasattr(a, "shape") else asarray(a).shape
 
 
 def save(file: Any, arr: Any, *more: Any, **options: Any) -> None:

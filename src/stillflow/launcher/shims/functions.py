@@ -37,3 +37,14 @@ def as_matrix(self: Any, columns: Any = None) -> Any:
 
 
 whole_dataset = property(lambda dataset: dataset[()])
+
+
+def attribute_value(attributes: Any, name: str) -> Any:
+    """HDF5 text that was stored as bytes comes back as bytes, which Keras 2 goes on to decode."""
+    import numpy as np
+
+    value = attributes[name]
+    if (attributes.get_id(name).dtype.metadata or {}).get("vlen") is not bytes:
+        return value
+    encoded = np.strings.encode(np.asarray(value, str), "utf-8", "surrogateescape")
+    return encoded if encoded.ndim else encoded.item()

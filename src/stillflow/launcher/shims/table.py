@@ -90,7 +90,7 @@ OLD_LIBRARIES = Shims(
         **rows("skimage.measure", "skimage.metrics", "compare_psnr=peak_signal_noise_ratio"),
     },
     changed={
-        **rows("numpy", ".arrays", "array asarray fromstring hstack linspace load save stack vstack"),
+        **rows("numpy", ".arrays", "array asarray fromstring hstack linspace load save shape stack vstack"),
         **rows("random", ".functions", "sample"),
         **rows("yaml", ".functions", "load=load_yaml"),
     },
@@ -101,6 +101,7 @@ MEMBERS = {
     "numpy:generic.tostring": ".arrays:tostring",
     "numpy:ndarray.ptp": "numpy:ptp",
     "numpy:ndarray.itemset": ".arrays:itemset",
+    "h5py:AttributeManager.__getitem__": ".functions:attribute_value",
     "h5py:Dataset.value": ".functions:whole_dataset",
     "pandas:DataFrame.as_matrix": ".functions:as_matrix",
     "pandas:Series.as_matrix": ".functions:as_matrix",

@@ -4,7 +4,7 @@ from typing import Any
 
 from stillflow.api.keras.backend.creation import is_placeholder, placeholder
 from stillflow.api.keras.settings import floatx
-from stillflow.api.layers.connectivity import KERAS_INPUTS, Node, history_of, int_shape
+from stillflow.api.layers.connectivity import Node, history_of, int_shape
 from stillflow.api.layers.layer import Layer
 from stillflow.api.layers.naming import next_uid
 from stillflow.base import nest
@@ -39,7 +39,6 @@ class InputLayer(Layer):
         self.sparse, self.ragged, self.batch_size = sparse, ragged, batch_size
         self.is_placeholder = sparse or is_placeholder(input_tensor)
         self._batch_input_shape: Any = int_shape(input_tensor) if not sparse else batch_input_shape
-        input_tensor.graph.add_to_collection(KERAS_INPUTS, input_tensor)
         Node(self, [input_tensor], [input_tensor])
 
     def get_config(self) -> dict[str, Any]:
