@@ -41,7 +41,7 @@ def decode(data: bytes) -> tuple[np.ndarray, int]:
     start, size = chunks[b"data"]
     if start + size > len(data):
         raise ValueError(
-            f"Data too short: the WAV file is truncated, with {len(data) - start} of its {size} bytes of samples."
+            f"Data too short: the WAV file is truncated, with {len(data) - start} of {size} sample bytes."
         )
     samples = np.frombuffer(data, "<i2", size // (2 * channels) * channels, start).reshape(-1, channels)
     return samples * np.float32(1 / _FULL_SCALE), rate

@@ -19,7 +19,8 @@ def fill_view(module: ModuleType, sources: Iterable[str] = ()) -> None:
 
     def find(name: str) -> Any:
         if name == "__all__":
-            return names()
+            # No private module had `tf.print`, so `import *` must leave Python's own in place.
+            return [found for found in names() if found != "print"]
         if name.isidentifier() and not name.startswith("__"):
             if importlib.util.find_spec(f"{module.__name__}.{name}") is not None:
                 return importlib.import_module(f"{module.__name__}.{name}")
