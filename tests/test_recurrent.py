@@ -10,12 +10,6 @@ from tests.harness import normal
 rnn, cudnn = tf.contrib.rnn, tf.contrib.cudnn_rnn
 
 
-@pytest.fixture(autouse=True)
-def graph():
-    with tf.Graph().as_default():
-        yield
-
-
 def evaluate(fetches):
     with tf.Session() as sess:
         sess.run(tf.global_variables_initializer())

@@ -23,9 +23,8 @@ def _start(tf, sess, variable):
 
 
 def fix_weights(sess, variables):
-    for index, variable in enumerate(variables):
-        value = normal(*variable.shape.as_list(), dtype=variable.dtype.as_numpy_dtype, seed=index)
-        variable.load(value / 2, sess)
+    feeds = {v.initializer.inputs[1]: normal(*v.shape.as_list(), seed=i) / 2 for i, v in enumerate(variables)}
+    sess.run([v.initializer for v in variables], feeds)
 
 
 def observe(tf, outputs, *inputs, grad=True, starts=True):

@@ -22,7 +22,7 @@ def layer_case(name, make, x=SEQUENCES, masked=False, states=(), training=None):
         outputs = layer(given, training=training, **options)
         return [v.name for v in layer.weights], observe(tf, [outputs, layer.losses], given)
 
-    cases.probe(probe, name, tolerance=1e-4)
+    cases.probe(probe, name, tolerance=1e-4, compiled=name == "lstm_masked")
 
 
 layer_case("simple", lambda layers, tf: layers.SimpleRNN(2, "relu", recurrent_regularizer="l2"))
@@ -93,7 +93,7 @@ def stateful(tf):
         return seen, sess.run(output), [x.name for x in layer.states], len(layer.weights)
 
 
-@cases.probe(tolerance=1e-4)
+@cases.probe(tolerance=1e-4, compiled=False)
 def encoder_and_decoder(tf):
     layers = tf.keras.layers
     ids, wanted = tf.keras.Input([None]), tf.keras.Input([None, 4])
@@ -146,7 +146,7 @@ def cudnn_case(name, plain, **options):
             layer.set_weights(values)
             return start, output.eval()
 
-    cases.probe(probe, name, tolerance=1e-4)
+    cases.probe(probe, name, tolerance=1e-4, compiled=False)
 
 
 cudnn_case("cudnn_lstm", "LSTM")

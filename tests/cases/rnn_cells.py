@@ -22,7 +22,7 @@ def cell_case(name, make, *inputs, **options):
         ]
         return sizes, type(state).__name__, observe(tf, [outputs[-1], state], *sources, **options)
 
-    cases.probe(probe, name, tolerance=1e-4)
+    cases.probe(probe, name, tolerance=1e-4, compiled=name == "lstm_options")
 
 
 def unlisted(tf):

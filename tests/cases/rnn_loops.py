@@ -6,6 +6,7 @@ from tests.cases._recurrent import LENGTHS, SEQUENCES, fed, observe
 from tests.harness import Cases, integers, normal, raised
 
 cases = Cases()
+COMPILED = {"dynamic_lengths", "dynamic_all_short", "fused_reversed", "raw", "crf"}
 
 
 def loop_case(name, run, open_axes=1):
@@ -13,7 +14,7 @@ def loop_case(name, run, open_axes=1):
         x = fed(tf, SEQUENCES, open_axes)
         return observe(tf, run(tf, tf.contrib.rnn, x, fed(tf, LENGTHS)), x, starts=False)
 
-    cases.probe(probe, name, tolerance=1e-4)
+    cases.probe(probe, name, tolerance=1e-4, compiled=name in COMPILED)
 
 
 def steps(tf, x):
@@ -129,7 +130,7 @@ def crf_case(name, potentials, lengths):
         several = tf.stop_gradient(crf.crf_multitag_sequence_score(x, allowed, n, transitions))
         return observe(tf, [likelihood, several, crf.crf_decode(x, transitions, tf.to_int32(n))], x)
 
-    cases.probe(probe, name, tolerance=1e-4)
+    cases.probe(probe, name, tolerance=1e-4, compiled=name in COMPILED)
 
 
 crf_case("crf", normal(4, 5, 3), [5, 3, 1, 0])

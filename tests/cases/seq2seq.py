@@ -6,11 +6,17 @@ from tests.cases._recurrent import LENGTHS, SEQUENCES, fed, observe
 from tests.harness import Cases, integers, normal, raised, uniform
 
 cases = Cases()
+COMPILED = {"luong", "beam_with_attention", "greedy_until_2"}
 MEMORY, TABLE, STARTS, END = normal(2, 5, 3), 2 * normal(6, 4), [1, 3], 2
 
 
 def case(name, build, **options):
-    cases.probe(lambda tf: observe(tf, build(tf, tf.contrib.seq2seq), **options), name, tolerance=1e-4)
+    cases.probe(
+        lambda tf: observe(tf, build(tf, tf.contrib.seq2seq), **options),
+        name,
+        tolerance=1e-4,
+        compiled=name in COMPILED,
+    )
 
 
 def decode(tf, helper, cell=None, units=6, **options):

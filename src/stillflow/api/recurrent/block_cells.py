@@ -161,7 +161,7 @@ class LSTMBlockWrapper(ScopedLayer):
         return states[1] if sequence_length is None else cut_to_lengths(states[1], sequence_length), last
 
 
-class LSTMBlockFusedCell(_BlockLSTM, LSTMBlockWrapper):  # type: ignore[misc]
+class LSTMBlockFusedCell(_BlockLSTM, LSTMBlockWrapper):
     def __init__(
         self,
         num_units: Any,

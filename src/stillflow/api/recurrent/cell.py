@@ -87,7 +87,6 @@ class RNNCell(ScopedLayer):
     """Owns the variables that its `call` gets from `get_variable`."""
 
     _tracks_attributes = True
-    _is_tf_rnn_cell = True
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         # Cells written before they were layers do not call the constructor of their base.
@@ -113,7 +112,7 @@ class RNNCell(ScopedLayer):
             self._own_weight(variable, parts[0].trainable)
         return variable
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         target = get_variable_scope() if scope is None else scope
         with variable_scope(target, custom_getter=self._adopt) as entered:
             return super().__call__(inputs, state, scope=None if scope is None else entered)
@@ -151,7 +150,7 @@ def batch_and_dtype(inputs: Any, batch_size: Any, dtype: Any) -> tuple[Any, Any]
 class LayerRNNCell(RNNCell):
     """Makes its variables in `build`."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
         return ScopedLayer.__call__(self, inputs, state, *args, scope=scope, **kwargs)
 
 

@@ -34,13 +34,13 @@ class _TransitionCell(SizedCell):
 
 
 class CrfForwardRnnCell(_TransitionCell):
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         totals = inputs + reduce_logsumexp(self._extended(convert_to_tensor(state)), 1)
         return totals, totals
 
 
 class CrfDecodeForwardRnnCell(_TransitionCell):
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         scores = self._extended(convert_to_tensor(state))
         return argmax(scores, 1, output_type=dtypes.int32), inputs + reduce_max(scores, 1)
 
@@ -51,7 +51,7 @@ class CrfDecodeBackwardRnnCell(RNNCell):
     def __init__(self, num_tags: Any) -> None:
         self._num_tags = num_tags
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         tags = gather_nd(inputs, stack([range_(size_at(inputs, 0)), state[:, 0]], 1))[:, None]
         return tags, tags
 

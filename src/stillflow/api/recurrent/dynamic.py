@@ -76,7 +76,7 @@ def _blank_emission(cell: Any, example: Any, batch_size: Any, dtype: Any) -> Any
         )
 
     def blank(one: Tensor) -> Tensor:
-        return zeros([batch_size, *(size_at(one, axis) for axis in range(one.shape.ndims))], one.dtype)
+        return zeros([batch_size, *(size_at(one, axis) for axis in range(len(one.shape)))], one.dtype)
 
     return nest.map_structure(blank, example)
 

@@ -117,7 +117,7 @@ class GridLSTMCell(_WindowedCell):
             for part in "cm"
         ]
         name = "BidirectionalGridLSTMStateTuple" if self._PREFIXES[0] else "GridLSTMStateTuple"
-        self.state_tuple_type: Any = collections.namedtuple(name, fields)
+        self.state_tuple_type: Any = collections.namedtuple(name, fields)  # type: ignore[misc]
 
     @property
     def state_size(self) -> Any:

@@ -104,7 +104,7 @@ class HighwayWrapper(CellWrapper):
             return blend(carry, given, made)
         return carry * given + gate("transform", -self._carry_bias_init) * made
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         outputs, state = self._step(inputs, state, scope)
         return combine_alike(self._highway, inputs, outputs), state
 
@@ -115,7 +115,7 @@ class CompiledWrapper(CellWrapper):
     def __init__(self, cell: Any, compile_stateful: bool = False) -> None:
         super().__init__(cell)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         return self._step(inputs, state, scope)
 
 

@@ -56,7 +56,8 @@ class _NormalizingCell(MemoryCell):
         with variable_scope(scope):
             gain = get_variable("gamma", x.shape[-1:], x.dtype, Constant(self._norm_gain))
             shift = get_variable("beta", x.shape[-1:], x.dtype, Constant(self._norm_shift))
-            return batch_normalization(x, *moments(x, [1], keep_dims=True), shift, gain, 1e-12)
+            mean, variance = moments(x, [1], keep_dims=True)
+            return batch_normalization(x, mean, variance, shift, gain, 1e-12)
 
     def _kernel_for(self, name: str, parts: Sequence[Tensor], columns: Any) -> Any:
         rows = sum(feature_count(part.shape) for part in parts)

@@ -206,7 +206,7 @@ class DropoutWrapper(CellWrapper):
                 leaves[index] = leaves[index] / keep_prob * floor(keep_prob + self._noise[place][index])
         return nest.pack_sequence_as(values, leaves)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Any, Any]:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Any, Any]:
         output, state = self._step(self._drop("input", inputs), state, scope)
         state = self._drop("state", state, self._dropout_state_filter)
         return self._drop("output", output), state
@@ -237,7 +237,7 @@ class ResidualWrapper(CellWrapper):
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Any, Any]:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Any, Any]:
         outputs, state = self._step(inputs, state, scope)
         if self._residual_fn:
             return self._residual_fn(inputs, outputs), state
@@ -256,7 +256,7 @@ class DeviceWrapper(CellWrapper):
         with device(self._device):
             return super().zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Any, Any]:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Any, Any]:
         with device(self._device):
             return self._step(inputs, state, scope)
 

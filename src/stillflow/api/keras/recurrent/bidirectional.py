@@ -32,6 +32,10 @@ def _copy_of(layer: Any, turned: bool = False) -> Any:
 
 
 class Bidirectional(TakesStates, Wrapper):
+    return_sequences: bool
+    return_state: bool
+    _backward_config: Any
+
     def __init__(
         self,
         layer: Any,

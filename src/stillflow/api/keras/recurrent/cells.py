@@ -16,6 +16,7 @@ from stillflow.graph.tensor import Tensor
 class BuiltInCell(DropoutRNNCellMixin, ConfiguredLayer, AbstractRNNCell):
     _gates = 1
     _gate_axis = -1
+    output_size: Any
 
     def _set_up(self, arguments: dict[str, Any]) -> None:
         """`arguments` are the constructor's."""
@@ -42,16 +43,16 @@ class BuiltInCell(DropoutRNNCellMixin, ConfiguredLayer, AbstractRNNCell):
     def _product(self, x: Tensor, kernel: Any, bias: Any, recurrent: bool) -> Tensor:
         return affine([x], kernel, bias)
 
-    def _logits(self, x: Tensor, masks: Any, kernel: Any, bias: Any, role: str, gates: int) -> list[Tensor]:
+    def _logits(self, x: Tensor, masks: Any, weights: Sequence[Any], role: str, gates: int) -> list[Tensor]:
         """For each of `gates` gates. `masks` is None, one dropout mask, or one for each gate."""
-        recurrent = role != "input"
+        (kernel, bias), recurrent = weights, role != "input"
         if not isinstance(masks, list):
             whole = self._product(x if masks is None else x * masks, kernel, bias, recurrent)
             return split(whole, gates, self._gate_axis)
         kernels, biases = self._once_a_sequence(
             role, lambda: [[None] * gates if w is None else split(w, gates, -1) for w in (kernel, bias)]
         )
-        return [self._product(x * mask, *own, recurrent) for mask, *own in zip(masks, kernels, biases)]
+        return [self._product(x * mask, w, b, recurrent) for mask, w, b in zip(masks, kernels, biases)]
 
     def _step_masks(self, inputs: Tensor, output: Tensor, training: Any) -> tuple[Any, Any]:
         count = 1 if getattr(self, "implementation", 1) == 2 else self._gates
@@ -68,8 +69,8 @@ class BuiltInCell(DropoutRNNCellMixin, ConfiguredLayer, AbstractRNNCell):
                 output, recurrent_kernel, None, True
             )
             return split(whole, self._gates, self._gate_axis)
-        given = self._logits(inputs, masks, kernel, bias, "input", self._gates)
-        recalled = self._logits(output, recurrent_masks, recurrent_kernel, None, "state", self._gates)
+        given = self._logits(inputs, masks, (kernel, bias), "input", self._gates)
+        recalled = self._logits(output, recurrent_masks, (recurrent_kernel, None), "state", self._gates)
         return [x + h for x, h in zip(given, recalled)]
 
 
@@ -196,7 +197,8 @@ class GRUCell(BuiltInCell):
     def _divided_weights(self) -> list[Any]:
         """The input's kernel and bias, the state's for the gates, and the state's for the candidate."""
         kernel, recurrent, bias = self._plain_weights()
-        sizes, recurrent_biases = [2 * self.units, self.units], [None, None]
+        sizes = [2 * self.units, self.units]
+        recurrent_biases: list[Any] = [None, None]
         if self.reset_after and self.use_bias:
             bias, recurrent_biases = bias[0], split(bias[1], sizes)
         return [(kernel, bias), *zip(split(recurrent, sizes, 1), recurrent_biases)]
@@ -205,8 +207,8 @@ class GRUCell(BuiltInCell):
         output = nest.flatten(states)[0]
         for_input, for_gates, for_candidate = self._once_a_sequence("weights", self._divided_weights)
         masks, recurrent_masks = self._step_masks(inputs, output, training)
-        *given, candidate = self._logits(inputs, masks, *for_input, "input", 3)
-        recalled = self._logits(output, recurrent_masks, *for_gates, "gates", 2)
+        *given, candidate = self._logits(inputs, masks, for_input, "input", 3)
+        recalled = self._logits(output, recurrent_masks, for_gates, "gates", 2)
         update, reset = (self.recurrent_activation(x + h) for x, h in zip(given, recalled))
         seen = output if recurrent_masks is None else output * nest.flatten(recurrent_masks)[-1]
         if self.reset_after:

@@ -68,8 +68,9 @@ class ConvLSTM2DCell(LSTMCell, WindowedLayer):
         self.built = True
 
     def _product(self, x: Tensor, kernel: Any, bias: Any, recurrent: bool) -> Tensor:
-        window = ("SAME",) if recurrent else (self.padding.upper(), self.strides, self.dilation_rate)
-        product = convolution(x, kernel, *window, data_format=self._op_format)
+        own = self.padding.upper(), self.strides, self.dilation_rate
+        padding, strides, rate = ("SAME", None, None) if recurrent else own
+        product = convolution(x, kernel, padding, strides, rate, data_format=self._op_format)
         return product if bias is None else bias_add(product, bias, self._op_format)
 
     def get_initial_state(

@@ -40,7 +40,7 @@ class TakesStates(Layer):
 
     _num_constants = 0
 
-    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:
         extras = {"initial_state": initial_state, "constants": constants}
         extras = {name: value for name, value in extras.items() if value is not None}
         if extras and isinstance(inputs, list) and len(inputs) == 1:

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from stillflow.api.array.creation import one_hot, zeros, zeros_like
 from stillflow.api.array.gather import gather, gather_nd
 from stillflow.api.array.joining import stack
@@ -169,9 +167,7 @@ class BeamSearchDecoder(CellDecoder):
         first = zeros([self._batch_size], dtypes.int32)
         finished = one_hot(first, self._beam_width, False, True, dtype=dtypes.bool)
         dtype = self.output_dtype.scores
-        log_probs = one_hot(
-            first, self._beam_width, *np.array([0, -np.inf], dtype.as_numpy_dtype), dtype=dtype
-        )
+        log_probs = log(cast(~finished, dtype))
         covered = () if _is_zero(self._coverage_penalty_weight) else _attention_of(self._initial_cell_state)
         lengths = zeros_like(finished, dtypes.int64)
         state = BeamSearchDecoderState(self._initial_cell_state, log_probs, finished, lengths, covered)
