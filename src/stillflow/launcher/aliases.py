@@ -27,7 +27,7 @@ _KERAS_PACKAGES = {
     "layers": (
         ("public.keras.layers", "api.keras.recurrent.cell"),
         "advanced_activations convolutional core embeddings merge noise normalization pooling recurrent "
-        "wrappers",
+        "convolutional_recurrent cudnn_recurrent wrappers",
     ),
     "losses": (("public.keras.losses", "api.keras.losses"), ""),
     "metrics": (("public.keras.metrics", "api.keras.metrics.base"), ""),

@@ -32,7 +32,7 @@ class EmbeddingWrapper(CellWrapper):
         super().__init__(cell, _reuse=reuse)
         if embedding_classes <= 0 or embedding_size <= 0:
             raise ValueError(
-                f"Both embedding_classes and embedding_size must be > 0: {embedding_classes}, {embedding_size}."
+                f"embedding_classes and embedding_size must be > 0: {embedding_classes}, {embedding_size}."
             )
         self._embedding_classes = embedding_classes
         self._embedding_size = embedding_size

@@ -111,7 +111,7 @@ class Bidirectional(TakesStates, Wrapper):
         if states is not None:
             if len(states) % 2:
                 raise ValueError(
-                    "When passing `initial_state` to a Bidirectional RNN, the state should be a list containing "
+                    "When passing `initial_state` to a Bidirectional RNN, it should be a list containing "
                     f"the states of both underlying RNNs. Found: {states}"
                 )
             starts = [states[: len(states) // 2], states[len(states) // 2 :]]

@@ -41,7 +41,7 @@ class CellFront(RNN):
 
 
 def front_of(cell: type, options: str, before: str = "kwargs", without: str = "") -> Callable[[Front], Front]:
-    """Gives a layer the parameters of `cell`, but for those `without`, and the loop's `options` among them."""
+    """Gives a layer the parameters of `cell`, less those `without`, plus the `options` of the loop."""
     parameters = dict(inspect.signature(cell.__init__).parameters)  # type: ignore[misc]
     names = [name for name in parameters if name not in without.split()]
     settings = names[1:-1]

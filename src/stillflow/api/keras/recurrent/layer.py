@@ -116,7 +116,7 @@ class RNN(TakesStates, ConfiguredLayer):
             if shape.ndims is None or shape.ndims < 3:
                 raise ValueError(
                     f"Input 0 of layer {self.name} is incompatible with the layer: expected ndim=3, found "
-                    f"ndim={shape.ndims}. Full shape received: {shape}. A recurrent layer takes [batch, time, "
+                    f"ndim={shape.ndims}. Full shape received: {shape}. This layer takes [batch, time, "
                     "features]; a recurrent layer before it needs return_sequences=True."
                 )
             return shape[1:] if self.time_major else shape[:1].concatenate(shape[2:])

@@ -120,7 +120,7 @@ class AttentionWrapper(RNNCell):
 
     def _checked(self, values: Any, batch_size: Any) -> Any:
         message = (
-            f"When applying AttentionWrapper {self.name}: Non-matching batch sizes between the memory (encoder "
+            f"In AttentionWrapper {self.name}: Non-matching batch sizes between the memory (encoder "
             "output) and the decoder's state. With a BeamSearchDecoder, tile the memory and its lengths with "
             "tile_batch, and ask zero_state for batch_size * beam_width."
         )
@@ -170,7 +170,7 @@ class AttentionWrapper(RNNCell):
     def call(self, inputs: Any, state: Any) -> tuple[Tensor, AttentionWrapperState]:  # type: ignore[override]
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(
-                f"Expected state to be instance of AttentionWrapperState. Received type {type(state)} instead. "
+                f"Expected state to be instance of AttentionWrapperState. Received type {type(state)}. "
                 "Wrap an encoder's state with cell.zero_state(batch_size, dtype).clone(cell_state=state)."
             )
         output, cell_state = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)

@@ -135,7 +135,7 @@ class TrainingHelper(Helper):
             self._sequence_length = convert_to_tensor(sequence_length, name="sequence_length")
             if self._sequence_length.shape.ndims != 1:
                 raise ValueError(
-                    f"Expected sequence_length to be a vector, but received shape: {self._sequence_length.shape}"
+                    f"Expected sequence_length to be a vector, but its shape is {self._sequence_length.shape}"
                 )
             self._input_tas = _as_arrays(self._inputs, time_major)
             self._zero_inputs = zeros_like(self._inputs[0] if time_major else self._inputs[:, 0])
