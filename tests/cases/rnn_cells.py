@@ -63,7 +63,7 @@ for name, make in {
     "attention_window": lambda rnn, tf: rnn.AttentionCellWrapper(rnn.LSTMCell(3), 2, 2, 5),
     "attention_flat": lambda rnn, tf: rnn.AttentionCellWrapper(rnn.GRUCell(3), 2, state_is_tuple=False),
     "coupled_options": lambda rnn, tf: rnn.CoupledInputForgetGateLSTMCell(
-        3, num_unit_shards=4, layer_norm=True, **PROJECTED
+        3, initializer=tf.ones_initializer(), num_unit_shards=4, layer_norm=True, **PROJECTED
     ),
     "unnormalized": lambda rnn, tf: rnn.LayerNormBasicLSTMCell(3, layer_norm=False),
     "layer_norm": lambda rnn, tf: unlisted(tf).LayerNormLSTMCell(

@@ -46,7 +46,7 @@ class _WindowedCell(RNNCell):
 
     def _gate_weights(self, suffix: str, gates: int, dtype: Any) -> tuple[Any, Any]:
         shape = [self._feature_size + 2 * self._num_units, gates * self._num_units]
-        kernel = sharded_kernel(f"W{suffix}", shape, dtype, self._num_unit_shards, None)
+        kernel = sharded_kernel(f"W{suffix}", shape, dtype, self._num_unit_shards)
         return kernel, get_variable(f"B{suffix}", shape[1:], dtype, Zeros())
 
 

@@ -17,15 +17,13 @@ from stillflow.graph.tensor import Tensor
 _GATES = ("input", "transform", "forget", "output")
 
 
-def sharded_kernel(name: str, shape: Sequence[Any], dtype: Any, num_shards: int, initializer: Any) -> Any:
+def sharded_kernel(name: str, shape: Sequence[Any], dtype: Any, num_shards: int) -> Any:
     """A matrix whose rows are spread over the variables NAME_0, NAME_1 and so on."""
     rows, columns = shape
     if num_shards > rows:
         raise ValueError(f"Too many shards: shape={shape}, num_shards={num_shards}")
     sizes = [rows // num_shards + (index < rows % num_shards) for index in range(num_shards)]
-    shards = [
-        get_variable(f"{name}_{i}", [size, columns], dtype, initializer) for i, size in enumerate(sizes)
-    ]
+    shards = [get_variable(f"{name}_{i}", [size, columns], dtype) for i, size in enumerate(sizes)]
     return concat(shards, 0)
 
 
@@ -205,14 +203,15 @@ class CoupledInputForgetGateLSTMCell(_NormalizingCell):
         norm_shift: float = 0.0,
     ) -> None:
         norm = {"layer_norm": layer_norm, "norm_gain": norm_gain, "norm_shift": norm_shift}
-        super().__init__(num_units, forget_bias, activation, reuse, initializer=initializer, **norm)
+        # 1.15 accepts `initializer` here and does not use it.
+        super().__init__(num_units, forget_bias, activation, reuse, **norm)
         self._use_peepholes, self._state_is_tuple = use_peepholes, state_is_tuple
         self._num_proj, self._proj_clip = num_proj, proj_clip
         self._num_unit_shards, self._num_proj_shards = num_unit_shards, num_proj_shards
 
     def _gate_logits(self, parts: Sequence[Tensor]) -> list[Any]:
         shape = [sum(feature_count(part.shape) for part in parts), 3 * self._num_units]
-        kernel = sharded_kernel("W", shape, parts[0].dtype, self._num_unit_shards, self._initializer)
+        kernel = sharded_kernel("W", shape, parts[0].dtype, self._num_unit_shards)
         bias = get_variable("B", shape[1:], parts[0].dtype, Zeros())
         return [None, *split(affine(parts, kernel, None if self._layer_norm else bias), 3, 1)]
 
@@ -221,4 +220,4 @@ class CoupledInputForgetGateLSTMCell(_NormalizingCell):
 
     def _projection(self, output: Tensor) -> Any:
         shape = [self._num_units, self._num_proj]
-        return sharded_kernel("W_P", shape, output.dtype, self._num_proj_shards, self._initializer)
+        return sharded_kernel("W_P", shape, output.dtype, self._num_proj_shards)
