@@ -1,4 +1,4 @@
-"""One matrix-product kernel, generated for this CPU with LLVM, that compiled segments call.
+"""Kernels generated for this CPU with LLVM, which compiled segments call where XLA's own are slow.
 
-It takes its operands through strides, so it also does convolutions and their gradients without copying.
+The matrix product takes its operands through strides, so it also does convolutions and their gradients without copying.
 """

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stillflow.native.calling import call_kernel, lanes
 from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Tile, registers
 
 _THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -15,16 +16,6 @@ _WORTH_SHARING = 100_000
 _TASKS_PER_THREAD = 4
 # Below this, packing the right operand again for each task would show.
 _FEWEST_ROWS = 96
-
-
-def supports(dtype: np.dtype) -> bool:
-    return dtype in (np.float32, np.float64) and registers() is not None
-
-
-def lanes(dtype: np.dtype) -> int:
-    found = registers()
-    assert found is not None
-    return found.size // dtype.itemsize
 
 
 def _count(axes: Sequence[Axis]) -> int:
@@ -117,21 +108,15 @@ class Contraction(NamedTuple):
 
     def __call__(self, left: Any, right: Any, shape: tuple[int, ...]) -> Any:
         """The traced result. The axes must reach each of its elements."""
-        import jax
-
-        from stillflow.native.loading import target_name
-
         dtype = np.dtype(left.dtype)
         if (count := self.split_count(dtype)) > 1:
             outer, *inner = self.depth
             part = outer.size // count
             parts = Axis(count, outer.left * part, outer.right * part, math.prod(shape))
             split = self._replace(batch=[parts, *self.batch], depth=[outer._replace(size=part), *inner])
-            call = jax.ffi.ffi_call(target_name(dtype), jax.ShapeDtypeStruct((count, *shape), dtype))
-            first, *others = call(split.description(dtype), left, right)
+            first, *others = call_kernel("product", split.description(dtype), left, right, (count, *shape))
             return sum(others, first)
-        call = jax.ffi.ffi_call(target_name(dtype), jax.ShapeDtypeStruct(shape, dtype))
-        return call(self.description(dtype), left, right)
+        return call_kernel("product", self.description(dtype), left, right, shape)
 
 
 def strides_of(shape: Sequence[int]) -> list[int]:

@@ -42,6 +42,15 @@ class Field(enum.IntEnum):
     DEPTH_AXES = ROW_AXES + 4 * MOST_AXES
 
 
+class MomentField(enum.IntEnum):
+    """The same for the kernel that sums columns. Every description begins with TASKS and SHARED."""
+
+    ROWS = 2
+    ROWS_PER_TASK = 3
+    COLUMNS = 4
+    HAS_PRODUCTS = 5
+
+
 class Tile(NamedTuple):
     """The part of the result that is held in registers."""
 

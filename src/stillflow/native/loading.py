@@ -1,4 +1,4 @@
-"""Compiles the kernel for this CPU, once, and registers it with XLA."""
+"""Compiles each kernel for this CPU, once, and registers it with XLA."""
 
 import ctypes
 import functools
@@ -10,9 +10,12 @@ import numpy as np
 from llvmlite import binding, ir
 
 from stillflow.native.handler import add_handler
-from stillflow.native.kernel import task_function
 from stillflow.native.layout import registers
+from stillflow.native.moments_kernel import moments_task
+from stillflow.native.product_kernel import product_task
 from stillflow.native.writing import Vectors
+
+_TASKS = {"product": product_task, "moments": moments_task}
 
 
 def _machine() -> Any:
@@ -22,11 +25,11 @@ def _machine() -> Any:
     return binding.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
 
 
-def _machine_code(dtype: np.dtype, machine: Any) -> bytes:
+def _machine_code(kernel: str, dtype: np.dtype, machine: Any) -> bytes:
     found = registers()
     assert found is not None
     source = ir.Module()
-    add_handler(source, task_function(source, Vectors(dtype.itemsize, found.size), found.tiles))
+    add_handler(source, _TASKS[kernel](source, Vectors(dtype.itemsize, found)))
     module = binding.parse_assembly(str(source))
     module.triple = machine.triple
     passes = binding.create_new_module_pass_manager()
@@ -39,12 +42,12 @@ def _machine_code(dtype: np.dtype, machine: Any) -> bytes:
 
 
 @functools.cache
-def _loaded(dtype: np.dtype) -> Any:
+def _loaded(kernel: str, dtype: np.dtype) -> Any:
     """The engine, which owns the code and so must stay alive."""
     yielding = ctypes.windll.kernel32.Sleep if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
     binding.add_symbol("yield_thread", ctypes.cast(yielding, ctypes.c_void_p).value)
     machine = _machine()
-    code = _machine_code(dtype, machine)
+    code = _machine_code(kernel, dtype, machine)
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -52,9 +55,9 @@ def _loaded(dtype: np.dtype) -> Any:
 
 
 @functools.cache
-def target_name(dtype: np.dtype) -> str:
+def target_name(kernel: str, dtype: np.dtype) -> str:
     """What a compiled segment calls the kernel by."""
-    name = f"stillflow_contract_{dtype.name}"
-    handler = ctypes.CFUNCTYPE(None)(_loaded(dtype).get_function_address("handler"))
+    name = f"stillflow_{kernel}_{dtype.name}"
+    handler = ctypes.CFUNCTYPE(None)(_loaded(kernel, dtype).get_function_address("handler"))
     jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
     return name

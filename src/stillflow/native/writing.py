@@ -6,6 +6,8 @@ from typing import Any
 
 from llvmlite import ir
 
+from stillflow.native.layout import Registers
+
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 POINTER, VOID = ir.PointerType(), ir.VoidType()
 
@@ -118,9 +120,10 @@ class Code(ir.IRBuilder):
 class Vectors:
     """Instructions on whole registers of one float type."""
 
-    def __init__(self, item_size: int, register_size: int) -> None:
+    def __init__(self, item_size: int, registers: Registers) -> None:
+        self.registers = registers
         self.element = ir.FloatType() if item_size == 4 else ir.DoubleType()
-        self.lanes = register_size // item_size
+        self.lanes = registers.size // item_size
         self.type = ir.VectorType(self.element, self.lanes)
         self.zero = ir.Constant(self.type, None)
         self._suffix = f"v{self.lanes}f{8 * item_size}"

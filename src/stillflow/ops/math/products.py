@@ -16,6 +16,7 @@ from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.native import contraction
+from stillflow.native.calling import supports
 from stillflow.ops.math.broadcasting import unbroadcast
 from stillflow.ops.math.reductions import accumulator_type
 from stillflow.ops.math.rows import conjugate
@@ -58,7 +59,7 @@ def _flops(s: ShapeQuery, output: tuple[int, ...]) -> float:
 
 def is_native(k: Kernel, *operands: Array) -> bool:
     """Whether a product of these goes to our own kernel, which beats XLA's for all but the largest."""
-    return k.on_cpu_compiled and all(x.size > 0 and contraction.supports(x.dtype) for x in operands)
+    return k.on_cpu_compiled and all(x.size > 0 and supports(x.dtype) for x in operands)
 
 
 def product(k: Kernel, a: Array, b: Array, flip_a: bool = False, flip_b: bool = False) -> Array:

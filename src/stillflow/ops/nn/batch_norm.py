@@ -14,7 +14,7 @@ from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.nn import windows
-from stillflow.ops.nn.numerics import as_rows, column_sums, widened
+from stillflow.ops.nn.numerics import as_rows, co_moments, column_sums, widened
 from stillflow.ops.nn.windows import channels_last, in_layout
 
 _FUSED = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
@@ -43,13 +43,11 @@ def _fused(k: Kernel, x: Array, scale: Array, offset: Array, mean: Array, varian
         if mean.size or variance.size:
             raise ValueError("mean and variance must be empty for training")
         count = len(rows)
-        mean = column_sums(k, rows) / count
-        centered = rows - mean[None]
-        variance = column_sums(k, centered * centered) / count
+        mean, variance = (total / count for total in co_moments(k, rows, rows))
         estimate = variance * (count / max(count - 1, 1))
     else:
-        centered, estimate = rows - mean[None], variance
-    y = centered * (scale / k.xp.sqrt(variance + k.attrs["epsilon"]))[None] + offset[None]
+        estimate = variance
+    y = (rows - mean[None]) * (scale / k.xp.sqrt(variance + k.attrs["epsilon"]))[None] + offset[None]
     outputs = [in_layout(k, y.reshape(x.shape)), mean, estimate, mean, variance, np.float32(0)]
     return outputs[: len(k.op.outputs)]
 
@@ -75,12 +73,11 @@ def _fused_grad(k: Kernel, grad: Array, x: Array, scale: Array, *statistics: Arr
     mean, variance = statistics[:2]
     x = channels_last(k, widened(x))
     grads = as_rows(channels_last(k, widened(grad)))
-    centered = as_rows(x) - mean[None]
     inverse = 1 / k.xp.sqrt(variance + k.attrs["epsilon"])
-    by_offset = column_sums(k, grads)
-    by_scale = column_sums(k, grads * centered) * inverse
+    by_offset, by_scale = co_moments(k, grads, as_rows(x), mean)
+    by_scale = by_scale * inverse
     if k.attrs["is_training"]:
-        count = len(grads)
+        count, centered = len(grads), as_rows(x) - mean[None]
         grads = grads - (by_offset / count)[None] - centered * (by_scale * inverse / count)[None]
     by_x = (grads * (scale * inverse)[None]).reshape(x.shape)
     unused = np.zeros(0 if k.attrs["is_training"] else scale.shape, scale.dtype)

@@ -3,7 +3,8 @@
 import math
 
 from stillflow.graph.kernel import Array
-from stillflow.native.contraction import Contraction, lanes, strides_of
+from stillflow.native.calling import lanes
+from stillflow.native.contraction import Contraction, strides_of
 from stillflow.native.layout import Axis
 from stillflow.ops.nn.windows import Window
 

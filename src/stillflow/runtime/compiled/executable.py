@@ -86,7 +86,7 @@ class Executable:
     def _trace(self, given: Env, layout: handles.Layout, input_slots: list[int], inputs: Any) -> Any:
         boundary = self._boundary
         env = boundary.slots.constants.copy()
-        tracer = Tracer(boundary.slots, env, strict=self._state.settings.compile == "always")
+        tracer = Tracer(boundary.nodes, boundary.slots, env, strict=self._state.settings.compile == "always")
         tracer.trace.assumed_trips = layout.most_rows() if boundary.pads else None
         k = TracedKernel(tracer.trace, boundary.nodes[0].op, {})
         for slot in boundary.keys:
@@ -186,8 +186,8 @@ class Executable:
     def _call(self, inputs: list[Array]) -> Any:
         for stored in self._variables:
             if type(stored.value) is np.ndarray:
-                stored.value = jax.device_put(stored.value)
-        return self._compiled(*[stored.value for stored in self._variables], *inputs)
+                stored.value = jax.device_put(stored.value).block_until_ready()
+        return self._compiled(*[stored.value for stored in self._variables], *map(xla.ready_to_use, inputs))
 
     def _commit(self, values: list[Array]) -> None:
         if self._reshapes:

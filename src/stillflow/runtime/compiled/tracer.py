@@ -16,6 +16,7 @@ from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import output_shapes
 from stillflow.runtime.boundary import Obstacle
 from stillflow.runtime.compiled.loops import trace_loop
+from stillflow.runtime.compiled.sharing import Sharing
 from stillflow.runtime.compiled.trace import Trace, TracedKernel, earlier_like
 from stillflow.runtime.host.interpreter import apply_shape_rule, input_shapes
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
@@ -26,7 +27,8 @@ _LARGEST_CONCRETE = 1 << 14
 
 
 class Tracer:
-    def __init__(self, slots: Slots, env: list[Any], strict: bool) -> None:
+    def __init__(self, nodes: Sequence[Node], slots: Slots, env: list[Any], strict: bool) -> None:
+        self._sharing = Sharing(nodes)
         self.slots = slots
         self.env = env
         self.trace = Trace()
@@ -110,6 +112,7 @@ class Tracer:
         results = as_list(node.kernel(k, *values))
         for slot, result in zip(node.outputs, results, strict=True):
             self.env[slot] = self._typed(result, self.slots.dtypes[slot].numpy)
+            self._sharing.settle(node, slot, self.env)
 
     def _is_small(self, node: KernelNode, inferred: Any) -> bool:
         sizes = map(shapes.size_of, output_shapes(inferred, len(node.outputs)))

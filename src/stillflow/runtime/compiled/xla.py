@@ -3,12 +3,18 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from typing import Any
 
 import jax
+import numpy as np
 
+_ALIGNMENT = 64
+_COPIED_AT_ONCE = 100_000
 x64 = jax.enable_x64
 # Without this XLA copies a variable, rather than order its readers before the update in place.
-OPTIONS = {"xla_cpu_copy_insertion_use_region_analysis": True}
+OPTIONS: dict[str, Any] = {"xla_cpu_copy_insertion_use_region_analysis": True}
+if jax.__version_info__ < (0, 12):  # which drops optimization barriers before it fuses
+    OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
 # JAX reports each backend that it lacks at this level, which `tf.app.run` shows.
 logging.getLogger("jax._src.xla_bridge").addFilter(
     lambda record: "Unable to initialize" not in str(record.msg)
@@ -27,6 +33,18 @@ def _start_backend() -> None:
 
 
 _start_backend()
+
+
+def ready_to_use(value: Any) -> Any:
+    """An input that XLA can take at once. It would copy a large, unaligned one on another thread."""
+    if type(value) is not np.ndarray or value.nbytes < _COPIED_AT_ONCE:
+        return value
+    if value.flags.c_contiguous and not value.ctypes.data % _ALIGNMENT:
+        return value
+    space = np.empty(value.nbytes + _ALIGNMENT, np.uint8)
+    aligned = np.ndarray(value.shape, value.dtype, space, -space.ctypes.data % _ALIGNMENT)
+    aligned[...] = value
+    return aligned
 
 
 @contextlib.contextmanager

@@ -97,8 +97,9 @@ def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
     return code.function
 
 
-def task_function(module: Any, v: Vectors, tiles: tuple[Tile, ...]) -> Any:
+def product_task(module: Any, v: Vectors) -> Any:
     """Takes the description, the two operands, the result and the task's number."""
+    tiles = v.registers.tiles
     offsets, pack = _offsets_function(module), _pack_function(module, v)
     multipliers = [_multiply_function(module, v, tile) for tile in tiles]
     code = Code(module, "task", [I64, v.element, v.element, v.element, Int])
