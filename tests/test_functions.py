@@ -98,7 +98,8 @@ def test_a_call_runs_its_side_effects(tier):
         counter.assign_add(step)
 
     with tf.control_dependencies([count(2.0)]):
-        assert run(counter.read_value()) == 2
+        value = counter.read_value()
+    assert run(value) == 2
 
 
 def test_an_imported_function_takes_its_types_from_the_call(tier):

@@ -41,6 +41,6 @@ class BoundFunction:
         self._captured = [value for value in captured if not isinstance(value, Stored)]
 
     def __call__(self, caller: Run, element: Element) -> Element:
-        run = Run(caller.state, 0, self._plan.reads)
+        run = Run(caller.state, 0, None)
         run.deadline, run.sources = caller.deadline, element[1]
         return self._plan.execute([*element[0], *self._captured], run), run.sources

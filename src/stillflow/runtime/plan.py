@@ -57,7 +57,8 @@ class Plan:
         nodes = drop_unused_merges(block.nodes, self._results, slots)
         if state.settings.compile != "never":
             pad_unique_rows(nodes, self._results, slots)
-        self.reads = None if block.versions.written else list(initial)
+        # A run that fetches nothing, such as a queue runner's, has no answer to keep the same.
+        self._reads = None if block.versions.written or not fetches else list(initial)
         shown = ", ".join(x.name for x in [*fetches, *targets][:6]) + ", ..." * (
             len(fetches) + len(targets) > 6
         )
@@ -74,7 +75,7 @@ class Plan:
 
     def run(self, fed: Sequence[np.ndarray], timeout_ms: int = 0) -> list[Any]:
         """The fetched arrays, which may share memory with feeds, constants and variables."""
-        run = Run(self._state, timeout_ms, self.reads, bool(fed))
+        run = Run(self._state, timeout_ms, self._reads, bool(fed))
         results = self.execute(fed, run)
         if timeout_ms:
             run.check_alive()

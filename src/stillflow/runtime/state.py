@@ -103,7 +103,7 @@ class Run:
         self.state = state
         self.deadline = time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None
         self.reads = reads
-        """The variables that a read-only run depends on; None if it writes any."""
+        """The variables that a read-only run depends on; None if it writes any, or its answer may vary."""
         self.loop_steps = 0
         self.loop_budget = float("inf")
 

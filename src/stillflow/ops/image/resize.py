@@ -1,6 +1,7 @@
 """Resizing batches of images: bilinear, nearest, bicubic and by area."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -87,12 +88,15 @@ def _bilinear_photos(images: np.ndarray, rows: Axis, columns: Axis) -> np.ndarra
         indices = np.arange(indices.size).reshape(indices.shape)
     lines = images.reshape(*images.shape[:2], width * channels)
     left, right, fractions = _element_taps(columns, channels)
-    lines = _blend(lines[..., left], lines[..., right], fractions)
-    lines = _blend(lines[:, indices[:, 0]], lines[:, indices[:, 1]], weights[:, 1:])
+    lines = _blend(*(lines.take(at, 2, mode="clip") for at in (left, right)), fractions)
+    lines = _blend(*(lines.take(at, 1, mode="clip") for at in indices.T), weights[:, 1:])
     return np.ascontiguousarray(lines).reshape(batch, rows.target, columns.target, channels)
 
 
-@kernel("ResizeBilinear", shape=_resized_shape, static=["size"])
+# Gathering a value on the host takes as long as this much arithmetic in a matrix product.
+@kernel(
+    "ResizeBilinear", shape=_resized_shape, static=["size"], flops=lambda s, shape: 128 * math.prod(shape)
+)
 def _bilinear(k: Kernel, images: Array, size: Array) -> Array:
     rows, columns = _axes(k, images.shape[1:3], size)
     if rows.source == rows.target and columns.source == columns.target:
