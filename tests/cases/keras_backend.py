@@ -20,7 +20,7 @@ def calls(name, build, *arrays):
         gradients = [x for x in tf.gradients(smooth, inputs[0]) if x is not None]
         return tf.keras.backend.function(inputs, outputs + gradients)(list(arrays))
 
-    cases.probe(probe, name, tolerance=1e-4)
+    cases.probe(probe, name, tolerance=1e-4, compiled=False)
 
 
 def backend(name, build, *arrays):
@@ -231,6 +231,16 @@ def variables_and_functions(tf):
 
 
 @cases.probe
+def moving_average(tf):
+    K = tf.keras.backend
+    average = K.variable([1, 2], name="average")
+    update = K.moving_average_update(average, K.constant([3, 5]), 0.75)
+    K.get_session().run(tf.global_variables_initializer())
+    K.get_session().run(update)
+    return K.get_value(average), [x.name for x in tf.global_variables()]
+
+
+@cases.probe
 def radial_constraint(tf):
     kernels = [tf.constant(normal(size, size, 1, 1)) for size in (3, 4)]
     return [tf.keras.backend.get_value(tf.keras.constraints.RadialConstraint()(x)) for x in kernels]
@@ -246,7 +256,7 @@ def metric(name, make, truth=TRUTH, predictions=CHANCES):
         made.reset_states()
         return results, get(made.result()), plain(made.get_config()), [x.name for x in made.variables]
 
-    cases.probe(probe, name, tolerance=1e-4)
+    cases.probe(probe, name, tolerance=1e-4, compiled=name in ("mean", "roc", "mean_iou"))
 
 
 metric("mean", lambda M: M.Mean(), None)

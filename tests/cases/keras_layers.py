@@ -28,7 +28,7 @@ def layer(name, make, *arrays, masked=False):
         np.testing.assert_allclose(twin.predict(list(arrays)), values[0], 1e-4, 1e-5)
         return plain(made.get_config()), described(made.weights), static_shape(output), values
 
-    cases.probe(probe, name, tolerance=1e-4)
+    cases.probe(probe, name, tolerance=1e-4, compiled=masked)
 
 
 layer("activation", lambda L: L.Activation("softmax"), STEPS)

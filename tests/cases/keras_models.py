@@ -11,7 +11,8 @@ from tests.cases._keras import described, fill_weights, plain, single
 from tests.harness import Cases, integers, normal, raised, uniform
 
 cases = Cases()
-probe = cases.probe(tolerance=2e-4)
+probe = cases.probe(tolerance=2e-4, compiled=False)
+on_both_tiers = cases.probe(tolerance=2e-4)
 X, Y, CLASSES = normal(10, 3), normal(10, 2), np.array([0, 1, 1, 0, 1, 0, 0, 1, 1, 1])
 WORDS = integers(10, 3, high=5)
 
@@ -23,7 +24,9 @@ def small(keras, **options):
 def branching(tf):
     keras, L = tf.keras, tf.keras.layers
     x, y = keras.Input((3,)), keras.Input((3,), name="y")
-    inner = keras.Sequential([L.Dense(3, input_shape=(3,), kernel_regularizer="l2"), L.BatchNormalization()])
+    inner = keras.Sequential(
+        [L.Dense(3, "tanh", input_shape=(3,), kernel_regularizer="l2"), L.BatchNormalization()]
+    )
     shared = L.Dense(2, name="shared", activity_regularizer=keras.regularizers.l1(0.1))
     left, right = shared(inner(x)), shared(y)
     mixed = L.Dense(2, name="mixed")(tf.nn.relu(left * 2.0 + right))
@@ -111,7 +114,7 @@ def sequential_growth(tf):
     return kept, configs, described(model.weights + waiting.weights), fill_weights(model).predict_classes(X)
 
 
-@probe
+@on_both_tiers
 def fit_two_outputs(tf):
     model = branching(tf)
     metrics = {"mixed": "mae", "classes": ["accuracy", "ce"]}
@@ -143,7 +146,7 @@ def fit_two_outputs(tf):
     )
 
 
-@probe
+@on_both_tiers
 def fit_subclass(tf):
     model = subclass(tf)
     model.compile(tf.train.MomentumOptimizer(0.05, 0.9), "mae", ["mse"])
@@ -152,7 +155,7 @@ def fit_subclass(tf):
     return model.metrics_names, single(scores), described(model.weights), model.predict_on_batch(X)
 
 
-@probe
+@on_both_tiers
 def masks_and_weights_in_time(tf):
     keras, L = tf.keras, tf.keras.layers
     model = fill_weights(keras.Sequential([L.Embedding(5, 2, mask_zero=True), L.Dense(5, "softmax")]))
@@ -187,6 +190,15 @@ def added_loss_alone(tf):
 
 
 @probe
+def activity_in_time(tf):
+    L, penalty = tf.keras.layers, tf.keras.regularizers.l2(0.5)
+    steps = L.TimeDistributed(L.Dense(2, activity_regularizer=penalty), input_shape=(5, 3))
+    model = fill_weights(tf.keras.Sequential([steps]))
+    model.compile("sgd", "mse")
+    return single(model.test_on_batch(X.reshape(2, 5, 3), Y.reshape(2, 5, 2)))
+
+
+@probe
 def freezing_between_compiles(tf):
     keras, L = tf.keras, tf.keras.layers
     judge = fill_weights(keras.Sequential([L.BatchNormalization(input_shape=(2,)), L.Dense(1, "sigmoid")]))
@@ -215,7 +227,7 @@ def optimizer(name, make):
         )
         return config, [x.name for x in made.weights], model.get_weights()
 
-    cases.probe(run, name, tolerance=2e-4)
+    cases.probe(run, name, tolerance=2e-4, compiled=name in ("nesterov", "adam", "nadam"))
 
 
 optimizer("sgd", lambda o: o.SGD(lr=0.5, decay=0.5, clipvalue=0.1))

@@ -25,6 +25,7 @@ def _declared_input(layer: Any) -> Any:
 class Sequential(Model):
     """It is a functional model if its first layer states a shape, and otherwise waits for its first call."""
 
+    _is_sequential = True
     _stack: list[Any]
 
     def __init__(self, layers: Iterable[Any] | None = None, name: str | None = None) -> None:

@@ -111,7 +111,8 @@ class Configured:
 
 def descendants(base: type) -> list[type]:
     """The classes defined so far that derive from `base`."""
-    return [found for child in base.__subclasses__() for found in (child, *descendants(child))]
+    children: list[type] = base.__subclasses__()
+    return [found for child in children for found in (child, *descendants(child))]
 
 
 def _plain(value: Any) -> Any:

@@ -91,7 +91,7 @@ class Restoration:
 
     def __init__(self, root: Any, prefix: str | None) -> None:
         self._root, self._prefix = root, prefix
-        self._reader: Any = None if prefix is None else CheckpointReader(prefix)
+        self._reader: Any = prefix and CheckpointReader(prefix)
         self._restored: set[Variable] = set()
         self._nodes: Any = None
         if prefix is not None and self._reader.has_tensor(OBJECT_GRAPH_KEY):
@@ -122,7 +122,7 @@ class Restoration:
             yield from ((number, saved.checkpoint_key) for saved in node.attributes if saved.name == _VALUE)
 
     def _keys(self) -> dict[Variable, str]:
-        if self._reader is None:
+        if self._prefix is None:
             return {}
         if self._nodes is None:
             # What tf.train.Saver wrote goes by the variables' names.

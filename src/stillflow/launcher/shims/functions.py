@@ -44,7 +44,8 @@ def attribute_value(attributes: Any, name: str) -> Any:
     import numpy as np
 
     value = attributes[name]
-    if (attributes.get_id(name).dtype.metadata or {}).get("vlen") is not bytes:
+    # An empty list of names is stored without a type.
+    if np.size(value) and (attributes.get_id(name).dtype.metadata or {}).get("vlen") is not bytes:
         return value
     encoded = np.strings.encode(np.asarray(value, str), "utf-8", "surrogateescape")
     return encoded if encoded.ndim else encoded.item()

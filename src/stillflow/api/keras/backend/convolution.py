@@ -190,7 +190,7 @@ def local_conv(
     inputs, first = convert_to_tensor(inputs), _is_first(data_format)
     _, width, filters = kernel.shape.as_list()
     # The index of every element of one example, cut into the windows.
-    elements = np.arange(np.prod(inputs.shape.as_list()[1:])).reshape(inputs.shape.as_list()[1:])
+    elements: Any = np.arange(np.prod(inputs.shape.as_list()[1:])).reshape(inputs.shape.as_list()[1:])
     windows = []
     for position in itertools.product(*map(range, output_shape)):
         spans = [slice(at * step, at * step + size) for at, step, size in zip(position, strides, kernel_size)]

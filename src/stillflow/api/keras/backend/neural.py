@@ -91,8 +91,10 @@ def normalize_batch_in_training(
         return tuple(normalization.fused_batch_norm(x, gamma, beta, epsilon=epsilon))  # type: ignore[return-value]
     mean, variance = normalization.moments(x, reduction_axes)
     sizes = [1 if axis in reduction_axes else shape(x)[axis] for axis in range(len(x.shape))]
-    spread = [None if v is None else reshape(v, sizes) for v in (mean, variance, beta, gamma)]
-    return normalization.batch_normalization(x, *spread, epsilon), mean, variance  # type: ignore[call-arg]
+    center, spread, offset, scale = [
+        None if v is None else reshape(v, sizes) for v in (mean, variance, beta, gamma)
+    ]
+    return normalization.batch_normalization(x, center, spread, offset, scale, epsilon), mean, variance
 
 
 def ctc_label_dense_to_sparse(labels: Any, label_lengths: Any) -> SparseTensor:

@@ -75,7 +75,7 @@ class ModelCheckpoint(_Watcher):
     def set_model(self, model: Any) -> None:
         self.model = model
         # A subclass has no config to save.
-        self.save_weights_only |= not (model._is_graph_network or hasattr(model, "add"))
+        self.save_weights_only |= not (model._is_graph_network or model._is_sequential)
 
     def on_train_begin(self, logs: Logs = None) -> None:
         if self.load_weights_on_restart and (

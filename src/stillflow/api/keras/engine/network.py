@@ -45,6 +45,7 @@ def _output_names(layers: list[Any]) -> list[str]:
 class Network(Layer):
     _topology: Any = None
     """Set if the model is a graph of layer calls."""
+    _is_sequential = False
     _nested_inputs: Any
     _nested_outputs: Any
 

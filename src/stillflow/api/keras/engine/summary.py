@@ -14,7 +14,7 @@ _GRAPH_LAYOUT = 98, (0.33, 0.55, 0.67, 1.0)
 
 
 def _is_chain(model: Any) -> bool:
-    if not model._is_graph_network or hasattr(model, "add"):
+    if not model._is_graph_network or model._is_sequential:
         return True
     nodes = model._topology.nodes
     readers = collections.Counter(origin.node for node in nodes for origin in node.origins.values())

@@ -9,8 +9,6 @@ from stillflow.api.math.casts import cast
 from stillflow.api.train import schedules
 from stillflow.graph.convert import convert_to_tensor
 
-_settings = dataclasses.dataclass(eq=False)
-
 
 class LearningRateSchedule:
     def __call__(self, step: Any) -> Any:
@@ -24,7 +22,7 @@ class LearningRateSchedule:
         return cls(**config)
 
 
-@_settings
+@dataclasses.dataclass(eq=False)
 class _Decay(LearningRateSchedule):
     _formula: ClassVar[Any]
     initial_learning_rate: Any
@@ -37,7 +35,7 @@ class _Decay(LearningRateSchedule):
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
 
-@_settings
+@dataclasses.dataclass(eq=False)
 class _ByRate(_Decay):
     decay_steps: Any
     decay_rate: Any
@@ -53,7 +51,7 @@ class InverseTimeDecay(_ByRate):
     _formula = schedules.inverse_time_decay
 
 
-@_settings
+@dataclasses.dataclass(eq=False)
 class PolynomialDecay(_Decay):
     _formula = schedules.polynomial_decay
     decay_steps: Any
@@ -63,7 +61,7 @@ class PolynomialDecay(_Decay):
     name: str | None = None
 
 
-@_settings
+@dataclasses.dataclass(eq=False)
 class CosineDecay(_Decay):
     _formula = schedules.cosine_decay
     decay_steps: Any
@@ -71,7 +69,7 @@ class CosineDecay(_Decay):
     name: str | None = None
 
 
-@_settings
+@dataclasses.dataclass(eq=False)
 class CosineDecayRestarts(_Decay):
     _formula = schedules.cosine_decay_restarts
     first_decay_steps: Any
@@ -81,7 +79,7 @@ class CosineDecayRestarts(_Decay):
     name: str | None = None
 
 
-@_settings
+@dataclasses.dataclass(eq=False)
 class LinearCosineDecay(_Decay):
     _formula = schedules.linear_cosine_decay
     decay_steps: Any
@@ -91,7 +89,7 @@ class LinearCosineDecay(_Decay):
     name: str | None = None
 
 
-@_settings
+@dataclasses.dataclass(eq=False)
 class NoisyLinearCosineDecay(_Decay):
     _formula = schedules.noisy_linear_cosine_decay
     decay_steps: Any
@@ -103,7 +101,7 @@ class NoisyLinearCosineDecay(_Decay):
     name: str | None = None
 
 
-@_settings
+@dataclasses.dataclass(eq=False)
 class PiecewiseConstantDecay(LearningRateSchedule):
     boundaries: Any
     values: Any

@@ -41,7 +41,7 @@ class SavedNetwork(Network):
 
     def to_json(self, **kwargs: Any) -> str:
         return to_json(
-            whole.model_config(self) | {"keras_version": hdf5.KERAS_VERSION, "backend": "tensorflow"},
+            catalog.serialize(self) | {"keras_version": hdf5.KERAS_VERSION, "backend": "tensorflow"},
             **kwargs,
         )
 

@@ -25,10 +25,6 @@ def may_replace(path: Any) -> bool:
     )
 
 
-def model_config(model: Any) -> dict[str, Any]:
-    return catalog.serialize(model)
-
-
 def save_model(
     model: Any,
     filepath: Any,
@@ -39,7 +35,7 @@ def save_model(
 ) -> None:
     if save_format not in (None, "h5") or signatures is not None:
         not_supported("Saving a Keras model as a SavedModel (use HDF5, or tf.saved_model.simple_save)")
-    config = to_json(model_config(model))
+    config = to_json(catalog.serialize(model))
     if not (overwrite or may_replace(filepath)):
         return
     with hdf5.writing(filepath) as file:
@@ -138,6 +134,6 @@ def clone_model(
             else InputLayer(input_tensor=tensor)
         )
 
-    if hasattr(model, "add"):
+    if model._is_sequential:
         return type(model)([counterpart(layer) for layer in model._listed_layers()], name=model.name)
     return type(model)._rewired(model.get_config(), lambda entry: counterpart(model.get_layer(entry["name"])))

@@ -161,8 +161,7 @@ def open_source(model: Any, data: tuple[Any, ...], prepare: Prepare, reading: Re
     x, on_this_thread = data[0], reading._replace(workers=0)
     if not is_stream(x):
         if not _has_tensors(x):
-            batch = prepare(*data)
-            return Arrays(batch, reading, model._static_batch_size())
+            return Arrays(prepare(*data), reading, model._static_batch_size())
         if reading.steps is None:
             raise ValueError(
                 "When using data tensors as input to a model, you should specify the number of steps."
