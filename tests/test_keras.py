@@ -67,6 +67,14 @@ def test_bytecode_of_another_python_is_refused_and_can_be_replaced():
     np.testing.assert_allclose(model.predict(X), X * 2)
 
 
+def test_saving_warns_of_a_variable_that_becomes_a_constant(caplog):
+    x = keras.Input((3,))
+    keras.Model(x, x * 2.0).to_json()
+    assert not caplog.text
+    keras.Model(x, x * keras.backend.variable(2)).to_json()
+    assert "uses a variable outside any layer" in caplog.text
+
+
 def test_custom_objects_are_asked_for_and_then_used(tmp_path):
     class Doubling(L.Layer):
         def call(self, x):

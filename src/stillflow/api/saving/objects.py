@@ -91,10 +91,12 @@ class Restoration:
 
     def __init__(self, root: Any, prefix: str | None) -> None:
         self._root, self._prefix = root, prefix
-        self._reader: Any = prefix and CheckpointReader(prefix)
         self._restored: set[Variable] = set()
         self._nodes: Any = None
-        if prefix is not None and self._reader.has_tensor(OBJECT_GRAPH_KEY):
+        if prefix is None:
+            return
+        self._reader = CheckpointReader(prefix)
+        if self._reader.has_tensor(OBJECT_GRAPH_KEY):
             with decoding(prefix, "the object graph"):
                 self._nodes = protos.TrackableObjectGraph.FromString(
                     self._reader.get_tensor(OBJECT_GRAPH_KEY)

@@ -66,6 +66,7 @@ from stillflow.api.keras.backend.creation import (
     get_uid,
     is_keras_tensor,
     is_placeholder,
+    is_sparse,
     moving_average_update,
     one_hot,
     ones,
@@ -146,4 +147,3 @@ from stillflow.api.nn.normalization import l2_normalize
 from stillflow.api.nn.ranking import in_top_k
 from stillflow.graph.graph import get_default_graph as get_graph
 from stillflow.graph.naming import name_scope
-from stillflow.graph.sparse_tensor import is_sparse

@@ -66,8 +66,12 @@ def is_keras_tensor(x: Any) -> bool:
     return history_of(x) is not None
 
 
+def is_sparse(tensor: Any) -> bool:
+    return isinstance(tensor, SparseTensor)
+
+
 def to_dense(tensor: Any) -> Any:
-    if not isinstance(tensor, SparseTensor):
+    if not is_sparse(tensor):
         return tensor
     zero = creation.zeros([], tensor.dtype)
     return raw.SparseToDense(tensor.indices, tensor.dense_shape, tensor.values, zero)

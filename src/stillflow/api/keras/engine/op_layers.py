@@ -1,23 +1,28 @@
 """Layers that a functional model makes for itself: for bare ops, and for added losses and metrics."""
 
+import logging
 from typing import Any
 
 from google.protobuf import json_format
 
 from stillflow.api.keras.session import get_value
 from stillflow.api.layers.configured import ConfiguredLayer
-from stillflow.api.layers.connectivity import Node, comes_from_input
+from stillflow.api.layers.connectivity import Node, comes_from_input, reaches
 from stillflow.api.layers.layer import Layer, as_list
 from stillflow.base import protos
 from stillflow.base.arguments import not_supported
 from stillflow.graph import attrs as attr_values
-from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.operation import Operation
 from stillflow.graph.signatures import arg_dtypes
 
 _PREFIX = "tf_op_layer_"
 _CONTROL_FLOW = ("Switch", "Merge", "Enter", "Exit")
+
+
+def _is_variable(tensor: Any) -> bool:
+    return tensor.op.type in ("VarHandleOp", "VariableV2")
 
 
 class TensorFlowOpLayer(Layer):
@@ -59,6 +64,12 @@ class TensorFlowOpLayer(Layer):
         return outputs[0] if len(outputs) == 1 else list(outputs)
 
     def get_config(self) -> dict[str, Any]:
+        if any(is_tensor(x) and reaches(x, _is_variable) for x in self.constants.values()):
+            logging.getLogger("tensorflow").warning(
+                "The op %s uses a variable outside any layer, so a model loaded from this config has its "
+                "present value as a constant. To train on, build the model in code and call load_weights.",
+                self.node_def.name,
+            )
         return super().get_config() | {
             "name": self.name.removeprefix(_PREFIX),
             "node_def": json_format.MessageToDict(self.node_def),

@@ -98,7 +98,7 @@ class Bidirectional(TakesStates, Wrapper):
             layer.built = True
         self.built = True
 
-    def call(  # type: ignore[override]
+    def call(
         self,
         inputs: Any,
         training: Any = None,

@@ -57,7 +57,7 @@ class AbstractRNNCell(Layer):
 
     state_size: Any
 
-    def call(self, inputs: Any, states: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, states: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define call(inputs, states).")
 
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
@@ -143,7 +143,7 @@ class StackedRNNCells(Layer):
             input_shape = nest.map_structure(TensorShape([None]).concatenate, output_size_of(cell))
         self.built = True
 
-    def call(self, inputs: Any, states: Any, constants: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, states: Any, constants: Any = None, **kwargs: Any) -> Any:
         nested, fresh = nest.pack_sequence_as(self.state_size, nest.flatten(states)), []
         for cell, own in zip(self.cells, self._in_state_order(nested)):
             own = own if nest.is_sequence(own) else [own]

@@ -95,7 +95,7 @@ class SimpleRNNCell(BuiltInCell):
     ) -> None:
         self._set_up(locals())
 
-    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
         output = self.activation(*self._summed_logits(inputs, nest.flatten(states)[0], training))
         return output, [output]
 
@@ -141,7 +141,7 @@ class LSTMCell(BuiltInCell):
     def _peepholes(self) -> Sequence[Any]:
         return ()
 
-    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
         admit, forget, candidate, emit = self._summed_logits(inputs, states[0], training)
         memory, output = lstm_step(
             (admit, candidate, forget, emit),
@@ -203,7 +203,7 @@ class GRUCell(BuiltInCell):
             bias, recurrent_biases = bias[0], split(bias[1], sizes)
         return [(kernel, bias), *zip(split(recurrent, sizes, 1), recurrent_biases)]
 
-    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
         output = nest.flatten(states)[0]
         for_input, for_gates, for_candidate = self._once_a_sequence("weights", self._divided_weights)
         masks, recurrent_masks = self._step_masks(inputs, output, training)

@@ -175,7 +175,7 @@ class RNN(TakesStates, ConfiguredLayer):
             )
         return self._as_states(given)
 
-    def call(  # type: ignore[override]
+    def call(
         self,
         inputs: Any,
         mask: Any = None,
