@@ -15,7 +15,7 @@ from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.host.interpreter import Env, Interpreter, LoopStep, LoopTooLong, Runnable
 from stillflow.runtime.nodes import LoopNode, Node
 from stillflow.runtime.state import Run, State
-from stillflow.runtime.tiering import HostHistory, patience
+from stillflow.runtime.tiering import HostHistory, patience, pays_back_soon
 
 _MOST_SIGNATURES = 4096
 _MOST_COMPILED = 128
@@ -159,7 +159,9 @@ class Segment(HostSegment):
             elif self._is_ragged() and allowance > 0:
                 self._run_padded(variant, env, run)
                 return
-            elif expected > allowance:
+            elif expected > allowance or pays_back_soon(
+                variant.runs, variant.lost, self._compile_cost, len(self._compiled)
+            ):
                 self._compile(variant, env, f"run {variant.runs + 1} with these shapes, and worth it")
             elif self._try_on_host(variant, env, run):
                 if run.reads is not None:

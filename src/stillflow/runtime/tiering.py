@@ -9,6 +9,7 @@ import numpy as np
 from stillflow.runtime.state import Stored
 
 _SAMPLE = 4096
+_EXPECTED_RUNS = 300
 
 
 def patience(compiled_so_far: int, is_last_chance: bool) -> float:
@@ -18,6 +19,11 @@ def patience(compiled_so_far: int, is_last_chance: bool) -> float:
     must earn more. A read-only run that starts on the host stays there for the same input.
     """
     return min((0.08 if is_last_chance else 0.25) * 1.5**compiled_so_far, 1.5)
+
+
+def pays_back_soon(runs: int, lost: float, cost: float, compiled_so_far: int) -> bool:
+    """A step that has come twice in one shape will very likely come a few hundred times more."""
+    return runs >= 2 and lost / runs * _EXPECTED_RUNS / 1.5**compiled_so_far > cost
 
 
 def _fingerprint(values: Sequence[Any]) -> int:
