@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from stillflow.cli import model_commands
 from stillflow.launcher.processes import become_python
 
 app = typer.Typer(
@@ -65,6 +66,13 @@ def check(
     verdict = f"{errors} in the way" if errors else "nothing in the way"
     print(*found, f"Files read: {len(paths)}. Findings: {len(found)}, with {verdict}.", sep="\n")
     raise typer.Exit(1 if errors else 0)
+
+
+app.command()(model_commands.inspect)
+app.command()(model_commands.diff)
+app.command()(model_commands.freeze)
+app.command()(model_commands.convert)
+app.command()(model_commands.view)
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ import struct
 import threading
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from stillflow.base import files
@@ -60,20 +60,41 @@ def _read_record(stream: IO[bytes]) -> bytes | None:
     return record
 
 
+def _is_header(header: bytes) -> bool:
+    return header[_LENGTH.size :] == _CHECKSUM.pack(masked_crc32c(header[: _LENGTH.size]))
+
+
+def _framing(header: bytes) -> str | None:
+    if _is_header(header):
+        return ""
+    return next((name for name, magic in _MAGIC.items() if header.startswith(magic)), None)
+
+
+def compression_of(path: files.PathLike) -> str | None:
+    """The compression under which a file starts with a record; None if there is none."""
+    with files.reporting(path), files.open_file(path) as file:
+        compression = _framing(file.read(_HEADER.size))
+        file.seek(0)
+        try:
+            return compression if _is_header(inflated(file, compression or "").read(_HEADER.size)) else None
+        except zlib.error:
+            return None
+
+
 def _compression_advice(file: IO[bytes], compression: str) -> str:
     """For a file whose first record cannot be read: whether it was opened as the wrong kind."""
     file.seek(0)
-    header = file.read(_HEADER.size)
-    found = next((name for name, magic in _MAGIC.items() if header.startswith(magic)), None)
-    if header[_LENGTH.size :] == _CHECKSUM.pack(masked_crc32c(header[: _LENGTH.size])):
-        found = ""
-    if found is None:
+    if (found := _framing(file.read(_HEADER.size))) is None:
         return " It may not be a TFRecord file."
     return "" if found == compression else f" It looks as if its compression_type is {found!r}."
 
 
-def read_records(path: files.PathLike, compression: str = "") -> Iterator[bytes]:
-    with files.reporting(path), files.open_file(path) as file:
+def read_records(
+    path: files.PathLike,
+    compression: str = "",
+    opener: Callable[[files.PathLike], IO[bytes]] = files.open_file,
+) -> Iterator[bytes]:
+    with files.reporting(path), opener(path) as file:
         stream = inflated(file, compression)
         index = offset = 0
         try:

@@ -10,6 +10,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from stillflow.base import files
 from stillflow.formats.checksums import masked_crc32c
 from stillflow.formats.varints import decode_varints, encode_varints
 
@@ -21,6 +22,12 @@ _TRAILER_SIZE = 5
 _PLAIN, _SNAPPY = 0, 1
 _MOST_SNAPPY_EXPANDS = 22
 _BLOCK_SIZE = 256 * 1024
+
+
+def is_table(path: str) -> bool:
+    with files.reporting(path), files.open_file(path) as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - len(_MAGIC), 0))
+        return file.read() == _MAGIC
 
 
 def _decompress(block: bytes) -> bytes:

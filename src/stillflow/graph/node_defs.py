@@ -25,7 +25,7 @@ MERGES = ("Merge", "RefMerge")
 COLOCATED_WITH = "loc:@"
 _NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 # Up to this version a placeholder wrote an unknown shape just as it wrote a scalar's.
-_LAST_WITH_AMBIGUOUS_SHAPES = 21
+LAST_WITH_AMBIGUOUS_SHAPES = 21
 # A damaged count must not decide how much is allocated.
 _MOST_TENSORS = 1 << 17
 _MOST_PADDING = 1 << 26
@@ -179,7 +179,7 @@ def read_nodes(
             node = nodes[name] = _read_node(node_def, *signatures[op_type])
         except (TypeError, ValueError, KeyError, OverflowError) as error:
             raise ValueError(f"Node {name!r} ({op_type}): {error}") from None
-        is_old = version is not None and version <= _LAST_WITH_AMBIGUOUS_SHAPES
+        is_old = version is not None and version <= LAST_WITH_AMBIGUOUS_SHAPES
         if is_old and op_type == "Placeholder" and node.attrs["shape"] == ():
             node.attrs["shape"] = None
     return nodes

@@ -13,6 +13,7 @@ from stillflow.graph.graph import Graph
 from stillflow.graph.node_defs import CONTROL, parse_source
 
 _REF_VARIABLES = ("Variable", "VariableV2")
+VARIABLES = (*_REF_VARIABLES, "VarHandleOp")
 # These carry a variable, as their first input, into branches and loops.
 _CARRIERS = ("Identity", "Switch", "Enter", "Merge", "NextIteration", "Exit")
 _READS = {
@@ -80,6 +81,13 @@ def _rewrite_readers(graph_def: Any, variables: list[Any]) -> None:
     graph_def.node.extend(added)
 
 
+def make_constant(graph_def: Any, variables: list[Any], values: Iterable[Any]) -> None:
+    """Turns the nodes `variables` of `graph_def` into constants, in place."""
+    _rewrite_readers(graph_def, variables)
+    for node, value in zip(variables, values):
+        node.CopyFrom(_constant(node.name, np.asarray(value, dtypes.as_dtype(node.attr["dtype"].type).numpy)))
+
+
 def convert_variables_to_constants(
     sess: Any,
     input_graph_def: Any,
@@ -93,12 +101,9 @@ def convert_variables_to_constants(
     variables = [
         node
         for node in graph_def.node
-        if node.op in (*_REF_VARIABLES, "VarHandleOp")
+        if node.op in VARIABLES
         if variable_names_whitelist is None or node.name in variable_names_whitelist
         if variable_names_blacklist is None or node.name not in variable_names_blacklist
     ]
-    values = sess.run([_value_of(sess.graph, node) for node in variables])
-    _rewrite_readers(graph_def, variables)
-    for node, value in zip(variables, values):
-        node.CopyFrom(_constant(node.name, np.asarray(value, dtypes.as_dtype(node.attr["dtype"].type).numpy)))
+    make_constant(graph_def, variables, sess.run([_value_of(sess.graph, node) for node in variables]))
     return graph_def

@@ -30,26 +30,26 @@ def write_graph(graph_or_graph_def: Any, logdir: Any, name: Any, as_text: bool =
     return path
 
 
-def _all_nodes(graph_def: Any) -> Iterator[Any]:
+def all_nodes(graph_def: Any) -> Iterator[Any]:
     yield from graph_def.node
     for function in graph_def.library.function:
         yield from function.node_def
 
 
 def clear_node_devices(graph_def: Any) -> None:
-    for node in _all_nodes(graph_def):
+    for node in all_nodes(graph_def):
         node.device = ""
 
 
 def _used_op_defs(graph_def: Any, graph: Graph) -> list[Any]:
     signatures = {op.type: op.signature for op in graph.get_operations() if op.type not in graph.functions}
-    types = sorted({node.op for node in _all_nodes(graph_def)})
+    types = sorted({node.op for node in all_nodes(graph_def)})
     found = [signatures.get(op_type) or find_signature(op_type) for op_type in types]
     return [one.op_def for one in found if one is not None and not isinstance(one, GuessedSignature)]
 
 
 def _strip_default_attrs(graph_def: Any) -> None:
-    for node in _all_nodes(graph_def):
+    for node in all_nodes(graph_def):
         signature = find_signature(node.op)
         for name, default in signature.defaults.items() if signature else ():
             if name in node.attr and node.attr[name] == attr_values.encode(default):

@@ -12,6 +12,7 @@ from stillflow.formats.checkpoints.v1 import TableReader
 
 _SUFFIX = re.compile(r"\.(index|meta|data-\d+-of-\d+)$")
 _SHARD_PATTERN = re.compile(r"(.*)-\?{5}-of-\d{5}")
+_V1_SHARD = re.compile(r"(?<!\.data)-\d{5}(?=-of-\d{5}$)")
 _MOST_SHOWN = 5
 
 
@@ -34,6 +35,10 @@ def v1_files(pattern: str) -> list[str]:
         return []
 
 
+def v1_shard_patterns(stem: str) -> list[str]:
+    return sorted({prefix_of(path) for path in _beside(stem, r"-\d{5}-of-\d{5}")})
+
+
 def v2_files(prefix: str) -> list[str]:
     """The index comes first, so that a removal that is cut short leaves no checkpoint without data."""
     return _beside(prefix, r"\.index") + _beside(prefix, r"\.data-\d{5}-of-\d{5}")
@@ -47,6 +52,11 @@ def main_files(prefix: str) -> list[str]:
 def meta_graph_path(prefix: str, suffix: str = "meta") -> str:
     sharded = _SHARD_PATTERN.fullmatch(prefix)
     return f"{sharded[1] if sharded else prefix}.{suffix}"
+
+
+def prefix_of(path: str) -> str:
+    """The prefix of the checkpoint that the file `path` would be a part of."""
+    return _SUFFIX.sub("", _V1_SHARD.sub("-?????", path))
 
 
 def advice(path: str) -> str:

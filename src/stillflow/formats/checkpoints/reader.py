@@ -20,6 +20,11 @@ class Stored(NamedTuple):
     shape: tuple[int, ...]
     parts: list[Slice]
 
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes."""
+        return math.prod(self.shape) * self.dtype.numpy.itemsize
+
     @classmethod
     def from_protos(cls, dtype: int, shape: Any, slices: Any) -> "Stored":
         sizes = tuple(dim.size for dim in shape.dim)
