@@ -8,7 +8,7 @@ import tempfile
 def folder_probe(cases):
     """A decorator like `cases.probe`, for `function(tf, folder)`."""
 
-    def add(probe, name=None):
+    def add(probe, name=None, compiled=False):
         def run(tf):
             with tempfile.TemporaryDirectory() as folder:
                 try:
@@ -16,7 +16,7 @@ def folder_probe(cases):
                 finally:
                     tf.summary.FileWriterCache.clear()
 
-        return cases.probe(run, name or probe.__name__, tolerance=1e-4)
+        return cases.probe(run, name or probe.__name__, tolerance=1e-4, compiled=compiled)
 
     return add
 

@@ -13,6 +13,7 @@ SCORES = [
 RANKED = [(integers(6, 3, low=-1, high=6, dtype="int64", seed=s), normal(6, 5, seed=s)) for s in (0, 1)]
 ONE_LABEL = [(labels[:, 0].clip(0, 4), scores) for labels, scores in RANKED]
 WEIGHTS = np.float32([1, 0, 2, 0.5, 1, 3])
+COMPILED = ("accuracy", "mean_iou", "f1_score", "average_precision_at_k")
 
 
 def observe(tf, build, batches, weights):
@@ -36,7 +37,7 @@ def check(name, batches, *arguments, swapped=False, weights=WEIGHTS, variables=T
         kept = [(v.name, v.dtype.name, v.shape.as_list()) for v in tf.get_collection("metric_variables")]
         return seen, kept if variables else None
 
-    cases.probe(probe, "_".join(map(str, [name, *options.values()])))
+    cases.probe(probe, "_".join(map(str, [name, *options.values()])), compiled=name in COMPILED)
 
 
 for name in ["mean_absolute_error", "mean_squared_error", "root_mean_squared_error"]:

@@ -67,7 +67,7 @@ def _input_fn(x: Any, y: Any, *options: Any) -> Callable[[], Any]:
         if not isinstance(x, (dict, np.ndarray)):
             raise TypeError(f"x must be a dict or array; got {type(x).__name__}")
         parts = {"x": x} if y is None else {"x": x, "y": y}
-        named = {}
+        named: dict[Any, Any] = {}
         for side, part in parts.items():
             if not len(part):
                 raise ValueError(f"{side} cannot be empty")

@@ -10,7 +10,7 @@ from stillflow.base import dtypes
 from stillflow.graph.composite import Composite
 from stillflow.graph.tensor import Tensor
 
-_FIELDS = ("features", "receiver_tensors", "receiver_tensors_alternatives")
+_Receiver = collections.namedtuple("_Receiver", "features receiver_tensors receiver_tensors_alternatives")
 
 
 def _named(what: str, tensors: Any, default_key: str) -> dict[Any, Any]:
@@ -31,13 +31,13 @@ def _receivers(tensors: Any, alternatives: Any) -> tuple[Any, Any]:
     return _named("receiver_tensor", tensors, "input"), alternatives
 
 
-class ServingInputReceiver(collections.namedtuple("ServingInputReceiver", _FIELDS)):  # type: ignore[misc]
+class ServingInputReceiver(_Receiver):
     def __new__(cls, features: Any, receiver_tensors: Any, receiver_tensors_alternatives: Any = None) -> Self:
         receivers = _receivers(receiver_tensors, receiver_tensors_alternatives)
         return super().__new__(cls, _named("feature", features, "feature"), *receivers)
 
 
-class TensorServingInputReceiver(collections.namedtuple("TensorServingInputReceiver", _FIELDS)):  # type: ignore[misc]
+class TensorServingInputReceiver(_Receiver):
     """For a model function whose features are one tensor and not a dict."""
 
     def __new__(cls, features: Any, receiver_tensors: Any, receiver_tensors_alternatives: Any = None) -> Self:

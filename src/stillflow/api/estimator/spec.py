@@ -82,13 +82,14 @@ def _with_default_output(outputs: Any) -> dict[str, ExportOutput]:
     return dict(zip([DEFAULT_SERVING_SIGNATURE_DEF_KEY], outputs.values())) | outputs
 
 
-_FIELDS = (
+_Fields = collections.namedtuple(
+    "_Fields",
     "mode predictions loss train_op eval_metric_ops export_outputs training_chief_hooks training_hooks "
-    "scaffold evaluation_hooks prediction_hooks"
+    "scaffold evaluation_hooks prediction_hooks",
 )
 
 
-class EstimatorSpec(collections.namedtuple("EstimatorSpec", _FIELDS)):  # type: ignore[misc]
+class EstimatorSpec(_Fields):
     def __new__(
         cls,
         mode: str,
@@ -125,8 +126,8 @@ class EstimatorSpec(collections.namedtuple("EstimatorSpec", _FIELDS)):  # type: 
         metrics = _metric_pairs({} if eval_metric_ops is None else eval_metric_ops)
         training = map(checked_hooks, (training_chief_hooks, training_hooks))
         others = map(checked_hooks, (evaluation_hooks, prediction_hooks))
-        return super().__new__(
-            cls, mode, predictions, loss, train_op, metrics, export_outputs, *training, scaffold, *others
+        return cls._make(
+            (mode, predictions, loss, train_op, metrics, export_outputs, *training, scaffold, *others)
         )
 
     def _replace(self, **changes: Any) -> Self:

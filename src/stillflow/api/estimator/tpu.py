@@ -90,7 +90,7 @@ class TPUEstimatorSpec(
         "TPUEstimatorSpec",
         "mode predictions loss train_op eval_metrics export_outputs scaffold_fn host_call training_hooks "
         "evaluation_hooks prediction_hooks",
-        defaults=(None,) * 10,
+        defaults=(None, None, None, None, None, None, None, None, None, None),
     )
 ):
     def as_estimator_spec(self) -> EstimatorSpec:

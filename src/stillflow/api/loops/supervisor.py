@@ -100,7 +100,7 @@ class Supervisor:
         self.save_model_secs = save_model_secs if is_chief else None
         if summary_writer is USE_DEFAULT:
             summary_writer = FileWriter(self._logdir) if self._logdir else None
-        self.summary_writer = summary_writer if is_chief else None
+        self.summary_writer: Any = summary_writer if is_chief else None
         self.session_manager = session_manager or SessionManager(
             local_init_op,
             self.ready_op,

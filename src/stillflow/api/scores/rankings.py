@@ -29,7 +29,7 @@ class _Sets(NamedTuple):
         same = raw.Equal(classes[..., :, None], self.classes[..., None, :])
         return reduce_any(same & self.present[..., None, :], -1)
 
-    def count(self, condition: Any = True) -> Tensor:
+    def size(self, condition: Any = True) -> Tensor:
         return reduce_sum(to_double(self.present & condition), -1)
 
 
@@ -68,11 +68,11 @@ def _share_found(
     with name_scope(name, _named(kind, k, class_id), (ranked, labels, weights)):
         predicted = _sets(to_int64(ranked), class_id=class_id)
         true = _sets(*_label_rows(labels, predicted.classes), class_id)
-        found = predicted.count(true.holds(predicted.classes))
+        found = predicted.size(true.holds(predicted.classes))
         miss, wanted = ("false_positive", predicted) if kind == "precision" else ("false_negative", true)
         sums = [
             _total(_named("true_positive", k, class_id), found, weights),
-            _total(_named(miss, k, class_id), wanted.count() - found, weights),
+            _total(_named(miss, k, class_id), wanted.size() - found, weights),
         ]
         return derived(lambda hits, misses: hits / (hits + misses), sums, "update")
 
@@ -172,7 +172,7 @@ def average_precision_at_top_k(
             classes = where(classes < to_int64(num_classes), classes, -ones_like(classes))
         true = _sets(classes, present)
         # Dense labels are padded with negative classes.
-        relevant = reduce_sum(to_double(classes >= 0), -1) if present is True else true.count()
+        relevant = reduce_sum(to_double(classes >= 0), -1) if present is True else true.size()
         hits = to_double(true.holds(ranked))
         precisions = cumsum(hits, -1) / cumsum(ones_like(hits), -1)
         averages = reduce_sum(precisions * hits, -1) / minimum(
