@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stillflow.base import shapes
+from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import ShapeQuery, output_shapes
 from stillflow.runtime.nodes import KernelNode, LoopNode, MergeNode, Node, Slots, every_node
 
@@ -69,4 +70,10 @@ def _host_cost(nodes: Sequence[Node], known: dict[int, Any], slots: Slots) -> fl
 
 def gain_per_run(nodes: Sequence[Node], input_shapes: Mapping[int, Any], slots: Slots) -> float:
     """About how much time compiled code would save each run."""
+    working = [node for node in nodes if type(node) is not Node and node.op.type not in _FREE]
+    match working:
+        case [KernelNode(variables=[]) as only] if (
+            only.rule.flops is None and only.rule.effect is Effect.PURE
+        ):
+            return 0  # one pass over memory, with nothing to fuse it with
     return _host_cost(nodes, dict(input_shapes), slots) - _COMPILED_CALL
