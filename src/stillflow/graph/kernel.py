@@ -123,8 +123,8 @@ class ExternalKernel(Kernel, Protocol):
     ) -> Callee:
         """The library function that an attribute names, with its last arguments bound.
 
-        `captured` are inputs of this op; variables among them are read at each call. Its plan, and so the state
-        of its random ops, is kept in `plans`, or else by the session.
+        `captured` are inputs of this op; variables among them are read at each call. Its plan, and so
+        the state of its random ops, is kept in `plans`, or else by the session.
         """
 
 

@@ -40,7 +40,8 @@ class ElementFunction:
             TensorSpec((), dtype)
         ):
             raise ValueError(
-                f"The function passed to {self._caller}() must return a scalar {dtype.name} tensor, not {self.structure}."
+                f"The function passed to {self._caller}() must return a scalar {dtype.name} tensor, "
+                f"not {self.structure}."
             )
         return self
 

@@ -56,7 +56,8 @@ def _converted(value: Any, dtype: dtypes.DType, shape: shapes.Shape) -> np.ndarr
         ) from None
     if not shapes.compatible(array.shape, shape):
         raise ValueError(
-            f"`generator` yielded an element of shape {array.shape} where an element of shape {shape} was expected."
+            f"`generator` yielded an element of shape {array.shape} "
+            f"where an element of shape {shape} was expected."
         )
     return array
 

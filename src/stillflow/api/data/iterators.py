@@ -65,8 +65,8 @@ class Iterator(Structured):
         for mine, theirs in zip(nest.flatten(self.element_spec), nest.flatten(dataset.element_spec)):
             if not mine.is_compatible_with(theirs):
                 raise TypeError(
-                    f"Expected output types and shapes compatible with {self.element_spec}, but got a dataset "
-                    f"with {dataset.element_spec}."
+                    f"Expected output types and shapes compatible with {self.element_spec}, "
+                    f"but got a dataset with {dataset.element_spec}."
                 )
         with name_scope(name, "make_initializer") as scope:
             return raw.MakeIterator(dataset._variant_tensor, self._iterator_resource, name=scope)
@@ -100,8 +100,8 @@ def _check_graph(dataset: "Dataset") -> None:
     graph = get_default_graph()
     if not graph.building_function and dataset._variant_tensor.graph is not graph:
         raise ValueError(
-            "The graph of the iterator is different from the graph of its dataset. With an Estimator, build the "
-            f"dataset inside input_fn.\n{dataset._variant_tensor.op.describe()}"
+            "The graph of the iterator is different from the graph of its dataset. With an Estimator, "
+            f"build the dataset inside input_fn.\n{dataset._variant_tensor.op.describe()}"
         )
 
 

@@ -107,7 +107,8 @@ def _padded_component(elements: Sequence[Element], component: int, shape: Shape,
     sizes = [most if size is None else size for size, most in zip(shape, largest)]
     batch = np.full([len(column), *sizes], filler, column[0].dtype)
     for row, value in enumerate(column):
-        batch[row, ...][*map(slice, value.shape), ...] = value
+        corner: Any = (row, *map(slice, value.shape), ...)
+        batch[corner] = value
     return batch
 
 
