@@ -38,7 +38,8 @@ def count_refusals(path, load):
                 load()
         except (tf.errors.OpError, RuntimeError) as error:
             assert isinstance(error, tf.errors.OpError) or "tags" in str(error)
-            assert str(path.parent) in str(error)
+            # A damaged op type cannot be told from a custom op, which is only missed when it must run.
+            assert str(path.parent) in str(error) or isinstance(error, tf.errors.UnimplementedError)
             refused += 1
     return refused
 

@@ -93,7 +93,7 @@ def test_files_of_no_known_kind_are_explained(tmp_path):
 def test_a_graph_is_known_by_its_content_and_never_run(tmp_path, graph, name):
     tf.write_file(str(tmp_path / "ran"), "yes")
     graph_def = graph.as_graph_def()
-    graph_def.node.add(name="[bold]a[/red]\x1b[2J", op="RoiPool")
+    graph_def.node.add(name="[bold]a[/red]\x1b[2J", op="RoiPool", input=["WriteFile/contents"])
     tf.train.write_graph(graph_def, str(tmp_path), name, as_text=name.endswith("txt"))
     before = contents(tmp_path)
     shown = invoke("inspect", tmp_path / name).stdout
@@ -132,7 +132,8 @@ def test_records_give_their_count_and_schema(tmp_path, compression):
 
 
 def test_the_first_damaged_record_is_named(tmp_path):
-    write_examples(path := tmp_path / "a.tfrecord", [{"n": [i]} for i in range(5)])
+    path = tmp_path / "a.tfrecord"
+    write_examples(path, [{"n": [i]} for i in range(5)])
     path.write_bytes(path.read_bytes()[:-5])
     found = report("inspect", path, status=1)
     assert found["records"] == 4 and "Corrupted record 4" in found["damage"][0]["problem"]
@@ -140,7 +141,8 @@ def test_the_first_damaged_record_is_named(tmp_path):
 
 def test_a_preview_draws_encoded_and_raw_images(tmp_path):
     red = np.tile(np.uint8([255, 0, 0]), (10, 12, 1))
-    Image.fromarray(red).save(encoded := io.BytesIO(), "PNG")
+    encoded = io.BytesIO()
+    Image.fromarray(red).save(encoded, "PNG")
     rows = [
         {"image": encoded.getvalue(), "label": [7]},
         {"image": red.tobytes(), "height": [10], "width": [12]},
@@ -148,7 +150,8 @@ def test_a_preview_draws_encoded_and_raw_images(tmp_path):
         {"image": np.linspace(0, 1, 100, dtype="float32").tobytes()},
         {"image": b"\xff\xd8\xff broken"},
     ]
-    write_examples(path := tmp_path / "a.tfrecord", rows)
+    path = tmp_path / "a.tfrecord"
+    write_examples(path, rows)
     found = report("inspect", path, "--preview", tmp_path / "out.png")
     assert [(row["read_as"], row["label"]) for row in found["images"]] == [
         ("PNG 10x12", 7),
@@ -162,7 +165,8 @@ def test_a_preview_draws_encoded_and_raw_images(tmp_path):
 
 
 def test_raw_pixels_of_an_unstated_shape_need_it_given(tmp_path):
-    write_examples(path := tmp_path / "a.tfrecord", [{"image": bytes(range(70))}])
+    path = tmp_path / "a.tfrecord"
+    write_examples(path, [{"image": bytes(range(70))}])
     command = ["inspect", path, "--preview", tmp_path / "out.png"]
     assert "--image-shape" in refusal(*command)
     assert report(*command, "--image-shape", "7x10")["images"][0]["read_as"] == "uint8 7x10x1"
@@ -184,7 +188,8 @@ def test_the_commands_cost_nothing_until_one_runs(tmp_path):
 
 def test_view_serves_the_graph_on_loopback_and_cleans_up(tmp_path):
     save_classifier(tmp_path / "m")
-    (scratch := tmp_path / "scratch").mkdir()
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
     command = [*STILLFLOW, "view", str(tmp_path / "m.meta"), "--no-browser", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment(TMPDIR=str(scratch))) as process:
         try:

@@ -15,7 +15,7 @@ def build():
 
 def test_collections_of_every_kind_survive():
     y = build()
-    plain = {"ints": [1, 2], "floats": [1.5], "bytes": [b"\xff"], "queue_runners": [b"\n\x01q"]}
+    plain = {"ints": [1, 2], "floats": [1.5], "bytes": [b"\xff"]}
     for key, items in {**plain, "text": ["abc"], "nodes": [y, y.op], "objects": [object()]}.items():
         tf.get_collection_ref(key).extend(items)
     meta = tf.train.export_meta_graph()

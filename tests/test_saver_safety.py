@@ -56,7 +56,7 @@ def test_every_moment_of_a_save_leaves_a_whole_checkpoint(sharded, steps, has_li
     with monkeypatch.context() as patch:
         patch.setattr("stillflow.base.file_systems.LocalFiles.replace", then_copy_folder(os.replace))
         patch.setattr("stillflow.base.file_systems.LocalFiles.remove", then_copy_folder(os.remove))
-        patch.setattr(os, "link", os.link if has_links else refuse)
+        patch.setattr(os, "link", then_copy_folder(os.link) if has_links else refuse)
         saver.save(model.sess, folder / "m", steps[1])
     seen = []
     for moment in moments:

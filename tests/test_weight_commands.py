@@ -205,8 +205,20 @@ def test_nothing_is_unpickled(tmp_path):
 
 @pytest.mark.parametrize("name", ["w.npz", "w.safetensors"])
 def test_damaged_archives_get_a_message(tmp_path, name):
-    invoke("convert", checkpoint_samples.FOLDER / "v2", "-o", path := tmp_path / name, "--exclude", "strings")
+    path = tmp_path / name
+    invoke("convert", checkpoint_samples.FOLDER / "v2", "-o", path, "--exclude", "strings")
     whole = path.read_bytes()
     for size in range(0, len(whole), len(whole) // 10):
         path.write_bytes(whole[:size])
         assert name in refusal("inspect", path)
+
+
+def test_a_frozen_saved_model_reads_its_own_assets(tmp_path):
+    (tmp_path / "words.txt").write_text("exported")
+    path = tf.constant(str(tmp_path / "words.txt"))
+    tf.add_to_collection(tf.GraphKeys.ASSET_FILEPATHS, path)
+    with tf.Session() as sess:
+        tf.saved_model.simple_save(sess, str(tmp_path / "export"), {"path": path}, {"y": tf.read_file(path, "y")})
+    (tmp_path / "words.txt").unlink()
+    invoke("freeze", tmp_path / "export", "--outputs", "y", "-o", tmp_path / "m.pb")
+    assert run_frozen(tmp_path / "m.pb", "y:0", {}) == b"exported"

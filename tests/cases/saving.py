@@ -78,8 +78,9 @@ def protos_and_scopes(tf):
     with tf.name_scope("outer"):
         saver = tf.train.Saver([tf.Variable(1.0)])
     inner = saver.to_proto("outer")
+    name = inner.restore_op_name
     again = tf.train.Saver.from_proto(inner, import_scope="outer")
-    return inner.restore_op_name, again.saver_def.save_tensor_name, [saver.to_proto("other")]
+    return name, again.saver_def.save_tensor_name, [saver.to_proto("other")]
 
 
 @in_new_folder

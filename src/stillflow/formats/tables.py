@@ -5,6 +5,7 @@ with the places of those two. Reading raises ValueError for any damage.
 """
 
 import bisect
+import itertools
 import os
 import struct
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,8 @@ _FOOTER_SIZE = 48
 _TRAILER_SIZE = 5
 _PLAIN, _SNAPPY = 0, 1
 _MOST_SNAPPY_EXPANDS = 22
+# Keys share their starts, which writers stop doing at every 16th key.
+_MOST_KEYS_EXPAND = 64
 _BLOCK_SIZE = 256 * 1024
 
 
@@ -47,12 +50,14 @@ def _entries(block: bytes) -> Iterator[Entry]:
     end = len(block) - 4 * (restarts + 1)
     if end < 0:
         raise ValueError("a block is too short for its contents")
-    key, position = b"", 0
+    key, position, room = b"", 0, _MOST_KEYS_EXPAND * len(block)
     while position < end:
         (shared, unshared, size), start = decode_varints(block, position, 3)
         position = start + unshared + size
         if shared > len(key) or position > end:
             raise ValueError("an entry runs past its block")
+        if (room := room - shared) < 0:
+            raise ValueError("the keys of a block claim more data than it can hold")
         key = key[:shared] + block[start : start + unshared]
         yield key, block[start + unshared : position]
 
@@ -75,6 +80,8 @@ class Table:
         index = list(_entries(self._block(*places[2:])))
         self._last_keys = [key for key, _ in index]
         self._places = [decode_varints(place, 0, 2)[0] for _, place in index]
+        if any(offset + size > after for (offset, size), (after, _) in itertools.pairwise(self._places)):
+            raise ValueError("its blocks overlap")
 
     def _block(self, offset: int, size: int) -> bytes:
         if offset + size + _TRAILER_SIZE > self._size:

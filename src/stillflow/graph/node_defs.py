@@ -139,6 +139,7 @@ def _check_complete(signature: Signature, attrs: dict[str, Any]) -> None:
     for arg in signature.inputs + signature.outputs:
         if arg.number_attr and not 0 <= attrs[arg.number_attr] <= _MOST_TENSORS:
             raise ValueError(f"{attrs[arg.number_attr]} is not a possible value of attr {arg.number_attr!r}")
+    signature.output_dtypes(attrs)  # a signature that came with the file may itself be damaged
     if signature.name == "Const" and dtypes.as_dtype(attrs["value"].dtype) is not attrs["dtype"]:
         raise ValueError(f"its value is not of its type, {attrs['dtype'].name}")
 

@@ -65,7 +65,7 @@ def get_meta_graph_def(saved_model_dir: Any, tag_set: str) -> Any:
     return _tagged(saved_model_dir, filter(None, tag_set.split(",")))
 
 
-def _asset_files(meta: Any) -> list[Any]:
+def asset_files(meta: Any) -> list[Any]:
     if meta.asset_file_def or constants.ASSETS_KEY not in meta.collection_def:
         return list(meta.asset_file_def)
     packed = meta.collection_def[constants.ASSETS_KEY].any_list.value
@@ -89,10 +89,19 @@ def _initialization(graph: Graph, meta: Any, export_dir: Any, scope: str) -> tup
         return graph.as_graph_element(prefixed(name, scope or None))
 
     try:
-        feeds = {find(a.tensor_info.name): assets_path(export_dir, a.filename) for a in _asset_files(meta)}
+        feeds = {find(a.tensor_info.name): assets_path(export_dir, a.filename) for a in asset_files(meta)}
         return list(map(find, _init_op_names(meta))), feeds
     except (DecodeError, KeyError) as error:
         raise ValueError(f"Its assets or its main op do not fit the graph: {error}") from None
+
+
+def _check_saver(graph: Graph, saver: Any) -> None:
+    try:
+        if saver is not None:
+            graph.as_graph_element(saver.saver_def.restore_op_name)
+            graph.as_graph_element(saver.saver_def.filename_tensor_name, allow_operation=False)
+    except KeyError as error:
+        raise ValueError(f"Its saver does not fit the graph: {error}") from None
 
 
 def load(
@@ -103,6 +112,7 @@ def load(
     with sess.graph.as_default(), naming_file(_model_path(export_dir)):
         scope = import_into_scope(meta, import_scope=import_scope, **saver_kwargs)
         saver = saver_of(meta, scope)
+        _check_saver(sess.graph, saver)
         init_ops, feeds = _initialization(sess.graph, meta, export_dir, scope)
     if saver is not None:
         saver.restore(sess, variables_path(export_dir))

@@ -4,6 +4,7 @@ It reads what is wanted from the graph's nodes, so it serves imported savers as 
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 from stillflow.base import shapes
 from stillflow.formats.checkpoints.comparison import Request, check_requests

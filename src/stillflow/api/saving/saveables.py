@@ -49,8 +49,11 @@ def _reshaped(tensors: Sequence[Tensor], shapes: Sequence[Any] | None) -> Tensor
 
 
 class ReferenceVariableSaveable(SaveableObject):
-    def __init__(self, var: Tensor, slice_spec: str, name: str) -> None:
-        super().__init__(var, [SaveSpec(var, slice_spec, name)], name)
+    def __init__(self, var: Any, slice_spec: str, name: str) -> None:
+        """`var` is a ref variable or its tensor. As in 1.15, a slice is saved from its `read` node."""
+        ref = var._ref() if isinstance(var, Variable) else var
+        saved = var.value() if slice_spec and var is not ref else ref
+        super().__init__(ref, [SaveSpec(saved, slice_spec, name)], name)
 
     def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Sequence[Any] | None) -> Tensor:
         value = _reshaped(restored_tensors, restored_shapes)
@@ -123,7 +126,7 @@ def as_saveable(value: Any, slice_spec: str, name: str) -> SaveableObject:
         raise TypeError(f"`var_list` must map names to variables. Not a variable: {value}")
     if not value.dtype.is_ref:
         return ResourceVariableSaveable(value, slice_spec, name)
-    return ReferenceVariableSaveable(value._ref() if isinstance(value, Variable) else value, slice_spec, name)
+    return ReferenceVariableSaveable(value, slice_spec, name)
 
 
 def saveable_objects_for_op(op: Any, name: str) -> list[SaveableObject]:

@@ -8,7 +8,9 @@ from typing import Any
 from stillflow.api.graphs.freezing import VARIABLES, make_constant
 from stillflow.api.graphs.meta_graph import clear_node_devices
 from stillflow.api.graphs.pruning import extract_sub_graph
+from stillflow.api.saved_model.loader import asset_files, assets_path
 from stillflow.base import files, protos
+from stillflow.base.arrays import string_array
 from stillflow.cli.models.endpoints import likely_inputs, likely_outputs
 from stillflow.cli.models.graph_files import read_meta_graph
 from stillflow.cli.models.graph_report import describe_signatures
@@ -17,6 +19,7 @@ from stillflow.cli.models.output import Refusal, Report
 from stillflow.cli.models.stored_variables import stored_values
 from stillflow.cli.models.weights import open_weights
 from stillflow.formats.messages import naming_file, write_message
+from stillflow.graph import attrs as attr_values
 from stillflow.graph.functions import read_library
 from stillflow.graph.graph import Graph
 from stillflow.graph.node_defs import CONTROL, check_types, in_build_order, parse_source, read_nodes
@@ -69,6 +72,16 @@ def _table_initializers(meta: Any, needed: Any) -> list[str]:
     ]
 
 
+def _point_at_assets(graph_def: Any, meta: Any, export_dir: str) -> list[str]:
+    """A SavedModel's graph names its vocabularies by where they lay before it was exported."""
+    folder = export_dir if files.is_absolute(export_dir) else os.path.abspath(export_dir)
+    paths = {a.tensor_info.name.partition(":")[0]: assets_path(folder, a.filename) for a in asset_files(meta)}
+    nodes = [node for node in graph_def.node if node.name in paths and node.op == "Const"]
+    for node in nodes:
+        node.attr["value"].CopyFrom(attr_values.encode(string_array(paths[node.name])))
+    return sorted({paths[node.name] for node in nodes})
+
+
 def _drop_write(node: Any) -> None:
     op_type = _WRITES[node.op]
     if op_type == "NoOp":
@@ -116,6 +129,8 @@ def freeze(
     initializers = _table_initializers(meta, extract_sub_graph(meta.graph_def, names))
     frozen = extract_sub_graph(meta.graph_def, names + initializers)
     clear_node_devices(frozen)
+    is_exported = graph_model.kind is Kind.SAVED_MODEL
+    assets = _point_at_assets(frozen, meta, graph_model.path) if is_exported else []
     dropped = _without_writes(frozen, drop_updates)
     if variables := [node for node in frozen.node if node.op in VARIABLES]:
         with open_weights(model) as reader:
@@ -138,6 +153,7 @@ def freeze(
         "variables_frozen": len(variables),
         "updates_dropped": dropped,
         "run_first": initializers,
+        "files_needed": assets,
         "outputs": names,
         "inputs": likely_inputs(frozen),
     }

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import typer
+from google.protobuf.message import DecodeError
 from rich import box
 from rich.console import Console
 from rich.progress import Progress
@@ -101,7 +102,7 @@ def explaining(as_json: bool) -> Iterator[None]:
     """Turns what bad files and arguments raise into a message, and the exit status 2."""
     try:
         yield
-    except (Refusal, OpError, OSError, ValueError, MemoryError) as error:
+    except (Refusal, OpError, OSError, ValueError, DecodeError, MemoryError) as error:
         details = error.details if isinstance(error, Refusal) else {}
         show({"error": str(error), **details} if as_json else details, as_json)
         print("Error:", "\n".join(map(_printable, str(error).splitlines())), file=sys.stderr)

@@ -1,6 +1,7 @@
 """The files of a V2 checkpoint: an index table of BundleEntryProto, and shards of raw tensor bytes."""
 
 import io
+import itertools
 import struct
 from typing import Any
 
@@ -12,6 +13,7 @@ from stillflow.formats.tables import Table
 from stillflow.formats.varints import decode_varints, encode_varints
 
 VERSION = 1
+_MOST_SHARDS = 99_999
 
 
 def index_path(prefix: str) -> str:
@@ -28,7 +30,14 @@ def decode_index(content: bytes) -> tuple[Any, dict[bytes, Any]]:
     if b"" not in rows:
         raise ValueError("it has no header")
     header = protos.BundleHeaderProto.FromString(rows.pop(b""))
-    return header, {key: protos.BundleEntryProto.FromString(row) for key, row in rows.items()}
+    if not 0 <= header.num_shards <= _MOST_SHARDS:
+        raise ValueError(f"it claims {header.num_shards} shards")
+    entries = {key: protos.BundleEntryProto.FromString(row) for key, row in rows.items()}
+    # Tensors that shared their bytes could fill any amount of memory from a small file.
+    places = sorted((entry.shard_id, entry.offset, entry.size) for entry in entries.values() if entry.size)
+    if any((shard, start + size) > after[:2] for (shard, start, size), after in itertools.pairwise(places)):
+        raise ValueError("its tensors overlap")
+    return header, entries
 
 
 def _lengths_checksum(lengths: list[int]) -> int:

@@ -1,7 +1,6 @@
 """What the readers of both checkpoint formats share: listing tensors, and joining their slices."""
 
 import contextlib
-import itertools
 import math
 from typing import IO, Any, NamedTuple, Self
 
@@ -11,6 +10,7 @@ from stillflow.base import files
 from stillflow.base.dtypes import DType
 from stillflow.base.errors import DataLossError, InvalidArgumentError, NotFoundError, UnimplementedError
 from stillflow.formats.checkpoints.slices import Slice
+from stillflow.formats.damage import decoding
 
 
 class Stored(NamedTuple):
@@ -76,16 +76,24 @@ class Reader:
     def _join(self, name: str, wanted: Slice) -> np.ndarray:
         stored = self.tensors[name]
         overlaps = [(part, common) for part in stored.parts if (common := part.overlap(wanted))]
-        if any(a.overlap(b) for (_, a), (_, b) in itertools.combinations(overlaps, 2)):
-            raise DataLossError.of(f"The slices of tensor {name} in {self.path} overlap")
-        if sum(math.prod(common.shape) for _, common in overlaps) != math.prod(wanted.shape):
+        spare = sum(math.prod(common.shape) for _, common in overlaps) - math.prod(wanted.shape)
+        if spare > 0 or len(set(stored.parts)) < len(stored.parts):
+            raise self._overlapping(name)
+        if spare < 0:
             raise InvalidArgumentError.of(
                 f"{self.path} does not have sufficient slices for partitioned tensor {name} to restore in "
                 f"slice_spec: {wanted}"
             )
         # Reading comes first, so that the result is only allocated once the files prove to hold it.
         values = [self._read_part(name, part, may_map=True) for part, _ in overlaps]
-        joined = np.empty(wanted.shape, stored.dtype.numpy)
+        with decoding(self.path, f"tensor {name!r}"):
+            joined, is_filled = np.empty(wanted.shape, stored.dtype.numpy), np.zeros(wanted.shape, bool)
         for part, common in reversed(overlaps):
             joined[common.within(wanted)] = values.pop()[common.within(part)]
+            is_filled[common.within(wanted)] = True
+        if not is_filled.all():
+            raise self._overlapping(name)
         return joined
+
+    def _overlapping(self, name: str) -> Exception:
+        return DataLossError.of(f"The slices of tensor {name} in {self.path} overlap")
