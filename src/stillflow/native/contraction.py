@@ -12,7 +12,7 @@ from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Tile
 
 _THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 # Waking a thread costs about as much as this many vector multiplications.
-_WORTH_SHARING = 100_000
+_WORTH_SHARING = 30_000
 _TASKS_PER_THREAD = 4
 # Below this, packing the right operand again for each task would show.
 _FEWEST_ROWS = 96

@@ -14,6 +14,7 @@ from stillflow.base.provenance import MOST_SOURCES, Sources
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.runtime import exit_gate, waiting
+from stillflow.runtime.heap import tuned_heap
 from stillflow.runtime.settings import Settings
 
 T = TypeVar("T")
@@ -42,6 +43,7 @@ class Stored:
 
 class State:
     def __init__(self) -> None:
+        tuned_heap()
         self.settings = Settings.from_environment()
         self.closed = False
         self.layout = 0

@@ -12,9 +12,9 @@ from stillflow.graph.registry import Effect
 from stillflow.runtime import handles
 from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.compiled import xla
-from stillflow.runtime.compiled.scratch import reusing_scratch
 from stillflow.runtime.compiled.trace import TracedKernel
 from stillflow.runtime.compiled.tracer import Tracer
+from stillflow.runtime.heap import reusing_scratch
 from stillflow.runtime.host.interpreter import Env
 from stillflow.runtime.nodes import Node, outside_inputs
 from stillflow.runtime.state import State

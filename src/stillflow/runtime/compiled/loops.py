@@ -10,6 +10,7 @@ import numpy as np
 
 from stillflow.graph.kernel import Array, NotCompilable
 from stillflow.graph.registry import Effect
+from stillflow.runtime.compiled.hoisting import Hoisted
 from stillflow.runtime.compiled.trace import Cell, OpenLoop, TracedKernel, earlier_like
 from stillflow.runtime.compiled.trip_count import Trips, count_trips
 from stillflow.runtime.nodes import LoopNode
@@ -19,9 +20,10 @@ if TYPE_CHECKING:
 
 
 class _Loop:
-    def __init__(self, tracer: "Tracer", node: LoopNode, bound: int | None) -> None:
+    def __init__(self, tracer: "Tracer", hoisted: Hoisted, bound: int | None) -> None:
         self.tracer = tracer
-        self.node = node
+        self.hoisted = hoisted
+        self.node = node = hoisted.loop
         self.bound = bound
         self.began = next(tracer.trace.clock)
         self.inputs = frozenset(id(tracer.env[slot]) for slot in node.inputs)
@@ -45,6 +47,10 @@ class _Loop:
         finally:
             trace.loops.pop()
 
+    def run_body(self) -> None:
+        self.tracer.run(self.node.body)
+        self.hoisted.keep_factors()
+
     def goes_on(self, carry: Any) -> Array:
         with self.iteration(*carry[:2]):
             predicate = self.tracer.env[self.node.predicate]
@@ -54,7 +60,7 @@ class _Loop:
 
     def step(self, carry: Any) -> Any:
         with self.iteration(*carry[:2]):
-            self.tracer.run(self.node.body)
+            self.run_body()
             following = [self.tracer.env[entry.following] for entry in self.node.carried]
             if any(new is None or new.shape != old.shape for new, old in zip(following, carry[0])):
                 raise NotCompilable("a loop variable changes its shape")
@@ -67,7 +73,7 @@ class _Loop:
 
         def probe(values: list[Array]) -> None:
             with self.iteration(values, []) as changed:
-                self.tracer.run(self.node.body)
+                self.run_body()
                 found.update((cell, cell.value) for cell in changed if cell.birth < self.began)
 
         jax.eval_shape(probe, values)
@@ -77,14 +83,16 @@ class _Loop:
 
 def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
     env = tracer.env
-    values = [env[entry.initial] for entry in node.carried]
-    if any(value is None for value in values):
+    if any(env[entry.initial] is None for entry in node.carried):
         raise NotCompilable("it carries an uninitialized variable")
     has_handles = Effect.MUTATES_HANDLES in node.effects()
     trips = count_trips(tracer, node) if has_handles else Trips()
     trace = tracer.trace
     is_assumed = has_handles and trips.bound is None and not trace.loops and trace.assumed_trips is not None
-    loop = _Loop(tracer, node, trace.assumed_trips if is_assumed else trips.bound)
+    hoisted = Hoisted(tracer, node, trips.bound if trips.counters else None)
+    node = hoisted.loop
+    values = [env[entry.initial] for entry in node.carried]
+    loop = _Loop(tracer, hoisted, trace.assumed_trips if is_assumed else trips.bound)
     if trips.bound != 0:
         values = [jnp.asarray(value) for value in values]
         held = loop.find_cells(values) if has_handles else [cell.value for cell in loop.cells]
@@ -95,6 +103,7 @@ def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
         if is_assumed:
             TracedKernel(trace, node.op, {}).check(count <= loop.bound, "the loop outran its buffers")
     loop.set_values([trips.counters.get(entry.current, value) for entry, value in zip(node.carried, values)])
+    hoisted.finish()
     tracer.run(node.head)
     for output, result in zip(node.outputs, node.results):
         env[output] = env[result]

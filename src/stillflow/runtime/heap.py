@@ -1,7 +1,6 @@
-"""Keeps a compiled step's scratch memory mapped between calls.
+"""Keeps the memory that each step allocates anew, NumPy's temporaries and XLA's scratch, mapped.
 
-XLA allocates it anew for each call, and glibc hands blocks above 32 MB back to the system at once.
-Faulting those pages in again can take a third of a training step.
+glibc would hand it back to the system at once. Faulting it in again can take a third of a step.
 """
 
 import contextlib
@@ -22,8 +21,10 @@ class _FromTheHeap:
     def __init__(self) -> None:
         self._libc = ctypes.CDLL(None)
         self._libc.malloc.restype = ctypes.c_void_p
+        # The highest values that glibc gives these by itself, once it has seen large blocks freed.
         self._libc.mallopt(_MMAP_THRESHOLD, _LARGEST_KEPT)
-        self._kept = 0
+        self._libc.mallopt(_TRIM_THRESHOLD, 2 * _LARGEST_KEPT)
+        self._kept = _LARGEST_KEPT
 
     def keep(self, size: int) -> None:
         if size <= self._kept:
@@ -44,13 +45,16 @@ class _FromTheHeap:
         self._libc.mallopt(_MMAP_MAX, _USUAL_MMAP_MAX)
 
 
-_heap = functools.cache(_FromTheHeap)
+@functools.cache
+def tuned_heap() -> _FromTheHeap | None:
+    """The first call tunes it. None with another C library."""
+    return _FromTheHeap() if platform.libc_ver()[0] == "glibc" else None
 
 
 def reusing_scratch(compiled: Any) -> contextlib.AbstractContextManager[None]:
     """What to enter around each call of `compiled`."""
     size = compiled.memory_analysis().temp_size_in_bytes
-    if size < _LARGEST_KEPT or platform.libc_ver()[0] != "glibc":
+    if size < _LARGEST_KEPT or (heap := tuned_heap()) is None:
         return contextlib.nullcontext()
-    _heap().keep(size)
-    return _heap()
+    heap.keep(size)
+    return heap

@@ -1,0 +1,112 @@
+"""Each fast path of the compiled tier, at sizes that take it, against the host tier's plain NumPy."""
+
+import numpy as np
+import pytest
+
+import stillflow as tf
+from tests.harness import integers, normal
+
+
+@pytest.fixture
+def both_tiers(monkeypatch):
+    """Runs fetches for each feed on both tiers, and checks that the answers agree."""
+
+    def run(fetches, feeds, tolerance=2e-5, mode="always"):
+        answers = []
+        for tier in ("never", mode):
+            monkeypatch.setenv("STILLFLOW_COMPILE", tier)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                answers.append(tf.nest.flatten([sess.run(fetches, feed) for feed in feeds]))
+        for plain, fast in zip(*answers):
+            if plain is not None:
+                np.testing.assert_allclose(fast, plain, 0, tolerance * max(np.abs(plain).max(), 1e-3))
+
+    return run
+
+
+def fed(*arrays):
+    feed = {tf.placeholder(array.dtype, array.shape): array for array in arrays}
+    return list(feed), feed
+
+
+def with_gradients(outputs, inputs):
+    return [outputs, tf.gradients([tf.sin(output) for output in outputs], inputs)]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_products_of_any_size(both_tiers, dtype):
+    sizes = np.random.RandomState(0).choice([1, 4, 7, 16, 33, 70, 300], (12, 3)).tolist()
+    fetches, feeds = [], {}
+    for rows, depth, columns in [*sizes, (800, 5, 9), (6, 3000, 20)]:
+        (a, b), feed = fed(normal(rows, depth, dtype=dtype), normal(depth, columns, dtype=dtype) / depth)
+        fetches.append(with_gradients([a @ b], [a, b]))
+        feeds.update(feed)
+    both_tiers(fetches, [feeds], 2e-5 if dtype == "float32" else 1e-12)
+
+
+def test_stacked_products_broadcast(both_tiers):
+    (a, b, c), feed = fed(normal(2, 1, 9, 20), normal(3, 20, 17), normal(20, 5))
+    outputs = [a @ b, a @ c, tf.matmul(b, a, transpose_a=True, transpose_b=True)]
+    both_tiers(with_gradients(outputs, [a, b, c]), [feed])
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_convolutions(both_tiers, padding):
+    fetches, feeds = [], {}
+    for size, stride, dilation, channels, features in [
+        ((3, 3), 1, 1, 3, 20),
+        ((3, 3), 2, 1, 18, 32),
+        ((1, 1), 2, 1, 16, 70),
+        ((1, 1), 1, 1, 5, 7),
+        ((4, 2), 2, 1, 4, 16),
+        ((5, 3), 3, 1, 2, 5),
+        ((2, 2), 3, 1, 3, 4),
+        ((3, 2), 1, 2, 6, 48),
+    ]:
+        (x, w), feed = fed(normal(3, 13, 10, channels), normal(*size, channels, features) / 9)
+        fetches.append(with_gradients([tf.nn.conv2d(x, w, stride, padding, dilations=dilation)], [x, w]))
+        feeds.update(feed)
+    (x, w), feed = fed(normal(2, 5, 6, 7, 3), normal(2, 3, 3, 3, 16) / 7)
+    fetches.append(with_gradients([tf.nn.conv3d(x, w, [1, 2, 2, 2, 1], padding)], [x, w]))
+    both_tiers(fetches, [{**feeds, **feed}])
+
+
+def test_batch_norm_keeps_its_accuracy_far_from_zero(both_tiers):
+    (x, scale), feed = fed(normal(5, 30, 31, 21) + 100, normal(21))
+    y, mean, variance = tf.nn.fused_batch_norm(x, scale, scale)
+    both_tiers([mean, variance], [feed], 1e-5)
+    both_tiers(with_gradients([y + tf.nn.bias_add(x - 100, scale)], [x, scale]), [feed], 1e-3)
+
+
+def recurrent_step():
+    x, lengths = tf.placeholder(tf.float32, [4, None, 3]), tf.placeholder_with_default([99] * 4, [4])
+    cell = tf.nn.rnn_cell.GRUCell(8, kernel_initializer=tf.random_normal_initializer(0, 0.3, seed=1))
+    outputs = [tf.nn.dynamic_rnn(cell, x, limit, dtype=tf.float32)[0] for limit in (None, lengths)]
+    loss = tf.reduce_mean(tf.sin(outputs))
+    return x, lengths, [loss, tf.gradients(loss, x), tf.train.GradientDescentOptimizer(0.5).minimize(loss)]
+
+
+def test_weight_gradients_taken_out_of_a_loop(both_tiers):
+    x, _, step = recurrent_step()
+    both_tiers(step, [{x: normal(4, 5, 3)}] * 3)
+
+
+def test_loops_padded_for_changing_lengths(both_tiers, monkeypatch, capsys):
+    monkeypatch.setenv("STILLFLOW_DEBUG", "1")
+    x, lengths, step = recurrent_step()
+    feeds = [
+        {x: normal(4, n, 3), lengths: integers(4, high=n + 1, seed=n)} for n in [*range(32, 8, -1), 1, 40]
+    ]
+    both_tiers(step, feeds, mode="auto")
+    log = capsys.readouterr().err
+    assert "its shapes keep changing" in log
+    assert 1 <= log.count("compiling") < len(feeds) / 2
+
+
+@pytest.mark.parametrize("ids_from_the_model", [False, True])
+def test_sparse_updates_with_repeated_rows(both_tiers, ids_from_the_model):
+    table, ids = tf.Variable(normal(90, 4)), tf.placeholder(tf.int32, [100])
+    rows = ids + tf.cast(table[0, 0] > 99, tf.int32) if ids_from_the_model else ids
+    step = tf.train.AdagradOptimizer(0.1).minimize(tf.reduce_sum(tf.sin(tf.gather(table, rows))))
+    both_tiers([step, table], [{ids: integers(100, high=high)} for high in (3, 90, 50)])
