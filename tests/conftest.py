@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
 import stillflow as tf
+
+# Tests patch kernels, and must neither read the user's compiled code nor add to it.
+os.environ["STILLFLOW_CACHE"] = "off"
 
 
 @pytest.fixture(autouse=True)

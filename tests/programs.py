@@ -13,7 +13,7 @@ STILLFLOW = [sys.executable, "-m", "stillflow"]
 def environment(**variables):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("STILLFLOW_")}
     paths = [str(ROOT / "src"), *variables.pop("paths", [])]
-    return {**inherited, "PYTHONPATH": os.pathsep.join(paths), **variables}
+    return {**inherited, "STILLFLOW_CACHE": "off", "PYTHONPATH": os.pathsep.join(paths), **variables}
 
 
 def write(path, source):

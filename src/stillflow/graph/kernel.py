@@ -2,6 +2,7 @@
 
 A kernel is `kernel(k, *inputs)`. It runs on NumPy arrays on the host tier and is traced with JAX
 arrays for the compiled tier, where any input may also be a NumPy array. It never changes an input.
+Compiled code is cached by what the op itself holds, so a traced kernel does not look further up the graph.
 """
 
 import threading

@@ -1,7 +1,6 @@
 """Sums of products over strided operands: result[batch, row, column] = sum of left * right over a depth."""
 
 import math
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,8 +8,8 @@ import numpy as np
 
 from stillflow.native.calling import call_kernel, lanes
 from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Tile, registers
+from stillflow.native.processor import THREADS
 
-_THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 # Waking a thread costs about as much as this many vector multiplications.
 _WORTH_SHARING = 30_000
 _TASKS_PER_THREAD = 4
@@ -76,10 +75,10 @@ class Contraction(NamedTuple):
         is_shared = batch * depth * self._cost(tile, width) > _WORTH_SHARING
         chunks = _parts(rows, MOST_ROWS - tile.rows)
         if is_shared:
-            wanted = _parts(_THREADS * _TASKS_PER_THREAD, batch * panels)
-            chunks = max(chunks, min(wanted, rows // _FEWEST_ROWS), _parts(_THREADS, batch * panels))
+            wanted = _parts(THREADS * _TASKS_PER_THREAD, batch * panels)
+            chunks = max(chunks, min(wanted, rows // _FEWEST_ROWS), _parts(THREADS, batch * panels))
             chunks += (
-                batch * panels * chunks < _THREADS * _TASKS_PER_THREAD
+                batch * panels * chunks < THREADS * _TASKS_PER_THREAD
                 and batch * panels * chunks % 2
                 and chunks > 1
             )
@@ -103,7 +102,7 @@ class Contraction(NamedTuple):
             * _parts(self.columns.size, 4 * lanes(dtype))
             * _parts(_count(self.rows), 4 * _FEWEST_ROWS)
         )
-        most = min(_THREADS * 2 // tasks, _count(self.depth) // (4 * MOST_DEPTH))
+        most = min(THREADS * 2 // tasks, _count(self.depth) // (4 * MOST_DEPTH))
         return max(count for count in range(1, max(most, 1) + 1) if self.depth[0].size % count == 0)
 
     def __call__(self, left: Any, right: Any, shape: tuple[int, ...]) -> Any:

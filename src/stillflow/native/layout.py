@@ -2,8 +2,9 @@
 
 import enum
 import functools
-import platform
 from typing import NamedTuple
+
+from stillflow.native.processor import is_x86
 
 MOST_AXES = 4
 MOST_ROWS = 768
@@ -67,7 +68,7 @@ class Registers(NamedTuple):
 @functools.cache
 def registers() -> Registers | None:
     """None on a CPU that the kernel is not tuned for."""
-    if platform.machine().lower() not in ("x86_64", "amd64"):
+    if not is_x86():
         return None
     from llvmlite import binding
 

@@ -3,12 +3,15 @@
 import ctypes
 import functools
 import os
+import threading
 from typing import Any
 
 import jax
 import numpy as np
 from llvmlite import binding, ir
 
+from stillflow.base.code_cache import open_cache
+from stillflow.native import processor
 from stillflow.native.handler import add_handler
 from stillflow.native.layout import registers
 from stillflow.native.moments_kernel import moments_task
@@ -16,6 +19,9 @@ from stillflow.native.product_kernel import product_task
 from stillflow.native.writing import Vectors
 
 _TASKS = {"product": product_task, "moments": moments_task}
+_REGISTERING = threading.Lock()
+_ENGINES: dict[str, Any] = {}
+"""An engine owns its code, and so must stay alive."""
 
 
 def _machine() -> Any:
@@ -42,22 +48,43 @@ def _machine_code(kernel: str, dtype: np.dtype, machine: Any) -> bytes:
 
 
 @functools.cache
-def _loaded(kernel: str, dtype: np.dtype) -> Any:
-    """The engine, which owns the code and so must stay alive."""
-    yielding = ctypes.windll.kernel32.Sleep if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
-    binding.add_symbol("yield_thread", ctypes.cast(yielding, ctypes.c_void_p).value)
-    machine = _machine()
-    code = _machine_code(kernel, dtype, machine)
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
-    engine.add_object_file(binding.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    return engine
+def _cached_machine_code(kernel: str, dtype: np.dtype) -> bytes:
+    cache, key = open_cache(), f"{kernel} {dtype.name} {registers()} {processor.identity()}".encode()
+    if (code := cache and cache.get(key)) is None:
+        code = _machine_code(kernel, dtype, _machine())
+        if cache:
+            cache.put(key, code)
+    return code
 
 
 @functools.cache
+def start_generating(kernel: str, dtype: np.dtype) -> threading.Thread:
+    """LLVM works in a thread, and without Python's lock, while tracing goes on."""
+    thread = threading.Thread(target=_cached_machine_code, args=(kernel, dtype), name="stillflow-kernels")
+    thread.start()
+    return thread
+
+
 def target_name(kernel: str, dtype: np.dtype) -> str:
     """What a compiled segment calls the kernel by."""
-    name = f"stillflow_{kernel}_{dtype.name}"
-    handler = ctypes.CFUNCTYPE(None)(_loaded(kernel, dtype).get_function_address("handler"))
-    jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
-    return name
+    return f"stillflow_{kernel}_{dtype.name}"
+
+
+def register(kernel: str, dtype: np.dtype) -> None:
+    name = target_name(kernel, dtype)
+    with _REGISTERING:
+        if name not in _ENGINES:
+            start_generating(kernel, dtype).join()
+            engine = _load(_cached_machine_code(kernel, dtype))
+            handler = ctypes.CFUNCTYPE(None)(engine.get_function_address("handler"))
+            jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
+            _ENGINES[name] = engine
+
+
+def _load(code: bytes) -> Any:
+    yielding = ctypes.windll.kernel32.Sleep if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
+    binding.add_symbol("yield_thread", ctypes.cast(yielding, ctypes.c_void_p).value)
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine())
+    engine.add_object_file(binding.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine

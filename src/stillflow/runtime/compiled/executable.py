@@ -1,5 +1,6 @@
 """A segment compiled for one signature: variables are donated, and a failed check changes none of them."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
@@ -9,9 +10,12 @@ from stillflow.base.errors import InternalError, ResourceExhaustedError
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Array, NotCompilable, Portable, is_concrete
 from stillflow.graph.registry import Effect
+from stillflow.native import calling
 from stillflow.runtime import handles
 from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.compiled import xla
+from stillflow.runtime.compiled.saving import place_in_cache
+from stillflow.runtime.compiled.status import status_line
 from stillflow.runtime.compiled.trace import TracedKernel
 from stillflow.runtime.compiled.tracer import Tracer
 from stillflow.runtime.heap import reusing_scratch
@@ -20,6 +24,19 @@ from stillflow.runtime.nodes import Node, outside_inputs
 from stillflow.runtime.state import State
 
 _LARGEST_EMBEDDED = 1 << 12
+
+
+@dataclass
+class _Findings:
+    """What tracing finds out about the results. A cached segment is not traced, so it must all be here."""
+
+    traced_outputs: list[int] = field(default_factory=list)
+    known_outputs: dict[int, Any] = field(default_factory=dict)
+    committed: list[int] = field(default_factory=list)
+    reshapes: bool = False
+    handle_layout: handles.Layout = field(default_factory=lambda: handles.Layout((), ()))
+    unchanged_parts: list[int | None] = field(default_factory=list)
+    """For each array of those handles, its position among the inputs if XLA need not copy it out."""
 
 
 class Executable:
@@ -37,14 +54,7 @@ class Executable:
         self._arrays = [slot for slot in boundary.arrays if env[slot] is not None]
         self._large = [slot for slot in outside_inputs(boundary.nodes) if self._is_large_constant(slot)]
         self._handle_outputs = [s for s in boundary.outputs if not slots.dtypes[s].is_numpy_compatible]
-        # What tracing finds out about the results.
-        self._traced_outputs: list[int] = []
-        self._known_outputs: dict[int, Any] = {}
-        self._stored: list[Any] = []
-        self._reshapes = False
-        self._handle_layout = handles.Layout((), ())
-        self._unchanged_parts: list[int | None] = []
-        """For each array of those handles, its position among the inputs if XLA need not copy it out."""
+        self._found = _Findings()
 
         _, layout, parts = handles.pack([env[slot] for slot in boundary.handles], padded=boundary.pads)
         stored = {**self._written, **self._read}
@@ -58,13 +68,25 @@ class Executable:
             for x in [env[s] for s in self._arrays + self._large] + parts
         ]
 
-        def segment(*inputs: Array) -> Any:
-            return self._trace(env, layout, [*stored, *self._arrays, *self._large], inputs)
+        input_slots = [*stored, *self._arrays, *self._large]
+        types = [(x.shape, x.dtype.name) for x in arguments]
+        signature = input_slots, types, layout, [env[slot] for slot in boundary.keys]
 
-        with xla.tracing_settings():
+        def segment(*inputs: Array) -> Any:
+            return self._trace(env, layout, input_slots, inputs)
+
+        with xla.tracing_settings(), status_line("stillflow: compiling..."):
             self._constants = [jax.device_put(env[slot]) for slot in self._large]
-            donated = range(len(self._written))
-            self._compiled = self._compile(jax.jit(segment, donate_argnums=donated).trace(*arguments))
+            saved = place_in_cache(boundary, set(self._large), signature)
+            if saved and (loaded := saved.load()):
+                state.settings.log("it was in the cache")
+                self._compiled, self._found = loaded
+            else:
+                donated = range(len(self._written))
+                self._compiled = self._compile(jax.jit(segment, donate_argnums=donated).trace(*arguments))
+                if saved:
+                    saved.save(self._compiled, self._found)
+        self._stored = [boundary.stores[slot] for slot in self._found.committed]
         self._scratch = reusing_scratch(self._compiled)
 
     def _is_large_constant(self, slot: int) -> bool:
@@ -77,7 +99,9 @@ class Executable:
 
     def _compile(self, traced: Any) -> Any:
         try:
-            return traced.lower().compile(xla.OPTIONS)
+            lowered = traced.lower()
+            calling.register(calling.used_kernels())
+            return lowered.compile(xla.OPTIONS)
         except Exception as error:
             if self._state.settings.compile == "always":
                 raise
@@ -98,7 +122,7 @@ class Executable:
             for slot, root in zip(boundary.handles, roots):
                 env[slot] = root
             tracer.run(boundary.nodes)
-            _, self._handle_layout, parts = handles.pack(
+            _, self._found.handle_layout, parts = handles.pack(
                 [env[slot] for slot in self._handle_outputs], objects
             )
         except NotCompilable as error:
@@ -106,15 +130,15 @@ class Executable:
             raise Obstacle(users[-1], str(error)) from None
 
         positions = {id(part): at for at, part in enumerate(inputs[len(input_slots) :])}
-        self._unchanged_parts = [positions.get(id(part)) for part in parts]
+        self._found.unchanged_parts = [positions.get(id(part)) for part in parts]
         parts = [part for part in parts if id(part) not in positions]
         for slot in boundary.outputs:
             if env[slot] is None or is_concrete(env[slot]):
-                self._known_outputs[slot] = env[slot]
+                self._found.known_outputs[slot] = env[slot]
             elif not isinstance(env[slot], Portable):
-                self._traced_outputs.append(slot)
+                self._found.traced_outputs.append(slot)
         ok = [tracer.trace.ok.value] if tracer.trace.has_checks else []
-        return self._new_values(tracer), [env[slot] for slot in self._traced_outputs], parts, ok
+        return self._new_values(tracer), [env[slot] for slot in self._found.traced_outputs], parts, ok
 
     def _new_values(self, tracer: Tracer) -> list[Array]:
         before = {stored: tracer.env[slot] for slot, stored in self._written.items()}
@@ -125,12 +149,12 @@ class Executable:
             if value is None:
                 continue
             if stored not in before or value.shape != before[stored].shape:
-                self._reshapes = True
+                self._found.reshapes = True
                 if stored in before or tracer.trace.has_checks:
                     raise Obstacle(self._writer(self._commits[stored]), "it gives a variable a new shape")
             elif tracer.trace.has_checks:
                 value = tracer.trace.unless_failed(before[stored], value)
-            self._stored.append(stored)
+            self._found.committed.append(self._commits[stored])
             values.append(value)
         return values
 
@@ -160,19 +184,21 @@ class Executable:
                 self._commit(values)
             if ok and not np.asarray(ok[0]):
                 return False
-            for slot, output in zip(self._traced_outputs, outputs):
+            for slot, output in zip(self._found.traced_outputs, outputs):
                 env[slot] = np.asarray(output)
             changed = map(np.asarray, parts)
-            parts = [next(changed) if at is None else given[at] for at in self._unchanged_parts]
+            parts = [next(changed) if at is None else given[at] for at in self._found.unchanged_parts]
             if not ok and not outputs:
                 self._finish()
         except jax.errors.JaxRuntimeError as error:
             kind = ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else InternalError
             raise kind.of(str(error)) from None
-        for slot, value in self._known_outputs.items():
+        for slot, value in self._found.known_outputs.items():
             env[slot] = value
-        if self._handle_layout.entries:
-            _, roots = handles.unpack(HostKernel(boundary.nodes[0].op), self._handle_layout, parts, objects)
+        if self._found.handle_layout.entries:
+            _, roots = handles.unpack(
+                HostKernel(boundary.nodes[0].op), self._found.handle_layout, parts, objects
+            )
             for slot, root in zip(self._handle_outputs, roots):
                 env[slot] = root
         return True
@@ -190,7 +216,7 @@ class Executable:
         return self._compiled(*[stored.value for stored in self._variables], *map(xla.ready_to_use, inputs))
 
     def _commit(self, values: list[Array]) -> None:
-        if self._reshapes:
+        if self._found.reshapes:
             for stored, value in zip(self._stored, values):
                 self._state.commit(stored, value)
             return

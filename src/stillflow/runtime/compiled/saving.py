@@ -1,0 +1,64 @@
+"""Puts a compiled segment in the cache on disk, and takes it out without tracing or compiling."""
+
+import contextlib
+import os
+import pickle
+from collections.abc import Collection
+from typing import Any
+
+import jax
+import jaxlib
+import ml_dtypes
+import numpy as np
+from jax.experimental import serialize_executable
+
+from stillflow.base.code_cache import CodeCache, open_cache
+from stillflow.native import calling, processor
+from stillflow.runtime.boundary import Boundary
+from stillflow.runtime.compiled import xla
+from stillflow.runtime.compiled.fingerprint import segment_digest
+
+
+def _surroundings() -> bytes:
+    """All that decides the machine code, apart from the segment and our own sources."""
+    versions = [module.__version__ for module in (jax, jaxlib, np, ml_dtypes)]
+    devices = [(x.device_kind, x.client.platform_version) for x in jax.devices()]
+    settings = sorted(jax.config.values.items()), xla.OPTIONS, os.environ.get("XLA_FLAGS")
+    return repr((versions, devices, settings, processor.identity(), processor.THREADS)).encode()
+
+
+class SavedSegment:
+    """One segment's place in the cache. Use it under the settings that tracing runs with."""
+
+    def __init__(self, cache: CodeCache, digest: bytes) -> None:
+        self._cache = cache
+        self._key = digest + _surroundings()
+
+    def load(self) -> tuple[Any, Any] | None:
+        """The compiled code and what was saved with it."""
+        if (entry := self._cache.get(self._key)) is None:
+            return None
+        # Whatever goes wrong with an entry, compiling afresh is the cure.
+        with contextlib.suppress(Exception):
+            kernels, device_ids, code, findings = pickle.loads(entry)
+            calling.register(kernels)
+            platform, ids = device_ids
+            devices = [device for device in jax.devices(platform) if device.id in ids]
+            return serialize_executable.deserialize_and_load(*code, platform, devices), findings
+        return None
+
+    def save(self, compiled: Any, findings: Any) -> None:
+        # JAX cannot serialize every executable, and says so with several classes of error.
+        with contextlib.suppress(Exception):
+            devices = compiled.runtime_executable().local_devices()
+            device_ids = devices[0].platform, [device.id for device in devices]
+            code = serialize_executable.serialize(compiled)
+            self._cache.put(self._key, pickle.dumps((calling.used_kernels(), device_ids, code, findings)))
+
+
+def place_in_cache(
+    boundary: Boundary, passed_constants: Collection[int], signature: Any
+) -> SavedSegment | None:
+    cache = open_cache()
+    digest = cache and segment_digest(boundary, passed_constants, signature)
+    return SavedSegment(cache, digest) if cache and digest else None
