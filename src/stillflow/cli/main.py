@@ -39,6 +39,18 @@ def run(
     no_shims: Annotated[
         bool, typer.Option("--no-shims", help="Do not give back what NumPy and other libraries have removed.")
     ] = False,
+    credentials: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="The file from `stillflow credentials`, for a cluster."
+        ),
+    ] = None,
+    trusted_network: Annotated[
+        bool,
+        typer.Option(
+            "--trusted-network", help="Go without credentials: whoever can reach a task may run code in it."
+        ),
+    ] = False,
 ) -> None:
     """Run a program as `python` would, with `import tensorflow` giving Stillflow."""
     if soft_placement:
@@ -47,7 +59,31 @@ def run(
         os.environ["STILLFLOW_PYTHON2"] = str(int(python2))
     if no_shims:
         os.environ["STILLFLOW_SHIMS"] = "0"
+    if credentials is not None:
+        os.environ["STILLFLOW_CREDENTIALS"] = str(credentials.absolute())
+    if trusted_network:
+        os.environ["STILLFLOW_TRUSTED_NETWORK"] = "1"
     become_python(command)
+
+
+@app.command("credentials")
+def make_credentials(
+    path: Annotated[Path, typer.Argument(help="The file to make, such as cluster.pem.")],
+) -> None:
+    """Make the file with which the processes of a cluster prove themselves to each other."""
+    from stillflow.runtime.cluster import needing_dask
+
+    try:
+        with needing_dask():
+            from stillflow.runtime.cluster.trust import write_credentials
+
+            write_credentials(path)
+    except (OSError, ImportError) as error:
+        raise typer.BadParameter(str(error)) from None
+    print(
+        f"Wrote {path}, valid for a year. Keep it secret, copy it to every machine, and start each task with:"
+    )
+    print(f"    stillflow run --credentials {path} SCRIPT [ARGS]...")
 
 
 @app.command()

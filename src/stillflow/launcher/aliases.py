@@ -350,6 +350,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.training.session_manager": _TRAIN,
     "python.training.session_run_hook": _TRAIN,
     "python.training.supervisor": _TRAIN,
+    "python.training.sync_replicas_optimizer": "api.train.sync_replicas",
     "python.training.training": "public.train",
     "python.training.training_util": _TRAIN,
     "python.training.warm_starting_util": _TRAIN,

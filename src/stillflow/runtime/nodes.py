@@ -21,6 +21,8 @@ Guard: TypeAlias = tuple[tuple[int, bool], ...]
 """Pairs of a predicate's slot and the value that it must have, outermost first."""
 
 SHAPE_READERS = frozenset({"Shape", "ShapeN", "Size", "Rank", "VariableShape"})
+COPY = Rule(lambda k, value: value, shape=None)
+"""Takes a snapshot of a variable."""
 
 
 @dataclass(eq=False, kw_only=True)

@@ -7,9 +7,8 @@ import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, NotFoundError, UnknownError
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Rule
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.nodes import Slots
+from stillflow.runtime.nodes import COPY, Slots
 from stillflow.runtime.planner.block import Block, Value, When
 from stillflow.runtime.planner.lowering import Lowering, require_kernels
 from stillflow.runtime.planner.pruning import drop_unused_merges
@@ -17,8 +16,6 @@ from stillflow.runtime.planner.schedule import schedule
 from stillflow.runtime.planner.unique_rows import pad_unique_rows
 from stillflow.runtime.program import Program, Scope
 from stillflow.runtime.state import Run, State, Stored
-
-_COPY = Rule(lambda k, value: value, shape=None)
 
 
 class Plan:
@@ -55,6 +52,8 @@ class Plan:
         self._results = [self._result(block, tensor, lowering.value(tensor)) for tensor in fetches]
 
         nodes = drop_unused_merges(block.nodes, self._results, slots)
+        stored = {slot: variable for variable, slot in initial.items()}
+        nodes, stored = state.distribute(nodes, self._results, stored, slots)
         if state.settings.compile != "never":
             pad_unique_rows(nodes, self._results, slots)
         # A run that fetches nothing, such as a queue runner's, has no answer to keep the same.
@@ -63,7 +62,6 @@ class Plan:
             len(fetches) + len(targets) > 6
         )
         state.settings.log(f"{name} runs {shown}, fed {', '.join(x.name for x in feeds) or 'nothing'}")
-        stored = {slot: variable for variable, slot in initial.items()}
         self._program = Program(nodes, self._results, stored, Scope(name, slots, state))
 
     def _result(self, block: Block, tensor: Tensor, value: Value) -> int:
@@ -71,10 +69,12 @@ class Plan:
         slot = block.read(value, When(writes=-1))
         if slot not in self._slots.variables and not value.when.guard:
             return slot
-        return block.add_kernel(tensor.op, _COPY, [slot], [self._slots.add_like(slot)], value.when).outputs[0]
+        return block.add_kernel(tensor.op, COPY, [slot], [self._slots.add_like(slot)], value.when).outputs[0]
 
     def run(self, fed: Sequence[np.ndarray], timeout_ms: int = 0) -> list[Any]:
         """The fetched arrays, which may share memory with feeds, constants and variables."""
+        if self._state.closed:
+            self._state.check_open()
         run = Run(self._state, timeout_ms, self._reads, bool(fed))
         results = self.execute(fed, run)
         if timeout_ms:

@@ -7,11 +7,13 @@ from typing import Any, Self, TypeVar
 
 from stillflow.base import nest, protos
 from stillflow.base.arguments import not_supported
+from stillflow.base.text import as_bytes, as_text
 from stillflow.graph.defaults import GRAPHS, SESSIONS
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.placement import Device, check_devices, local_devices
+from stillflow.runtime.cluster import needing_dask
+from stillflow.runtime.placement import Device, Placement
 from stillflow.runtime.plan import Plan
 from stillflow.runtime.request import Request, flat_feeds
 from stillflow.runtime.state import State
@@ -28,6 +30,12 @@ def _remember(cache: dict[Hashable, T], key: Hashable, value: T) -> T:
     return value
 
 
+def _joined(target: str | bytes, config: Any) -> Any:
+    with needing_dask():
+        from stillflow.runtime.cluster.master import ClusterState
+    return ClusterState(as_text(target), config)
+
+
 class Session:
     def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
         if not isinstance(target, (str, bytes, type(None))):
@@ -38,13 +46,11 @@ class Session:
             raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
         if config is not None and not isinstance(config, protos.ConfigProto):
             raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
-        if target:
-            not_supported(f"A session with the remote target {target!r}")
-        self.sess_str = b""
+        self.sess_str = as_bytes(target or "")
         self.graph = get_default_graph() if graph is None else graph
         self._config = protos.ConfigProto() if config is None else config
         self._timeout_ms = self._config.operation_timeout_in_ms
-        self._state = State()
+        self._state: State = _joined(target, self._config) if target else State(Placement(self._config))
         self._plans: dict[Hashable, Plan] = {}
         self._requests: dict[Hashable, Request] = {}
         self._planning = threading.RLock()
@@ -57,7 +63,17 @@ class Session:
         return self.graph.as_graph_def(add_shapes=self._config.graph_options.infer_shapes)
 
     def list_devices(self) -> list[Device]:
-        return local_devices(self._config.device_count.get("CPU", 1))
+        return self._state.devices()
+
+    @staticmethod
+    def reset(
+        target: str | bytes, containers: Sequence[str | bytes] | None = None, config: Any = None
+    ) -> None:
+        """Ends the sessions of the target's cluster, and empties these containers on each of its tasks."""
+        if not target:
+            not_supported("Session.reset without the target of a server")
+        with contextlib.closing(_joined(target, config or protos.ConfigProto())) as state:
+            state.reset(map(as_text, containers or [""]))
 
     def as_default(self) -> contextlib.AbstractContextManager[Self]:
         return SESSIONS.holding(self)
@@ -124,8 +140,7 @@ class Session:
         return call
 
     def _request(self, fetches: tuple[Any, ...], keys: tuple[Any, ...]) -> Request:
-        if self._state.closed:
-            raise RuntimeError("Attempted to use a closed Session.")
+        self._state.check_open()
         if not self.graph.version:
             raise RuntimeError(
                 "The Session graph is empty. Add operations to the graph before calling run()."
@@ -138,8 +153,7 @@ class Session:
         self, fetches: tuple[Tensor, ...], targets: tuple[Operation, ...], feeds: tuple[Tensor, ...]
     ) -> Plan:
         if self._placed < self.graph.version:
-            if not self._config.allow_soft_placement and not self._state.settings.soft_placement:
-                check_devices(self.graph.get_operations()[self._placed :], self.list_devices())
+            self._state.check_devices(self.graph.get_operations()[self._placed :])
             self._placed = self.graph.version
         key = (fetches, targets, feeds)
         if key not in self._plans:

@@ -9,19 +9,18 @@ from dataclasses import dataclass
 class Settings:
     compile: str
     debug: bool
-    soft_placement: bool
 
     @classmethod
     def from_environment(cls) -> "Settings":
         mode = os.environ.get("STILLFLOW_COMPILE", "").lower() or "auto"
         if mode not in ("auto", "always", "never"):
             raise ValueError(f"STILLFLOW_COMPILE is {mode!r}, but must be auto, always or never.")
-        return cls(mode, _is_on("STILLFLOW_DEBUG"), _is_on("STILLFLOW_SOFT_PLACEMENT"))
+        return cls(mode, is_on("STILLFLOW_DEBUG"))
 
     def log(self, message: str) -> None:
         if self.debug:
             print(f"stillflow: {message}", file=sys.stderr)
 
 
-def _is_on(name: str) -> bool:
+def is_on(name: str) -> bool:
     return os.environ.get(name, "") not in ("", "0")

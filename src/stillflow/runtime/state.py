@@ -5,7 +5,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,11 @@ from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.runtime import exit_gate, waiting
 from stillflow.runtime.heap import tuned_heap
+from stillflow.runtime.placement import Device, Placement
 from stillflow.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from stillflow.runtime.nodes import Node, Slots
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.25
@@ -42,8 +46,12 @@ class Stored:
 
 
 class State:
-    def __init__(self) -> None:
+    is_shared = False
+    """Whether other sessions use the same variables."""
+
+    def __init__(self, placement: Placement) -> None:
         tuned_heap()
+        self.placement = placement
         self.settings = Settings.from_environment()
         self.closed = False
         self.layout = 0
@@ -61,11 +69,14 @@ class State:
                 self._resources[key] = create()
             return self._resources[key]
 
-    def variable(self, op: Operation) -> Stored:
-        key = (op.type == "VarHandleOp", op.attrs["container"], op.attrs["shared_name"] or op.name)
-        return self.resource(key, lambda: Stored(op, self._variables_lock))
+    @staticmethod
+    def variable_key(op: Operation) -> Hashable:
+        return op.type == "VarHandleOp", op.attrs["container"], op.attrs["shared_name"] or op.name
 
-    def stream(self, op: Operation, callers: tuple[Operation, ...]) -> Stored:
+    def variable(self, op: Operation) -> Stored:
+        return self.resource(self.variable_key(op), lambda: Stored(op, self._variables_lock))
+
+    def stream(self, op: Operation, callers: tuple[Hashable, ...]) -> Stored:
         def start() -> Stored:
             seeds = [op.attrs["seed"] % 2**64, op.attrs["seed2"] % 2**64]
             if not any(seeds):
@@ -83,6 +94,22 @@ class State:
             if (shape := None if value is None else value.shape) != stored.shape:
                 stored.shape = shape
                 self.layout += 1
+
+    def devices(self) -> list[Device]:
+        return list(self.placement.devices)
+
+    def check_devices(self, ops: Sequence[Operation]) -> None:
+        self.placement.check(ops)
+
+    def distribute(
+        self, nodes: "list[Node]", results: Sequence[int], initial: dict[int, Stored], slots: "Slots"
+    ) -> "tuple[list[Node], dict[int, Stored]]":
+        """The nodes of a plan that run in this process, and the versions that they take from it."""
+        return nodes, initial
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise RuntimeError("Attempted to use a closed Session.")
 
     def close(self) -> None:
         self.closed = True

@@ -14,7 +14,7 @@ from stillflow.api.estimator.spec import checked_hooks
 from stillflow.api.loops.checkpoint_hook import CheckpointSaverListener
 from stillflow.api.loops.hook import SecondOrStepTimer
 from stillflow.api.saving.management import checkpoints_iterator
-from stillflow.base.arguments import not_supported
+from stillflow.api.train.server import Server
 from stillflow.graph.keys import GraphKeys
 
 
@@ -113,7 +113,9 @@ class _Evaluator(CheckpointSaverListener):
 
 
 def _start_server(config: RunConfig) -> Any:
-    not_supported(f"Serving the task {config.task_type}:{config.task_id} of the cluster in TF_CONFIG")
+    return Server(
+        config.cluster_spec, config.task_type, config.task_id, config.protocol, config.session_config
+    )
 
 
 def train_and_evaluate(estimator: Estimator, train_spec: TrainSpec, eval_spec: EvalSpec) -> Any:

@@ -127,8 +127,8 @@ class QueueRunner:
 
 
 def _ignoring_closure() -> contextlib.AbstractContextManager[None]:
-    """The queue, or the session, may be closed already."""
-    return contextlib.suppress(CancelledError, RuntimeError)
+    """The queue, or the session, may be closed already, and the queue's task may be gone."""
+    return contextlib.suppress(CancelledError, RuntimeError, errors.UnavailableError, errors.AbortedError)
 
 
 def _elements_named_in(message: Any, scope: str | None) -> Iterator[Any]:

@@ -8,15 +8,19 @@ import tempfile
 from typing import Any
 
 from stillflow.base import protos
-from stillflow.graph.graph import Graph
-from stillflow.runtime.session import Session
+from stillflow.runtime import gpus
+from stillflow.runtime.placement import Placement
 
 
 def list_local_devices(session_config: Any = None) -> list[Any]:
-    devices = Session(graph=Graph(), config=session_config).list_devices()
     return [
-        protos.DeviceAttributes(name=x.name[x.name.index("/device:") :], device_type=x.device_type)
-        for x in devices
+        protos.DeviceAttributes(
+            name=device.name,
+            device_type=device.device_type,
+            memory_limit=device.memory_limit_bytes,
+            physical_device_desc=device.description,
+        )
+        for device in Placement(session_config or protos.ConfigProto(), task="").devices
     ]
 
 
@@ -25,11 +29,21 @@ def gpu_device_name() -> str:
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
-    return bool(gpu_device_name())
+    capabilities = [str(getattr(gpu, "compute_capability", "")) for gpu in gpus.find()]
+    least = list(min_cuda_compute_capability or ())
+    return any([int(part) for part in each.split(".") if part.isdecimal()] >= least for each in capabilities)
+
+
+def is_built_with_cuda() -> bool:
+    return gpus.plugin() == "cuda"
 
 
 def is_built_with_rocm() -> bool:
-    return False
+    return gpus.plugin() == "rocm"
+
+
+def is_built_with_gpu_support() -> bool:
+    return bool(gpus.plugin())
 
 
 @functools.cache

@@ -45,7 +45,7 @@ def _log_uniform(k: Kernel, true: np.ndarray) -> _Classes:
 
 def _learned(k: Kernel, true: np.ndarray) -> _Classes:
     """Each class counts once, and once more for each time that it was true in an earlier run."""
-    seen = k.resource(("class counts", k.op.name), lambda: np.ones(k.attrs["range_max"], np.uint64))
+    seen = k.resource(("class counts", k.op), lambda: np.ones(k.attrs["range_max"], np.uint64))
     check_indices(k, true, len(seen), "true_classes")
     weights, totals = seen / seen.sum(), seen.cumsum()
     np.add.at(seen, true, np.uint64(1))
@@ -91,7 +91,7 @@ def _fixed(k: Kernel, true: np.ndarray) -> _Classes:
 
         return _Classes(draw, lambda classes: weights.take(classes, mode="clip") * (classes < len(weights)))
 
-    return k.resource(("unigrams", k.op.name), prepare)
+    return k.resource(("unigrams", k.op), prepare)
 
 
 _SAMPLERS = {

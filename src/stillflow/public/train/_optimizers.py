@@ -22,6 +22,8 @@ from stillflow.api.train.schedules import (
     polynomial_decay,
 )
 from stillflow.api.train.schedules import piecewise_constant as piecewise_constant_decay
+from stillflow.api.train.server import Server
+from stillflow.api.train.sync_replicas import SyncReplicasOptimizer
 from stillflow.api.variables.global_step import (
     assert_global_step,
     create_global_step,

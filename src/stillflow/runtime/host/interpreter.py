@@ -54,7 +54,7 @@ class _ExternalKernel(_SessionKernel):
         return BoundFunction(plan, captured)  # type: ignore[return-value]
 
 
-def _captured_variables(node: KernelNode, slots: Slots) -> dict[int, Stored]:
+def captured_variables(node: KernelNode, slots: Slots) -> dict[int, Stored]:
     """The inputs, by position, that an op only passes on to its functions and that are variables."""
     if {"func", "list(func)"}.isdisjoint(node.op.signature.attr_types.values()):
         return {}
@@ -86,7 +86,7 @@ class KernelStep:
         self.node = node
         self.k = _SessionKernel(node, state)
         self._is_external = node.rule.effect is Effect.EXTERNAL
-        self._captured = _captured_variables(node, slots) if self._is_external else {}
+        self._captured = captured_variables(node, slots) if self._is_external else {}
         self.types = [
             slots.dtypes[s].numpy if slots.dtypes[s].is_numpy_compatible else None for s in node.outputs
         ]

@@ -12,7 +12,7 @@ from stillflow.graph.functions import Body
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import RULES, Effect
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.nodes import Guard
+from stillflow.runtime.nodes import COPY, Guard
 from stillflow.runtime.planner.block import Block, Value, When
 from stillflow.runtime.planner.loops import lower_loop
 from stillflow.runtime.planner.schedule import Frame, Member, operations_in, schedule
@@ -34,6 +34,12 @@ def require_kernels(frame: Frame) -> None:
             f"This run needs op types that Stillflow does not have: {', '.join(sorted(missing))}.",
             next(iter(missing.values())),
         )
+
+
+def _is_ordered_read(op: Operation, inputs: Sequence[Value]) -> bool:
+    """Whether it must see what other sessions have written by the time that its control inputs are done."""
+    is_read = op.type in ("Identity", "ReadVariableOp") and op.outputs[0].dtype is not dtypes.resource
+    return is_read and bool(op.control_inputs) and op.context is None and inputs[0].variable is not None
 
 
 class Lowering:
@@ -67,6 +73,10 @@ class Lowering:
         if op.type in MERGE:
             return self._merge(block, op, inputs)
         when = self.ready(block, op, inputs)
+        if self.state.is_shared and _is_ordered_read(op, inputs):
+            source = block.read(inputs[0], when)
+            node = block.add_kernel(op, COPY, [source], [block.slots.add_like(source)], when)
+            return when._replace(after=(node,)), [Value(when._replace(after=(node,)), node.outputs[0])]
         if op.type in _ALIASES:
             return when, [inputs[0]._replace(when=when)]
         if op.type in SWITCH:

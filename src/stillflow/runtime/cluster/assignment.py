@@ -1,0 +1,115 @@
+"""Decides which task runs each node of a plan."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TypeAlias
+
+from stillflow.base import dtypes
+from stillflow.base.errors import InvalidArgumentError, UnimplementedError
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import Effect
+from stillflow.runtime.cluster.tasks import Task
+from stillflow.runtime.host.interpreter import captured_variables
+from stillflow.runtime.nodes import COPY, SHAPE_READERS, KernelNode, LoopNode, Node, Slots, every_node
+from stillflow.runtime.state import Stored
+
+Place: TypeAlias = Task | None
+"""None is the session's own process."""
+
+# These give little of a variable, so they go to it wherever they were placed.
+_PARTIAL_READERS = SHAPE_READERS | {"Gather", "GatherV2", "GatherNd"}
+
+
+def handle_slots(nodes: Sequence[Node], slots: Slots) -> set[int]:
+    """The slots that hold objects, such as queues, which cannot leave their process."""
+    found = set()
+    for node in nodes:
+        makes_old_handles = isinstance(node, KernelNode) and (
+            node.rule.effect is Effect.MUTATES_HANDLES or any(x.dtype.is_ref for x in node.op.outputs)
+        )
+        kinds = (dtypes.resource, dtypes.variant, *[dtypes.string] * makes_old_handles)
+        found.update(s for s in node.outputs if slots.dtypes[s] in kinds and s not in slots.variables)
+    return found
+
+
+def _variables_needed_in_place(node: Node, slots: Slots) -> Iterator[Stored]:
+    """Those that it writes, so that no update is lost, and those that its functions read later."""
+    for inner in every_node([node]):
+        versions = inner.outputs
+        if isinstance(inner, KernelNode) and inner.rule.effect in (Effect.WRITES_VARIABLES, Effect.RANDOM):
+            versions = [inner.inputs[position] for position in inner.variables]
+        elif isinstance(inner, KernelNode) and inner.rule.effect is Effect.EXTERNAL:
+            yield from captured_variables(inner, slots).values()
+        yield from (slots.variables[slot] for slot in versions if slot in slots.variables)
+
+
+def _inseparable(nodes: Sequence[Node], slots: Slots) -> list[list[Node]]:
+    """The nodes in groups that share handles or written variables."""
+    handles = handle_slots(nodes, slots)
+    leaders: dict[Hashable, Hashable] = {}
+
+    def leader(item: Hashable) -> Hashable:
+        while (above := leaders.setdefault(item, item)) != item:
+            leaders[item] = item = leaders[above]
+        return item
+
+    for node in nodes:
+        shared = handles.intersection(node.inputs + node.outputs)
+        for item in (*shared, *_variables_needed_in_place(node, slots)):
+            leaders[leader(item)] = leader(node)
+    groups: dict[Hashable, list[Node]] = {}
+    for node in nodes:
+        groups.setdefault(leader(node), []).append(node)
+    return list(groups.values())
+
+
+class Assignment:
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        slots: Slots,
+        place_of: Callable[[Operation], Place],
+        home_of: Callable[[Stored], Place],
+    ) -> None:
+        self._slots = slots
+        self._place_of = place_of
+        self.homes = {x: None if x.is_stream else home_of(x) for x in slots.variables.values()}
+        self.places: dict[Node, Place] = {}
+        for group in _inseparable(nodes, slots):
+            place = self._place(group)
+            for node in group:
+                self.places[node] = place
+                self.homes.update(dict.fromkeys(_variables_needed_in_place(node, slots), place))
+
+    def _ties(self, node: Node) -> Iterator[tuple[Place, Operation]]:
+        """The places that a node cannot leave, each with the op whose state is there."""
+        for variable in _variables_needed_in_place(node, self._slots):
+            if not variable.is_stream:
+                yield self.homes[variable], variable.op
+        for inner in every_node([node]):
+            if inner.op.type.startswith("PyFunc"):
+                yield None, inner.op
+            elif "shared_name" in inner.op.attrs and Effect.EXTERNAL in inner.effects():
+                yield self._place_of(inner.op), inner.op
+
+    def _place(self, group: list[Node]) -> Place:
+        ties = dict(tie for node in group for tie in self._ties(node))
+        if len(ties) > 1:
+            where = " and ".join(f"{op.name} in {place or 'this process'}" for place, op in ties.items())
+            if loops := [node for node in group if isinstance(node, LoopNode)]:
+                raise UnimplementedError.of(
+                    f"A while loop that changes state in several tasks is not supported: it needs {where}.",
+                    loops[0].op,
+                )
+            raise InvalidArgumentError.of(
+                f"Cannot colocate nodes: one op needs both {where}. Place them on the same task.",
+                group[-1].op,
+            )
+        if ties:
+            return next(iter(ties))
+        first = group[0]
+        if isinstance(first, KernelNode) and first.inputs and first.inputs[0] in self._slots.variables:
+            variable = self._slots.variables[first.inputs[0]]
+            is_partial = first.op.type in _PARTIAL_READERS or first.rule.effect is Effect.READS_VARIABLES
+            if not variable.is_stream and (is_partial or first.rule is COPY):
+                return self.homes[variable]
+        return self._place_of(first.op)

@@ -1,0 +1,74 @@
+"""The one thread on which Dask sends and receives for this process."""
+
+import asyncio
+import functools
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, NamedTuple, TypeVar
+
+import dask.config
+from distributed.core import Server
+from distributed.protocol import to_serialize
+
+from stillflow.runtime.cluster.trust import Endpoint
+
+T = TypeVar("T")
+SERIALIZERS = ["pickle"]
+
+# A peer that goes away is reported by the run that needed it.
+for _name in "distributed.core", "distributed.comm.tcp":
+    logging.getLogger(_name).setLevel(logging.ERROR)
+
+
+class Parcel(NamedTuple):
+    """Keeps Dask from taking a value apart: it is pickled whole, with the memory of its arrays beside it."""
+
+    content: Any
+
+
+def wrap(content: Any) -> Any:
+    return to_serialize(Parcel(content))
+
+
+@functools.cache
+def loop() -> asyncio.AbstractEventLoop:
+    made = asyncio.new_event_loop()
+    threading.Thread(target=made.run_forever, name="stillflow-cluster", daemon=True).start()
+    return made
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=loop.cache_clear)
+
+
+def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, loop())
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Work may wait for ever, which would use up a pool's threads and keep the process from ending."""
+    result: Future[T] = Future()
+
+    def run() -> None:
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(work())
+            except Exception as error:
+                result.set_exception(error)
+
+    threading.Thread(target=run, name="stillflow-task", daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+async def serve(handlers: dict[str, Any], endpoint: Endpoint) -> Server:
+    """Dask's bare server: a scheduler or a worker would open further ports, for HTTP among others."""
+    import_path = sys.path.copy()
+    with dask.config.set({"distributed.worker.profile.enabled": False}):
+        server = Server(handlers, needs_workdir=False)
+    sys.path[:] = import_path  # Dask adds its folder under /tmp, where others may write
+    await server.listen(endpoint.uri, default_host=endpoint.ip, **endpoint.listen_args())
+    return server
