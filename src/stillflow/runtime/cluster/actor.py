@@ -1,6 +1,5 @@
 """The actor that each task serves. It holds the task's state, and runs the stages that sessions send."""
 
-import functools
 import threading
 import traceback
 from collections.abc import Callable, Sequence
@@ -12,11 +11,13 @@ from distributed.comm import Comm
 from stillflow.base import errors, protos
 from stillflow.base.provenance import Sources
 from stillflow.graph.operation import Operation
+from stillflow.graph.registry import Effect
 from stillflow.runtime.cluster import network
 from stillflow.runtime.cluster.sharing import Store, TaskState
 from stillflow.runtime.cluster.shipping import Unpacker
 from stillflow.runtime.cluster.stages import Stage
 from stillflow.runtime.cluster.tasks import Membership
+from stillflow.runtime.nodes import LoopNode
 from stillflow.runtime.placement import Placement
 from stillflow.runtime.planner.unique_rows import pad_unique_rows
 from stillflow.runtime.program import Program, Scope
@@ -71,6 +72,8 @@ class _Visitor:
         self._stages: dict[int, tuple[Stage, Program]] = {}
         self._kept: dict[tuple[int, int], dict[int, Any]] = {}
         self._lock = threading.Lock()
+        self.prompt_stages: set[int] = set()
+        """Those that never wait, and so need no thread of their own."""
 
     def _prepare(self, number: int, packed: bytes) -> None:
         stage = self._unpacker.unpack(packed)
@@ -80,6 +83,8 @@ class _Visitor:
             pad_unique_rows(stage.nodes, needed, stage.slots)
         scope = Scope(f"stage {number}", stage.slots, self.state)
         self._stages[number] = stage, Program(stage.nodes, needed, stage.stored, scope)
+        if not any(isinstance(node, LoopNode) or Effect.EXTERNAL in node.effects() for node in stage.nodes):
+            self.prompt_stages.add(number)
 
     def _execute(self, call: Call, comm: Comm) -> tuple[list[Any], Sources]:
         with self._lock:
@@ -128,18 +133,21 @@ class Actor:
     async def _open(self, comm: Comm, parcel: network.Parcel) -> Any:
         for name in [name for name, visitor in self._visitors.items() if visitor.lease.closed()]:
             self._visitors.pop(name).state.close()
-        name, config = parcel.content
+        name, config = network.unwrap(parcel)
         state = TaskState(*self.attach(protos.ConfigProto.FromString(config)))
         self._visitors[name] = _Visitor(state, comm)
         return network.wrap((self.membership, await network.in_thread(lambda: state.placement.devices)))
 
     async def _run(self, comm: Comm, parcel: network.Parcel) -> Any:
-        visitor = self._visitors.get(parcel.content.session)
+        call = network.unwrap(parcel)
+        visitor = self._visitors.get(call.session)
         if visitor is None or visitor.state.closed:
             message = "Session is not found: the task has restarted or been reset. Make a new session."
             return network.wrap(Failure(errors.ABORTED, message, None, ()))
-        return network.wrap(await network.in_thread(functools.partial(visitor.answer, parcel.content, comm)))
+        if call.stage in visitor.prompt_stages:
+            return network.wrap(visitor.answer(call, comm))
+        return await network.in_thread(lambda: network.wrap(visitor.answer(call, comm)))
 
     def _reset(self, parcel: network.Parcel) -> Any:
-        self.store.reset(parcel.content)
+        self.store.reset(network.unwrap(parcel))
         return network.wrap(None)

@@ -17,7 +17,7 @@ from stillflow.runtime.cluster import network, trust
 from stillflow.runtime.cluster.tasks import Membership, Task
 from stillflow.runtime.placement import Device
 
-_ATTEMPT_SECONDS = 5
+_ATTEMPT_SECONDS = 10
 _PAUSE_SECONDS = 0.1
 _REMINDER_SECONDS = 30
 
@@ -38,7 +38,9 @@ class Link:
         self._description: tuple[Membership, list[Device]]
 
     async def _connect(self) -> Comm:
-        return await connect(self._endpoint.uri, _ATTEMPT_SECONDS, **self._endpoint.connection_args())
+        comm = await connect(self._endpoint.uri, _ATTEMPT_SECONDS, **self._endpoint.connection_args())
+        comm.allow_offload = False  # measuring each message costs more than another thread would save
+        return comm
 
     async def _reach(self) -> Comm:
         """Tasks start in any order, so this waits for as long as it takes."""
@@ -62,7 +64,7 @@ class Link:
         ours = "has credentials" if self._endpoint.security else "has none"
         return UnauthenticatedError.of(
             f"The connection to {self._name} was refused in the handshake. Every process of a cluster needs "
-            f"the same credentials (`stillflow run --credentials FILE`), less than a year old; this one {ours}."
+            f"the same credentials (`stillflow run --credentials FILE`), under a year old. This one {ours}."
         )
 
     def _loss(self) -> OpError:
@@ -74,12 +76,10 @@ class Link:
     async def _ask(self, comm: Comm, op: str, content: Any) -> Any:
         """Cancelling this closes the connection, which cancels the work on the task."""
         try:
-            reply = await send_recv(
-                comm, op=op, parcel=network.wrap(content), serializers=network.SERIALIZERS
-            )
+            reply = await send_recv(comm, op=op, parcel=network.wrap(content))
         except OSError:
             raise self._loss() from None
-        return reply.content
+        return network.unwrap(reply)
 
     async def open(self) -> tuple[Membership, list[Device]]:
         async with self._opening:
@@ -89,7 +89,7 @@ class Link:
                 if self._task not in (None, found := self._description[0].own):
                     comm.abort()
                     raise FailedPreconditionError.of(
-                        f"Expected {self._name}, but {found} answers there. Give all tasks the same ClusterSpec."
+                        f"Expected {self._name}, but {found} answers there. All tasks need one ClusterSpec."
                     )
                 self._lease = comm
         return self._description

@@ -4,11 +4,12 @@ import asyncio
 import functools
 import logging
 import os
+import pickle
 import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import dask.config
 from distributed.core import Server
@@ -17,21 +18,31 @@ from distributed.protocol import to_serialize
 from stillflow.runtime.cluster.trust import Endpoint
 
 T = TypeVar("T")
-SERIALIZERS = ["pickle"]
+Parcel: TypeAlias = Sequence[Any]
+# Dask spends about as long on each separate buffer as copying this much takes.
+_LARGEST_COPIED = 1 << 17
+_LARGEST_INLINE = 1 << 24
 
 # A peer that goes away is reported by the run that needed it.
 for _name in "distributed.core", "distributed.comm.tcp":
     logging.getLogger(_name).setLevel(logging.ERROR)
 
 
-class Parcel(NamedTuple):
-    """Keeps Dask from taking a value apart: it is pickled whole, with the memory of its arrays beside it."""
+def wrap(content: Any) -> Parcel:
+    """A pickle, and beside it the memory of large arrays, which Dask sends without a copy."""
+    large: list[Any] = []
 
-    content: Any
+    def is_small(buffer: pickle.PickleBuffer) -> bool:
+        if (memory := buffer.raw()).nbytes > _LARGEST_COPIED:
+            large.append(to_serialize(memory))
+        return memory.nbytes <= _LARGEST_COPIED
+
+    pickled = pickle.dumps(content, 5, buffer_callback=is_small)
+    return [pickled if len(pickled) <= _LARGEST_INLINE else to_serialize(pickled), *large]
 
 
-def wrap(content: Any) -> Any:
-    return to_serialize(Parcel(content))
+def unwrap(parcel: Parcel) -> Any:
+    return pickle.loads(parcel[0], buffers=parcel[1:])
 
 
 @functools.cache
@@ -70,5 +81,5 @@ async def serve(handlers: dict[str, Any], endpoint: Endpoint) -> Server:
     with dask.config.set({"distributed.worker.profile.enabled": False}):
         server = Server(handlers, needs_workdir=False)
     sys.path[:] = import_path  # Dask adds its folder under /tmp, where others may write
-    await server.listen(endpoint.uri, default_host=endpoint.ip, **endpoint.listen_args())
+    await server.listen(endpoint.uri, allow_offload=False, default_host=endpoint.ip, **endpoint.listen_args())
     return server
