@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
+from stillflow.native import winograd
 from tests.harness import integers, normal
 
 
@@ -70,6 +71,14 @@ def test_convolutions(both_tiers, padding):
     (x, w), feed = fed(normal(2, 5, 6, 7, 3), normal(2, 3, 3, 3, 16) / 7)
     fetches.append(with_gradients([tf.nn.conv3d(x, w, [1, 2, 2, 2, 1], padding)], [x, w]))
     both_tiers(fetches, [{**feeds, **feed}])
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID", [[0, 0], [3, 0], [0, 1], [0, 0]]])
+def test_winograd_convolutions(both_tiers, padding):
+    (x, w), feed = fed(normal(3, 16, 17, 130), normal(3, 3, 130, 135) / 34)
+    y = tf.nn.conv2d(x, w, 1, padding)
+    assert winograd.pays(y.shape.as_list(), 130)
+    both_tiers(with_gradients([y], [x, w]), [feed])
 
 
 def test_batch_norm_keeps_its_accuracy_far_from_zero(both_tiers):

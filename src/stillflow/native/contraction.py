@@ -7,14 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillflow.native.calling import call_kernel, lanes
-from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Tile, registers
+from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Field, Tile, registers
 from stillflow.native.processor import THREADS
 
 # Waking a thread costs about as much as this many vector multiplications.
 _WORTH_SHARING = 30_000
-_TASKS_PER_THREAD = 4
+_TASKS_PER_THREAD = 2
+_LARGER_THAN_CACHE = 1 << 17
 # Below this, packing the right operand again for each task would show.
 _FEWEST_ROWS = 96
+
+
+def _tiles() -> tuple[Tile, ...]:
+    found = registers()
+    assert found is not None
+    return found.tiles
 
 
 def _count(axes: Sequence[Axis]) -> int:
@@ -30,7 +37,7 @@ def _evenly(total: int, most: int, multiple: int) -> int:
     return _parts(_parts(total, _parts(total, most // multiple * multiple)), multiple) * multiple
 
 
-def _stored(axes: Sequence[Axis]) -> list[int]:
+def stored_axes(axes: Sequence[Axis]) -> list[int]:
     """Innermost first, with neighbours that one stride can cross joined."""
     joined: list[Axis] = []
     for axis in reversed([axis for axis in axes if axis.size != 1]):
@@ -65,35 +72,44 @@ class Contraction(NamedTuple):
             * cycles
         )
 
+    def _row_chunks(self, other_parts: int, is_shared: bool) -> int:
+        """Into how many parts to cut the rows, given how many the batch and the columns already make."""
+        rows = _count(self.rows)
+        fewest = _parts(rows, MOST_ROWS - max(tile.rows for tile in _tiles()))
+        if not is_shared:
+            return fewest
+        wanted = _parts(THREADS * _TASKS_PER_THREAD, other_parts)
+        chunks = max(fewest, min(wanted, rows // _FEWEST_ROWS), _parts(THREADS, other_parts))
+        leaves_a_thread_idle = chunks * other_parts % THREADS and chunks * other_parts < 4 * THREADS
+        return chunks + bool(leaves_a_thread_idle and chunks > 1)
+
     def description(self, dtype: np.dtype) -> np.ndarray:
-        """In the order of `Field`."""
-        found, width = registers(), lanes(dtype)
-        assert found is not None
-        tile = min(found.tiles, key=lambda tile: self._cost(tile, width))
-        batch, rows, depth, columns = _count(self.batch), _count(self.rows), _count(self.depth), self.columns
+        width, columns = lanes(dtype), self.columns
+        batch, rows, depth = _count(self.batch), _count(self.rows), _count(self.depth)
+        tile = min(_tiles(), key=lambda tile: self._cost(tile, width))
         panels = _parts(columns.size, tile.vectors * width)
         is_shared = batch * depth * self._cost(tile, width) > _WORTH_SHARING
-        chunks = _parts(rows, MOST_ROWS - tile.rows)
-        if is_shared:
-            wanted = _parts(THREADS * _TASKS_PER_THREAD, batch * panels)
-            chunks = max(chunks, min(wanted, rows // _FEWEST_ROWS), _parts(THREADS, batch * panels))
-            chunks += (
-                batch * panels * chunks < THREADS * _TASKS_PER_THREAD
-                and batch * panels * chunks % 2
-                and chunks > 1
-            )
-        per_task = _parts(_parts(rows, chunks), tile.rows) * tile.rows
-        chunks = _parts(rows, per_task)
-        header = [batch * chunks * panels, is_shared, found.tiles.index(tile), rows, per_task, chunks]
-        header += [
-            columns.size,
-            columns.right,
-            panels,
-            depth,
-            _evenly(depth, MOST_DEPTH, width),
-            self.left_start,
-        ]
-        return np.array([*header, *_stored(self.batch), *_stored(self.rows), *_stored(self.depth)], np.int64)
+        per_task = _parts(_parts(rows, self._row_chunks(batch * panels, is_shared)), tile.rows) * tile.rows
+        chunks, per_panel = _parts(rows, per_task), _evenly(depth, MOST_DEPTH, width)
+        is_streamed = columns.right == 1 and depth * columns.size >= _LARGER_THAN_CACHE
+        fields = {
+            Field.TASKS: batch * chunks * panels,
+            Field.SHARED: is_shared,
+            Field.TILE: _tiles().index(tile),
+            Field.ROWS: rows,
+            Field.ROWS_PER_TASK: per_task,
+            Field.ROW_CHUNKS: chunks,
+            Field.COLUMNS: columns.size,
+            Field.COLUMN_STRIDE: columns.right,
+            Field.PANELS: panels,
+            Field.DEPTH: depth,
+            Field.DEPTH_PER_PANEL: per_panel,
+            Field.LEFT_START: self.left_start,
+            Field.FETCHED_PER_TILE: is_streamed * _parts(per_panel * tile.rows, per_task),
+            Field.NEXT_PANEL: THREADS * tile.vectors * width,
+        }
+        axes = [number for group in (self.batch, self.rows, self.depth) for number in stored_axes(group)]
+        return np.array([fields[field] for field in sorted(fields)] + axes, np.int64)
 
     def split_count(self, dtype: np.dtype) -> int:
         """Into how many parts to cut the outermost axis of a long sum whose result is too small to share."""
@@ -106,7 +122,7 @@ class Contraction(NamedTuple):
         return max(count for count in range(1, max(most, 1) + 1) if self.depth[0].size % count == 0)
 
     def __call__(self, left: Any, right: Any, shape: tuple[int, ...]) -> Any:
-        """The traced result. The axes must reach each of its elements."""
+        """The traced result. Elements that the axes do not reach hold no value."""
         dtype = np.dtype(left.dtype)
         if (count := self.split_count(dtype)) > 1:
             outer, *inner = self.depth

@@ -4,6 +4,8 @@ import enum
 import functools
 from typing import NamedTuple
 
+import numpy as np
+
 from stillflow.native.processor import is_x86
 
 MOST_AXES = 4
@@ -38,7 +40,11 @@ class Field(enum.IntEnum):
     DEPTH = 9
     DEPTH_PER_PANEL = 10
     LEFT_START = 11
-    BATCH_AXES = 12
+    FETCHED_PER_TILE = 12
+    """How many rows of the next panel to ask memory for while each tile is multiplied."""
+    NEXT_PANEL = 13
+    """How many columns further on a thread's next task probably starts."""
+    BATCH_AXES = 14
     ROW_AXES = BATCH_AXES + 4 * MOST_AXES
     DEPTH_AXES = ROW_AXES + 4 * MOST_AXES
 
@@ -50,6 +56,31 @@ class MomentField(enum.IntEnum):
     ROWS_PER_TASK = 3
     COLUMNS = 4
     HAS_PRODUCTS = 5
+
+
+class SquareField(enum.IntEnum):
+    """The same for the kernel that transforms squares. DOWN and ACROSS are the axes within one."""
+
+    TRANSFORM = 2
+    SQUARES = 3
+    SQUARES_PER_TASK = 4
+    CHANNELS = 5
+    DOWN = 6
+    ACROSS = 10
+    AXES = 14
+
+
+_FILTER = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])
+_OUTPUT = np.array([[1, 1, 1, 0], [0, 1, -1, -1]])
+TRANSFORMS = {
+    "input": np.array([[1, 0, -1, 0], [0, 1, 1, 0], [0, -1, 1, 0], [0, 1, 0, -1]]),
+    "filter": _FILTER,
+    "reversed filter": _FILTER[:, ::-1],
+    "filter gradient": _FILTER.T,
+    "output": _OUTPUT,
+    "output gradient": _OUTPUT.T,
+}
+"""Each is applied along both sides of a square."""
 
 
 class Tile(NamedTuple):

@@ -16,9 +16,10 @@ from stillflow.native.handler import add_handler
 from stillflow.native.layout import registers
 from stillflow.native.moments_kernel import moments_task
 from stillflow.native.product_kernel import product_task
+from stillflow.native.winograd_kernel import winograd_task
 from stillflow.native.writing import Vectors
 
-_TASKS = {"product": product_task, "moments": moments_task}
+_TASKS = {"product": product_task, "moments": moments_task, "winograd": winograd_task}
 _REGISTERING = threading.Lock()
 _ENGINES: dict[str, Any] = {}
 """An engine owns its code, and so must stay alive."""

@@ -9,11 +9,11 @@ from typing import Any
 from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Field, Tile
 from stillflow.native.writing import I64, Code, Int, Pointer, Vectors, prefetch
 
-_LEFT, _RIGHT, _RESULT = 1, 2, 3
+LEFT, RIGHT, RESULT = 1, 2, 3
 _AHEAD = 8
 
 
-def _offset(axes: Pointer, operand: Int | int, index: Int) -> Int:
+def offset_in(axes: Pointer, operand: Int | int, index: Int) -> Int:
     """Where an operand's element lies, given its position in a group of axes."""
     terms = []
     for axis in range(MOST_AXES):
@@ -31,7 +31,7 @@ def _offsets_function(module: Any) -> Any:
     done[0] = 0
     with code.forever() as go_on_if:
         go_on_if((filled := done[0]) < count)
-        first, stride = _offset(axes, operand, start + filled), axes[operand]
+        first, stride = offset_in(axes, operand, start + filled), axes[operand]
         run = (axes[0] - (start + filled) % axes[0]).at_most(count - filled)
         with code.counting(run) as step:
             table[filled + step] = first + step * stride
@@ -66,10 +66,11 @@ def _pack_function(module: Any, v: Vectors) -> Any:
 
 def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
     """Multiplies rows by a panel, and adds what the result holds in its first `kept` columns."""
-    parameters = [v.element, I64, I64, v.type, Int, v.element, I64, Int, Int, Int]
+    parameters = [v.element, I64, I64, v.type, Int, v.element, I64, Int, Int, Int, v.element, I64, Int]
     code = Code(module, f"multiply_{tile.rows}x{tile.vectors}", parameters)
     code.function.attributes.add("noinline")
-    left, left_rows, left_depth, panel, depth, result, result_rows, rows, columns, kept = code.arguments
+    left, left_rows, left_depth, panel, depth, result, result_rows, rows, columns, kept = code.arguments[:10]
+    upcoming, upcoming_depth, fetched = code.arguments[10:]
     cells = [(row, vector) for row in range(tile.rows) for vector in range(tile.vectors)]
     sums = {cell: code.local(v.type) for cell in cells}
     with code.counting(rows, tile.rows) as first:
@@ -79,6 +80,10 @@ def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
         for row, vector in cells:
             sums[row, vector][0] = v.zero
             prefetch(code, result + result_rows[positions[row]] + vector * v.lanes)
+        with code.counting(fetched) as step:
+            line = upcoming + upcoming_depth[(first // tile.rows * fetched + step).at_most(depth - 1)]
+            for vector in range(tile.vectors):
+                prefetch(code, line + vector * v.lanes, level=2)
         with code.counting(depth) as step:
             offset = left_depth[step]
             factors = [panel[step * tile.vectors + vector] for vector in range(tile.vectors)]
@@ -113,35 +118,29 @@ def product_task(module: Any, v: Vectors) -> Any:
     row, batch = rest % plan[Field.ROW_CHUNKS] * plan[Field.ROWS_PER_TASK], rest // plan[Field.ROW_CHUNKS]
     rows = (plan[Field.ROWS] - row).at_most(plan[Field.ROWS_PER_TASK])
     columns = (plan[Field.COLUMNS] - column).at_most(width * v.lanes)
-    left += _offset(plan + Field.BATCH_AXES, _LEFT, batch) + plan[Field.LEFT_START]
-    right += _offset(plan + Field.BATCH_AXES, _RIGHT, batch) + column * plan[Field.COLUMN_STRIDE]
-    result += _offset(plan + Field.BATCH_AXES, _RESULT, batch) + column
+    left += offset_in(plan + Field.BATCH_AXES, LEFT, batch) + plan[Field.LEFT_START]
+    right += offset_in(plan + Field.BATCH_AXES, RIGHT, batch) + column * plan[Field.COLUMN_STRIDE]
+    result += offset_in(plan + Field.BATCH_AXES, RESULT, batch) + column
 
     left_rows, result_rows = code.local(I64, MOST_ROWS), code.local(I64, MOST_ROWS)
     left_depth, right_depth = code.local(I64, MOST_DEPTH), code.local(I64, MOST_DEPTH)
     panel = code.local(v.type, MOST_DEPTH * max(tile.vectors for tile in tiles))
-    code.invoke(offsets, plan + Field.ROW_AXES, _LEFT, row, rows, left_rows)
-    code.invoke(offsets, plan + Field.ROW_AXES, _RESULT, row, rows, result_rows)
+    code.invoke(offsets, plan + Field.ROW_AXES, LEFT, row, rows, left_rows)
+    code.invoke(offsets, plan + Field.ROW_AXES, RESULT, row, rows, result_rows)
     with code.counting(plan[Field.DEPTH], plan[Field.DEPTH_PER_PANEL]) as start:
         depth = (plan[Field.DEPTH] - start).at_most(plan[Field.DEPTH_PER_PANEL])
-        code.invoke(offsets, plan + Field.DEPTH_AXES, _LEFT, start, depth, left_depth)
-        code.invoke(offsets, plan + Field.DEPTH_AXES, _RIGHT, start, depth, right_depth)
+        code.invoke(offsets, plan + Field.DEPTH_AXES, LEFT, start, depth, left_depth)
+        code.invoke(offsets, plan + Field.DEPTH_AXES, RIGHT, start, depth, right_depth)
         code.invoke(pack, right, right_depth, depth, columns, plan[Field.COLUMN_STRIDE], width, panel)
-        kept = start.at_most(1) * columns
+        is_last = (start + depth) // plan[Field.DEPTH]
+        with code.if_then(plan[Field.FETCHED_PER_TILE] > 0):
+            following = (start + depth) % plan[Field.DEPTH]
+            code.invoke(offsets, plan + Field.DEPTH_AXES, RIGHT, following, depth, right_depth)
+        operands = (left, left_rows, left_depth, panel, depth)
+        target = (result, result_rows, rows, columns, start.at_most(1) * columns)
+        upcoming = (right + is_last * plan[Field.NEXT_PANEL], right_depth, plan[Field.FETCHED_PER_TILE])
         for number, multiply in enumerate(multipliers):
             with code.if_then(plan[Field.TILE].equals(number)):
-                code.invoke(
-                    multiply,
-                    left,
-                    left_rows,
-                    left_depth,
-                    panel,
-                    depth,
-                    result,
-                    result_rows,
-                    rows,
-                    columns,
-                    kept,
-                )
+                code.invoke(multiply, *operands, *target, *upcoming)
     code.ret_void()
     return code.function

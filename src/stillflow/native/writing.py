@@ -131,6 +131,9 @@ class Vectors:
     def _numbers(self, values: Any) -> Any:
         return ir.Constant(ir.VectorType(I32, self.lanes), list(values))
 
+    def constant(self, value: float) -> Any:
+        return ir.Constant(self.type, [float(value)] * self.lanes)
+
     def splat(self, code: Code, value: Any) -> Any:
         blank = ir.Constant(ir.VectorType(value.type, self.lanes), None)
         return code.shuffle_vector(
@@ -167,5 +170,6 @@ class Vectors:
         return rows
 
 
-def prefetch(code: Code, address: Pointer) -> None:
-    code.invoke("llvm.prefetch.p0", address, I32(0), I32(3), I32(1))
+def prefetch(code: Code, address: Pointer, level: int = 1) -> None:
+    """Asks for a line to be brought into the cache of that level. Any address is safe."""
+    code.invoke("llvm.prefetch.p0", address, I32(0), I32(4 - level), I32(1))

@@ -1,8 +1,10 @@
 """Convolution and its transposes as contractions over a padded image, for compiled code on a CPU."""
 
 import math
+from collections.abc import Iterable
 
 from stillflow.graph.kernel import Array
+from stillflow.native import winograd
 from stillflow.native.calling import lanes
 from stillflow.native.contraction import Contraction, strides_of
 from stillflow.native.layout import Axis
@@ -22,7 +24,20 @@ def _covered(window: Window, x: Array) -> Array:
     return window.padded(x) if any(max(pair) > 0 for pair in window.pads) else x
 
 
+def _suits_winograd(window: Window, features: int) -> bool:
+    is_plain = window.sizes == (3, 3) and window.strides == window.dilations == (1, 1)
+    return is_plain and winograd.pays(window.output_shape(features), window.input_shape[-1])
+
+
+def _evened(window: Window, image: Array, margins: Iterable[tuple[int, int]]) -> Array:
+    """`image` with margins of zeros, and with one more row or column where a side would be odd."""
+    config = [(a, b + (a + b + length) % 2, 0) for (a, b), length in zip(margins, image.shape[1:])]
+    return window.k.lax.pad(image, image.dtype.type(0), [(0, 0, 0), *config, (0, 0, 0)])
+
+
 def forward(window: Window, x: Array, weights: Array) -> Array:
+    if _suits_winograd(window, weights.shape[-1]):
+        return winograd.convolve(_evened(window, x, window.pads), weights)[:, *map(slice, window.steps)]
     padded, shape = _covered(window, x), window.output_shape(weights.shape[-1])
     positions, taps = _image_axes(window, padded)
     rows = [Axis(*axis, result=stride) for axis, stride in zip(positions, strides_of(shape))]
@@ -31,6 +46,8 @@ def forward(window: Window, x: Array, weights: Array) -> Array:
 
 
 def by_filter(window: Window, x: Array, grad: Array) -> Array:
+    if _suits_winograd(window, grad.shape[-1]):
+        return winograd.by_filter(_evened(window, x, window.pads), _evened(window, grad, [(0, 0)] * 2))
     padded, shape = _covered(window, x), (*window.sizes, x.shape[-1], grad.shape[-1])
     positions, taps = _image_axes(window, padded)
     rows = [Axis(*axis, result=stride) for axis, stride in zip(taps, strides_of(shape))]
@@ -44,6 +61,9 @@ def can_transpose(window: Window) -> bool:
 
 def by_input(window: Window, weights: Array, grad: Array) -> Array:
     """Each phase of the input's positions, modulo the stride, is a convolution with its share of the taps."""
+    if _suits_winograd(window, grad.shape[-1]):
+        padded = _evened(window, grad, [(2 - before, 2 - after) for before, after in window.pads])
+        return winograd.convolve(padded, weights, transposed=True)[:, *map(slice, window.input_shape[1:3])]
     lax, slides, zero = window.k.lax, window.slides, grad.dtype.type(0)
     counts = [math.ceil(s.size / s.stride) for s in slides]
     firsts = [s.before // s.stride for s in slides]
