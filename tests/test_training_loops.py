@@ -77,13 +77,14 @@ def test_a_hook_can_set_a_timeout():
         sess.run(never)
 
 
-def test_the_profiler_writes_the_span_of_a_step(tmp_path):
+def test_the_profiler_writes_the_trace_of_a_step(tmp_path):
     increment = tf.assign_add(tf.train.get_or_create_global_step(), 1)
     with tf.train.MonitoredSession(hooks=[tf.train.ProfilerHook(2, output_dir=tmp_path)]) as sess:
         for _ in range(4):
             sess.run(increment)
-    (path,) = tmp_path.iterdir()
-    assert [event["name"] for event in json.loads(path.read_text())["traceEvents"]] == ["step 3"]
+    assert [path.name for path in tmp_path.glob("*.json")] == ["timeline-3.json"]
+    events = json.loads((tmp_path / "timeline-3.json").read_text())["traceEvents"]
+    assert "AssignAdd" in [event["name"] for event in events]
 
 
 def test_shuffled_arrays_keep_rows_together_and_follow_the_seed():

@@ -36,6 +36,9 @@ def run(
             show_default=False,
         ),
     ] = None,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="At the end, print where the time went.")
+    ] = False,
     no_shims: Annotated[
         bool, typer.Option("--no-shims", help="Do not give back what NumPy and other libraries have removed.")
     ] = False,
@@ -57,6 +60,8 @@ def run(
         os.environ["STILLFLOW_SOFT_PLACEMENT"] = "1"
     if python2 is not None:
         os.environ["STILLFLOW_PYTHON2"] = str(int(python2))
+    if profile:
+        os.environ["STILLFLOW_PROFILE"] = "1"
     if no_shims:
         os.environ["STILLFLOW_SHIMS"] = "0"
     if credentials is not None:

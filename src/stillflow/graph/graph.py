@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 GRAPH_DEF_VERSION = 134
 GRAPH_DEF_VERSION_MIN_CONSUMER = 0
 GRAPH_DEF_VERSION_MIN_PRODUCER = 0
+NODE_LISTENERS: list[Callable[[], None]] = []
 
 
 class Graph(Scopes, Collections):
@@ -82,6 +83,8 @@ class Graph(Scopes, Collections):
             context.members.append(op)
         for tensor in op.inputs:
             tensor.readers.append(op)
+        for listener in NODE_LISTENERS:
+            listener()
         return op
 
     def build_node(

@@ -156,6 +156,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "examples.tutorials.mnist.mnist": "api.datasets.mnist_model",
     "python.client.device_lib": "api.testing.environment",
     "python.client.session": _TF,
+    "python.client.timeline": "api.timeline",
     "python.data.experimental": "public.data.experimental",
     "python.data.ops.dataset_ops": ("public.data", "public.data.experimental", "public.data._versions"),
     "python.data.ops.iterator_ops": "api.data.iterators",

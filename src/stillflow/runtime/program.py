@@ -14,6 +14,7 @@ from stillflow.runtime.planner.cutting import Kind, cut
 from stillflow.runtime.planner.keys import find_keys
 from stillflow.runtime.segment import HostSegment, Segment
 from stillflow.runtime.state import Run, State, Stored
+from stillflow.runtime.timing.timer import current_timer
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ class Program:
             groups = [(Kind.HOST, list(nodes))]
         else:
             groups = cut(nodes, {node for node in nodes if scope.host_reason(node)}, self._keys, scope.slots)
+        if (timer := current_timer()) and any(kind is not Kind.HOST for kind, _ in groups):
+            for node in filter(scope.host_reason, nodes):
+                timer.note_cut(node.op, scope.host_reason(node))
         for kind, group in groups:
             # Variables stay locked while a segment that writes them runs, which a blocking op must not prolong.
             for _, part in itertools.groupby(group, lambda x: x if scope.is_padded(x) else _may_block(x)):

@@ -16,6 +16,7 @@ from stillflow.runtime.host.interpreter import Env, Interpreter, LoopStep, LoopT
 from stillflow.runtime.nodes import LoopNode, Node
 from stillflow.runtime.state import Run, State
 from stillflow.runtime.tiering import HostHistory, patience, pays_back_soon
+from stillflow.runtime.timing.timer import Work, current_timer, timed
 
 _MOST_SIGNATURES = 4096
 _MOST_COMPILED = 128
@@ -209,10 +210,10 @@ class Segment(HostSegment):
         return any(slot in self.boundary.stores for node in nodes[:last] for slot in node.outputs)
 
     def _compile(self, variant: _Variant, env: Env, reason: str) -> None:
-        from stillflow.runtime.compiled.executable import Executable  # importing JAX takes half a second
-
         log = self._state.settings.log
-        with self._compile_lock:
+        with self._compile_lock, timed(Work.COMPILING, self._name):
+            from stillflow.runtime.compiled.executable import Executable  # importing JAX takes half a second
+
             if variant.executable is not None or self._replacement is not None:
                 return
             inputs = self.boundary.arrays + self.boundary.keys
@@ -236,5 +237,11 @@ class Segment(HostSegment):
         executable = variant.executable
         if executable is None and self._replacement is not None:
             self._replacement.run(env, run)
-        elif executable is None or not executable.run(env):
+        elif executable is None or not (
+            self._timed(executable, env) if current_timer() else executable.run(env)
+        ):
             super().run(env, run)  # a failed step changed nothing; the host finds out what went wrong
+
+    def _timed(self, executable: Any, env: Env) -> bool:
+        with timed(Work.COMPILED, self._name):
+            return executable.run(env)

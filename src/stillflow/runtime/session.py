@@ -16,11 +16,18 @@ from stillflow.runtime.cluster import needing_dask
 from stillflow.runtime.placement import Device, Placement
 from stillflow.runtime.plan import Plan
 from stillflow.runtime.request import Request, flat_feeds
+from stillflow.runtime.settings import is_on
 from stillflow.runtime.state import State
+from stillflow.runtime.timing.profile import profile_this_process
+from stillflow.runtime.timing.step_stats import observed_run
+from stillflow.runtime.timing.timer import Timers, Work, timed
 
 T = TypeVar("T")
 # A program that adds ops in its loop makes a new plan on every step.
 _MOST_PLANS = 1024
+
+if is_on("STILLFLOW_PROFILE"):
+    profile_this_process()
 
 
 def _remember(cache: dict[Hashable, T], key: Hashable, value: T) -> T:
@@ -121,7 +128,11 @@ class Session:
         except (KeyError, TypeError):
             request = None
         timeout_ms = self._timeout_ms if options is None else options.timeout_in_ms or self._timeout_ms
-        results = (request or self._request(*key)).run(feeds.values(), timeout_ms)
+        if run_metadata is None and Timers.whole_process is None:
+            results = (request or self._request(*key)).run(feeds.values(), timeout_ms)
+        else:
+            with observed_run(leaves, options, run_metadata):
+                results = (request or self._request(*key)).run(feeds.values(), timeout_ms)
         return results[0] if is_single else nest.pack_sequence_as(fetches, results)
 
     def make_callable(
@@ -145,7 +156,7 @@ class Session:
             raise RuntimeError(
                 "The Session graph is empty. Add operations to the graph before calling run()."
             )
-        with self._planning:
+        with self._planning, timed(Work.PLANNING):
             request = Request(self.graph, fetches, keys, self._plan)
             return _remember(self._requests, (fetches, keys), request)
 

@@ -1,8 +1,6 @@
 """The hooks that tell how training goes, in the log and in event files."""
 
-import json
 import os
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +17,7 @@ from stillflow.api.loops.hook import (
 )
 from stillflow.api.summary.nodes import merge_all
 from stillflow.api.summary.writer import FileWriterCache
+from stillflow.api.timeline import Timeline
 from stillflow.api.variables.global_step import get_or_create_global_step
 from stillflow.base import files, protos
 from stillflow.graph.graph import get_default_graph
@@ -189,7 +188,7 @@ class SummarySaverHook(_BeforeStepHook):
 
 
 class ProfilerHook(_BeforeStepHook):
-    """Writes a Chrome trace that shows the step as one span, since its ops are fused and not timed."""
+    """Traces a step now and then, for a trace viewer and for TensorBoard."""
 
     def __init__(
         self,
@@ -201,20 +200,20 @@ class ProfilerHook(_BeforeStepHook):
     ) -> None:
         self._timer = SecondOrStepTimer(save_secs, save_steps)
         self._output_dir = files.as_path(output_dir) or "."
+        self._shown = show_dataflow, show_memory
 
-    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
         self._plan_run()
-        self._started = time.time()
-        return super().before_run(run_context)
+        self._is_traced = self._is_due and self._next_step is not None
+        options = protos.RunOptions(trace_level=protos.RunOptions.FULL_TRACE) if self._is_traced else None
+        return SessionRunArgs(self._global_step_tensor, options=options)
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        seconds, is_first = time.time() - self._started, self._next_step is None
         step = self._finish_run(run_context, run_values.results)
-        if self._is_due and not is_first:
-            span = {"name": f"step {step}", "ph": "X", "pid": 0, "tid": 0}
-            trace = {"traceEvents": [{**span, "ts": self._started * 1e6, "dur": seconds * 1e6}]}
-            files.makedirs(self._output_dir)
-            files.write_atomically(os.path.join(self._output_dir, f"timeline-{step}.json"), json.dumps(trace))
+        if self._is_traced:
+            trace = Timeline(run_values.run_metadata.step_stats).generate_chrome_trace_format(*self._shown)
+            FileWriterCache.get(self._output_dir).add_run_metadata(run_values.run_metadata, f"step_{step}")
+            files.write_atomically(os.path.join(self._output_dir, f"timeline-{step}.json"), trace)
 
 
 class SummaryAtEndHook(SessionRunHook):

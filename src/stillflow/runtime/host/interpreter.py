@@ -14,6 +14,7 @@ from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import ShapeQuery, describe_inputs
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
 from stillflow.runtime.state import Run, State, Stored
+from stillflow.runtime.timing.timer import Work, current_timer, timed
 from stillflow.runtime.variable_access import as_list, uninitialized
 
 T = TypeVar("T")
@@ -124,6 +125,17 @@ class KernelStep:
             env[slot] = result if dtype is None or result is None else np.asarray(result, dtype)
 
 
+class _TimedStep:
+    def __init__(self, step: KernelStep) -> None:
+        self._step = step
+
+    def run(self, env: Env, run: Run) -> None:
+        node = self._step.node
+        with timed(Work.HOST_OP, node.op) as made:
+            self._step.run(env, run)
+            made += [env[slot] for slot in node.outputs]
+
+
 def holds(guard: Guard, env: Env, node: Node, slots: Slots) -> bool:
     for slot, wanted in guard:
         predicate = env[slot]
@@ -230,8 +242,14 @@ class Interpreter:
         )
         return LoopStep(node, head, body, self._slots)
 
+    @functools.cached_property
+    def _timed_steps(self) -> list[Any]:
+        return [
+            (node, _TimedStep(x) if isinstance(x, KernelStep) else x, *rest) for node, x, *rest in self.steps
+        ]
+
     def run(self, env: Env, run: Run) -> None:
-        for node, step, commits, finished in self.steps:
+        for node, step, commits, finished in self.steps if current_timer() is None else self._timed_steps:
             if not node.guard or holds(node.guard, env, node, self._slots):
                 step.run(env, run)
                 for slot, stored in commits:

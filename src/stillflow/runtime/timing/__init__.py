@@ -1,0 +1,1 @@
+"""Where the time goes: for a whole process (`--profile`), or for one run (`RunOptions.trace_level`)."""
