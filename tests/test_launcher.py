@@ -100,8 +100,8 @@ def test_every_name_gives_the_one_module(tmp_path):
 def test_every_alias_has_something_behind_it(tmp_path):
     source = """
         import importlib
-        from stillflow.launcher.aliases import ALIASES
-        for path in ALIASES:
+        from stillflow.launcher.aliases import ALIASES, SAME_MODULES
+        for path in [*ALIASES, *SAME_MODULES]:
             assert dir(importlib.import_module("tensorflow." + path)), path
         import tensorflow as tf
         from tensorflow.python.framework import dtypes, ops

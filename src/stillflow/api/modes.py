@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from stillflow.base.arguments import not_supported
+from stillflow.api.absent.advice import EAGER, VERSION_2
 
 GIT_VERSION = "v1.15.5-stillflow"
 COMPILER_VERSION = "none"
@@ -36,14 +36,15 @@ def turn_off() -> None:
 class Refusal:
     """Stands for a function that turns on what Stillflow does not have."""
 
-    def __init__(self, feature: str) -> None:
+    def __init__(self, feature: str, advice: str = VERSION_2) -> None:
         self._feature = feature
+        self.advice = advice
 
     def __call__(self, *arguments: Any, **options: Any) -> NoReturn:
-        not_supported(self._feature)
+        raise NotImplementedError(f"{self._feature} is not supported by Stillflow. {self.advice}")
 
 
-enable_eager_execution = Refusal("Eager execution (running ops without a graph and a Session)")
+enable_eager_execution = Refusal("Running ops without a graph and a Session", EAGER)
 enable_v2_behavior = Refusal("TensorFlow 2 behaviour")
 enable_v2_tensorshape = Refusal("TensorFlow 2's TensorShape")
 enable_control_flow_v2 = Refusal("TensorFlow 2's control flow")

@@ -1,8 +1,9 @@
 """Modules under `tensorflow` that are second names for what Stillflow has elsewhere.
 
 A key is a path below `tensorflow`, and the packages above it exist by implication. Values are paths below
-`stillflow`: a string is that very module, and a tuple is a module that finds each name in the first of
-those that has it. `public` needs no rows, and nor do the `_pb2` modules.
+`stillflow`. A row of SAME_MODULES is that very module. A row of ALIASES finds each name in the first of
+its modules that has it. No row is needed for `public`, for the `_pb2` modules, or for a private module whose
+names are public elsewhere: 1.15's recorded names (api/absent/record.py) lead to those.
 """
 
 _TF = ("public",)
@@ -45,6 +46,23 @@ _KERAS_MODULES = (
     "preprocessing regularizers"
 )
 
+SAME_MODULES = {
+    **{f"python.keras.{module}": f"public.keras.{module}" for module in _KERAS_MODULES.split()},
+    "compat.v1": "public",
+    "contrib.keras": "public.keras",
+    # `contrib.keras.api.keras` and the like: children go by their parent's own name.
+    "keras.api.keras": "public.keras",
+    "keras.python.keras": "public.keras",
+    "contrib.slim.data": "public.contrib.slim",
+    "contrib.slim.python.slim": "public.contrib.slim",
+    "contrib.slim.nets.inception_v1": "public.contrib.slim.nets.inception",
+    "contrib.slim.nets.inception_v2": "public.contrib.slim.nets.inception",
+    "contrib.slim.nets.inception_v3": "public.contrib.slim.nets.inception",
+    "python.platform.app": "public.app",
+    "python.platform.flags": "public.flags",
+    "python.training.training": "public.train",
+}
+
 ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.keras": ("public.keras",),
     **{
@@ -52,12 +70,6 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
         for package, (sources, modules) in _KERAS_PACKAGES.items()
         for module in ("", *modules.split())
     },
-    **{f"python.keras.{module}": f"public.keras.{module}" for module in _KERAS_MODULES.split()},
-    "compat.v1": "public",
-    "contrib.keras": "public.keras",
-    # `contrib.keras.api.keras` and the like: children go by their parent's own name.
-    "keras.api.keras": "public.keras",
-    "keras.python.keras": "public.keras",
     "contrib.crf.python.ops.crf": "public.contrib.crf",
     "contrib.cudnn_rnn.python.layers.cudnn_rnn": "public.contrib.cudnn_rnn",
     "contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": "public.contrib.cudnn_rnn",
@@ -106,15 +118,10 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.opt.python.training.external_optimizer": "public.contrib.opt",
     "contrib.opt.python.training.weight_decay_optimizers": "public.contrib.opt",
     "contrib.slim.array_ops": _TF,
-    "contrib.slim.data": "public.contrib.slim",
     "contrib.slim.init_ops": ("public", "api.variables.initializers"),
     "contrib.slim.math_ops": _MATH,
     "contrib.slim.model_analyzer": "api.slim.model_analyzer",
-    "contrib.slim.nets.inception_v1": "public.contrib.slim.nets.inception",
-    "contrib.slim.nets.inception_v2": "public.contrib.slim.nets.inception",
-    "contrib.slim.nets.inception_v3": "public.contrib.slim.nets.inception",
     "contrib.slim.ops": _TF,
-    "contrib.slim.python.slim": "public.contrib.slim",
     "contrib.slim.summaries": "api.slim.summaries",
     "contrib.slim.variable_scope": _TF,
     "contrib.tpu.python.tpu.bfloat16": _TPU,
@@ -297,8 +304,6 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.variable_scope": _TF,
     "python.ops.variables": ("public", "api.variables.variable", "api.variables.partitioned"),
     "python.ops.weights_broadcast_ops": "api.scores.weighting",
-    "python.platform.app": "public.app",
-    "python.platform.flags": "public.flags",
     "python.platform.gfile": "public.gfile",
     "python.platform.googletest": "public.test",
     "python.platform.test": "public.test",
@@ -352,7 +357,6 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.training.session_run_hook": _TRAIN,
     "python.training.supervisor": _TRAIN,
     "python.training.sync_replicas_optimizer": "api.train.sync_replicas",
-    "python.training.training": "public.train",
     "python.training.training_util": _TRAIN,
     "python.training.warm_starting_util": _TRAIN,
     "python.util.compat": "public.compat",
@@ -361,3 +365,8 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.util.tf_contextlib": "api.framework_extras",
     "python.util.tf_decorator": "api.framework_extras",
 }
+
+
+def sources_of(path: str) -> tuple[str, ...]:
+    row = ALIASES.get(path, ())
+    return (row,) if isinstance(row, str) else row

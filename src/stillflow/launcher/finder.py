@@ -2,15 +2,15 @@
 
 import importlib
 import importlib.util
+import itertools
 import sys
+import traceback
 from collections.abc import Callable, Sequence
-from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, ModuleType
 from typing import Any
 
-from stillflow.launcher import made_modules
-from stillflow.launcher.aliases import ALIASES
+from stillflow.launcher.aliases import SAME_MODULES, sources_of
 
 _PUBLIC = "stillflow.public"
 # TensorBoard takes any `tensorflow` for version 2, and uses its own readers if this module exists.
@@ -18,8 +18,14 @@ _TENSORBOARD_WITHOUT_TENSORFLOW = "tensorboard.compat.notf"
 
 
 class _Loader:
-    def __init__(self, fill: Callable[[ModuleType], None]) -> None:
+    def __init__(self, fill: Callable[[ModuleType], None], main: str | None = None) -> None:
         self.exec_module = fill
+        self._main = main
+
+    def get_code(self, name: str) -> CodeType | None:
+        """What `python -m` runs."""
+        spec: Any = self._main and importlib.util.find_spec(self._main)
+        return spec and spec.loader.get_code(spec.name)
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -28,20 +34,13 @@ class _Loader:
 class _SecondName(_Loader):
     """Loads a module under its own name, so that there is one copy however it is imported."""
 
-    def __init__(self, target: Any) -> None:
-        super().__init__(self._substitute)
+    def __init__(self, target: str) -> None:
+        super().__init__(self._substitute, target)
         self._target = target
 
     def _substitute(self, module: ModuleType) -> None:
-        target = sys.modules[module.__name__] = importlib.import_module(self._target.name)
-        # Python looks for private paths such as `contrib.rnn.python` only below a package.
-        path = target.__name__.removeprefix(f"{_PUBLIC}.")
-        if any(known.startswith(f"{path}.") for known in ALIASES):
-            vars(target).setdefault("__path__", [])
-
-    def get_code(self, name: str) -> CodeType:
-        """What `python -m` runs."""
-        return self._target.loader.get_code(self._target.name)
+        sys.modules[module.__name__] = importlib.import_module(self._target)
+        importlib.import_module(f"{_PUBLIC}._lazy").equip_loaded_modules()
 
 
 def _spec(name: str, loader: Any, origin: str | None = None, is_package: bool = True) -> ModuleSpec:
@@ -52,19 +51,13 @@ def _second_name(name: str, target_name: str) -> ModuleSpec | None:
     target = importlib.util.find_spec(target_name)
     if target is None:
         return None
-    return _spec(name, _SecondName(target), target.origin, target.submodule_search_locations is not None)
+    return _spec(name, _SecondName(target_name), target.origin, target.submodule_search_locations is not None)
 
 
-def _filler(path: str) -> Callable[[ModuleType], None] | None:
-    """What fills the module at `path` below `tensorflow`, if it is one that has no file."""
-    if path in ALIASES:
-        return partial(made_modules.fill_view, sources=ALIASES[path])
-    schemas = made_modules.schema_modules()
-    if path in schemas:
-        return partial(made_modules.fill_schema, file=schemas[path])
-    if any(known.startswith(f"{path}.") for known in (*ALIASES, *schemas)):
-        return made_modules.fill_view
-    return None
+def _import_machinery() -> set[str]:
+    """The functions of Python's import system that led to the finder's call."""
+    codes = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe(2)))
+    return {code.co_name for code in itertools.takewhile(lambda code: "importlib" in code.co_filename, codes)}
 
 
 class _Finder:
@@ -83,12 +76,18 @@ class _Finder:
         if search_path and PathFinder.find_spec(own_name, search_path):
             return None if name == own_name else _second_name(name, own_name)
         path = own_name.removeprefix(f"{_PUBLIC}.").removeprefix("tensorflow.")
-        if isinstance(row := ALIASES.get(path), str):
-            return _second_name(name, f"stillflow.{row}")
-        if (fill := _filler(path)) is None:
+        if path in SAME_MODULES:
+            return _second_name(name, f"stillflow.{SAME_MODULES[path]}")
+        made_modules = importlib.import_module("stillflow.launcher.made_modules")
+        if (fill := made_modules.filler(path)) is None:
+            # An import fails with the reason. `importlib.util.find_spec` only asks, and is told no.
+            callers = _import_machinery()
+            if "_find_and_load" in callers and "find_spec" not in callers:
+                raise made_modules.no_module(name, path, by_from="_handle_fromlist" in callers)
             return None
         if name == f"tensorflow.{path}":
-            return _spec(name, _Loader(fill))
+            main = next((f"stillflow.{source}" for source in sources_of(path)), None)
+            return _spec(name, _Loader(fill, main), is_package=not path.startswith("python.tools."))
         return _second_name(name, f"tensorflow.{path}")
 
 

@@ -1,0 +1,1 @@
+"""What to say about a name that Stillflow does not have."""

@@ -1,0 +1,70 @@
+"""What to use in place of a name that Stillflow lacks. The first row with a matching pattern applies."""
+
+from fnmatch import fnmatchcase
+
+EAGER = (
+    "Eager execution is out of Stillflow's scope: build a graph and run it with tf.Session, "
+    "or run this program on TensorFlow 2."
+)
+VERSION_2 = (
+    "TensorFlow 2's API is out of Stillflow's scope: use the 1.x names (those of tf.compat.v1), "
+    "or run this program on TensorFlow 2."
+)
+TPU = (
+    "TPUs are out of Stillflow's scope: run the program's CPU path, "
+    "which for a TPUEstimator is use_tpu=False."
+)
+CUSTOM_OPS = (
+    "Compiled custom ops are out of Stillflow's scope, as they link against TensorFlow's C++ library: "
+    "write the op with tf ops, or with tf.py_func and tf.custom_gradient."
+)
+
+# Patterns are paths below `tensorflow`, separated by spaces. Each also stands for everything below it.
+ADVICE = {
+    "function wrap_function autograph contrib.autograph python.autograph python.eager.def_function": (
+        f"A Python function that builds ops needs no decorator in a graph. {VERSION_2}"
+    ),
+    "py_function contrib.eager.py_func python.ops.script_ops.eager_py_func": (
+        f"Use tf.py_func, which passes NumPy arrays. {EAGER}"
+    ),
+    "contrib.eager python.eager python.framework.ops.Eager*": EAGER,
+    "random.set_seed": f"Use tf.set_random_seed. {VERSION_2}",
+    "optimizers": f"Use tf.train's optimizers, or tf.keras.optimizers. {VERSION_2}",
+    "summary.create_file_writer": f"Use tf.summary.FileWriter. {VERSION_2}",
+    "saved_model.save saved_model.load_v2 keras.experimental.*_saved_model": (
+        f"Use tf.saved_model.simple_save and tf.saved_model.loader.load. {VERSION_2}"
+    ),
+    "config": f"Configure a session with tf.ConfigProto, and ask it for list_devices(). {VERSION_2}",
+    "compat.v2": VERSION_2,
+    "tpu contrib.tpu python.tpu estimator.tpu": TPU,
+    "load_op_library load_library load_file_system_library sysconfig user_ops contrib.util.load_op_library "
+    "python.framework.load_library": CUSTOM_OPS,
+    "distribute contrib.distribute python.distribute keras.utils.multi_gpu_model": (
+        "Distribution strategies are not supported: leave the strategy out to train in one process."
+    ),
+    "lite contrib.lite contrib.tensorrt python.compiler.tensorrt tools.graph_transforms": (
+        "Write the model with `stillflow freeze`, and give that file to the converter's own tools."
+    ),
+    "python.debug": "In place of the debugger, use tf.Print, tf.check_numerics or STILLFLOW_DEBUG=1.",
+    "profiler contrib.tfprof python.profiler": (
+        "In place of the profiler, STILLFLOW_DEBUG=1 shows how each step runs."
+    ),
+    "xla contrib.compiler python.compiler.xla": "Leave it out: Stillflow compiles with XLA by itself.",
+    "ragged Ragged* python.ops.ragged": "Use a SparseTensor, or a padded tensor with its lengths.",
+    "contrib.distributions.bijectors contrib.bayesflow": "tf.distributions has the common distributions.",
+    "contrib.learn.*Classifier contrib.learn.*Regressor contrib.learn.*Estimator contrib.learn.Experiment": (
+        "Use tf.estimator."
+    ),
+    "contrib.ffmpeg": "Use tf.audio.decode_wav, or decode the file inside tf.py_func.",
+    "nn.quantized_* quantized_concat contrib.quantize": (
+        "Eight-bit arithmetic is not supported: use float ops with tf.fake_quant_with_min_max_vars."
+    ),
+    "models": "It moved to the tensorflow/models repository before 1.0: copy the files from there.",
+}
+
+
+def advice_for(path: str) -> str | None:
+    for patterns, text in ADVICE.items():
+        if any(fnmatchcase(f"{path}.", f"{pattern}.*") for pattern in patterns.split()):
+            return text
+    return None
