@@ -75,3 +75,21 @@ def test_saved_model(tmp_path):
             tf.saved_model.load(sess, ["serve"], tmp_path)
 
     assert count_refusals(tmp_path / "saved_model.pb", load) > TRIALS / 3
+
+
+def constant(name, size, values):
+    tensor = {"dtype": "DT_INT32", "tensor_shape": {"dim": [{"size": size}]}, "int_val": values}
+    return {"name": name, "op": "Const", "attr": {"dtype": {"type": "DT_INT32"}, "value": {"tensor": tensor}}}
+
+
+def test_constants_together_cannot_claim_much_more_than_the_file_holds():
+    nodes = [constant("a", 1 << 10, [1, 2]), constant("b", 1 << 26, [1, 2])]
+    with pytest.raises(ValueError, match=r"'b' .* claims 67108864 elements but holds 2"):
+        tf.import_graph_def(tf.GraphDef(node=nodes))
+
+
+def test_a_huge_repeated_constant_is_not_read_for_its_shape():
+    huge = tf.import_graph_def(tf.GraphDef(node=[constant("c", 1 << 40, [1])]), return_elements=["c:0"])[0]
+    assert tf.fill([tf.reduce_max(huge, 0), huge[0]], 1.0).shape.as_list() == [None, None]
+    with pytest.raises(ValueError, match="at most 254 dimensions"):
+        tf.TensorShape(None).with_rank(1 << 40)

@@ -22,7 +22,7 @@ def main() -> None:
     with atheris.instrument_imports(include=["stillflow"], exclude=["stillflow.api", "stillflow.public"]):
         from tools.fuzz.targets import TARGETS
     target, findings, places = TARGETS[name], corpus.with_suffix(".findings"), set()
-    os.chdir(tempfile.mkdtemp(prefix="stillflow-fuzz-"))
+    os.chdir(tempfile.mkdtemp(prefix="stillflow-fuzz-"))  # much faster with TMPDIR on a RAM disk
     seeds = target.seeds()
     if corpus.is_file():
         return target.read(corpus.read_bytes())

@@ -12,6 +12,7 @@ from typing import TypeAlias
 Dim: TypeAlias = int | None
 Dims: TypeAlias = tuple[Dim, ...]
 Shape: TypeAlias = Dims | None
+_MOST_AXES = 254
 
 
 def show(shape: Shape) -> str:
@@ -19,6 +20,8 @@ def show(shape: Shape) -> str:
 
 
 def unknown(rank: int | None) -> Shape:
+    if rank is not None and rank > _MOST_AXES:
+        raise ValueError(f"A shape can have at most {_MOST_AXES} dimensions, not {rank}")
     return None if rank is None else (None,) * rank
 
 

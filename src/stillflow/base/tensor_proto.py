@@ -1,5 +1,6 @@
 """Arrays to TensorProto messages and back."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from stillflow.base.arrays import pad_to_shape, shaped_array
 from stillflow.base.dtypes import DType
 from stillflow.base.tensor_shape import shape_proto
 
+# A damaged shape must not decide how much is allocated.
+_MOST_PADDING = 1 << 26
 # The repeated field of each type, and the NumPy type whose bits that field holds.
 _FIELDS: dict[DType, tuple[str, Any]] = {
     dtypes.float16: ("half_val", np.uint16),
@@ -61,6 +64,16 @@ def make_tensor_proto(
     return to_proto(array)
 
 
+def checked_padding(proto: Any, so_far: int = 0) -> int:
+    """`so_far`, plus the elements that `proto` fills with its last value. A lone value takes no memory."""
+    dtype = dtypes.as_dtype(proto.dtype).base_dtype
+    stored = len(getattr(proto, _field(dtype)[0])) // (2 if dtype.is_complex else 1)
+    size = math.prod(dim.size for dim in proto.tensor_shape.dim)
+    if stored > 1 and (so_far := so_far + max(size - stored, 0)) > _MOST_PADDING:
+        raise ValueError(f"its tensor claims {size} elements but holds {stored}")
+    return so_far
+
+
 def from_proto(proto: Any) -> np.ndarray:
     """The array in `proto`, possibly read-only; a repeated value takes no memory."""
     dtype = dtypes.as_dtype(proto.dtype).base_dtype
@@ -70,6 +83,7 @@ def from_proto(proto: Any) -> np.ndarray:
     field, storage = _field(dtype)
     if content := proto.tensor_content:
         return np.frombuffer(content, dtype.numpy).reshape(shape)
+    checked_padding(proto)
     stored = getattr(proto, field)
     if dtype is dtypes.string:
         return pad_to_shape(np.fromiter(stored, object, len(stored)), shape)

@@ -19,6 +19,8 @@ PASS_THROUGH = frozenset({"Identity", "RefIdentity", "Switch", "RefSwitch", "Ent
 VARIABLE_TYPES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 # Folding is for shape arithmetic, not for running the model.
 _LARGEST_FOLD = 1 << 16
+# A constant of one repeated value can claim any size, and takes no memory until it is read.
+_LARGEST_READ = 1 << 22
 # These only move the elements of the given inputs, so they can move unknown ones too.
 _MOVERS = {
     "Pack": slice(None),
@@ -85,6 +87,10 @@ def constant_value(tensor: "Tensor") -> np.ndarray | None:
     return tensor.known_value
 
 
+def _readable(value: np.ndarray | None) -> np.ndarray | None:
+    return None if value is None or value.size > _LARGEST_READ else value
+
+
 def _advance(op: "Operation", pending: list["Tensor"]) -> bool:
     """Folds `op`, or queues the input that it waits for. False if it cannot be folded."""
     passes = _passes_value_on(op)
@@ -95,6 +101,8 @@ def _advance(op: "Operation", pending: list["Tensor"]) -> bool:
         pending.extend(missing)
         return True
     values = [tensor.known_value for tensor in inputs]
+    if not passes and any(value.size > _LARGEST_READ for value in values):
+        return False
     try:
         results = values * len(op.outputs) if passes else _fold(op, values)
     except (OpError, ValueError, IndexError):
@@ -108,7 +116,7 @@ def _partial_value(tensor: "Tensor", depth: int = 0) -> np.ndarray | None:
     """An integer tensor as an array with None for unknown elements; None if its shape is unknown."""
     op, size = tensor.op, shapes.size_of(tensor.static_shape)
     if tensor.known_value is not None or op.type == "Const":
-        return constant_value(tensor)
+        return _readable(constant_value(tensor))
     if size is None or size > _LARGEST_FOLD:
         return None
     nothing = np.full(tensor.shape.as_list(), None)
@@ -137,7 +145,7 @@ def _moved(tensor: "Tensor", depth: int, nothing: np.ndarray) -> np.ndarray:
     elements: list[Any] = []
     arguments = []
     for index, source in enumerate(op.inputs):
-        value = _partial_value(source, depth + 1) if index in moved else constant_value(source)
+        value = _partial_value(source, depth + 1) if index in moved else _readable(constant_value(source))
         if value is None:
             return nothing
         if index in moved:
@@ -156,7 +164,7 @@ def constant_elements(tensor: "Tensor") -> list[Any] | None:
     """The elements of an integer tensor, with None for those unknown; None if their number is."""
     value = _partial_value(tensor)
     if value is None:
-        value = constant_value(tensor)
+        value = _readable(constant_value(tensor))
     return None if value is None else value.ravel().tolist()
 
 
@@ -176,7 +184,7 @@ def variable_shape(tensor: "Tensor") -> Shape:
 
 class _StaticQuery(ShapeQuery):
     def value(self, index: int) -> np.ndarray | None:
-        return constant_value(self.op.inputs[index])
+        return _readable(constant_value(self.op.inputs[index]))
 
     def elements(self, index: int) -> list[Any] | None:
         return constant_elements(self.op.inputs[index])

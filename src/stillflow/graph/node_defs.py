@@ -4,7 +4,6 @@ Nothing here touches a graph, so a file that is refused leaves no nodes behind.
 """
 
 import heapq
-import math
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -13,6 +12,7 @@ from stillflow.base import dtypes, protos
 from stillflow.base.device_spec import merge_devices
 from stillflow.base.dtypes import DType
 from stillflow.base.shapes import Shape
+from stillflow.base.tensor_proto import checked_padding
 from stillflow.graph import attrs as attr_values
 from stillflow.graph.emit import check_attrs
 from stillflow.graph.signatures import Signature, find_signature
@@ -28,7 +28,6 @@ _NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 LAST_WITH_AMBIGUOUS_SHAPES = 21
 # A damaged count must not decide how much is allocated.
 _MOST_TENSORS = 1 << 17
-_MOST_PADDING = 1 << 26
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 # Attributes added after 1.15, each with the value at which the op behaves as it did.
 _LATER_ATTRS: dict[str, Any] = {
@@ -75,17 +74,6 @@ def parse_source(text: str) -> Source:
     return name, int(index or 0)
 
 
-def _check_padding(tensor: Any) -> None:
-    """A tensor's last value fills what is left of its shape, which takes no memory only if it is alone."""
-    size = math.prod(dim.size for dim in tensor.tensor_shape.dim)
-    if size > _MOST_PADDING and not tensor.tensor_content:
-        stored = max(
-            (len(part) for field, part in tensor.ListFields() if field.name.endswith("_val")), default=0
-        )
-        if 1 < stored < size - _MOST_PADDING:
-            raise ValueError(f"its tensor claims {size} elements but holds {stored}")
-
-
 def _typed_value(name: str, attr: Any, kind: str) -> Any:
     field = attr.WhichOneof("value")
     is_list = kind.startswith("list(")
@@ -99,8 +87,6 @@ def _typed_value(name: str, attr: Any, kind: str) -> Any:
         fits = field == wanted
     if not fits:
         raise ValueError(f"attr {name!r} must be of type {kind}")
-    if field == "tensor":
-        _check_padding(attr.tensor)
     return attr_values.decode(attr)
 
 
@@ -168,11 +154,14 @@ def read_nodes(
     producers = {op_def.name: op_def for op_def in producer_ops}
     signatures: dict[str, tuple[Signature | None, Signature | None]] = {}
     nodes: dict[str, Node] = {}
+    padding = 0
     for node_def in node_defs:
         name, op_type = node_def.name, node_def.op
         if name in nodes:
             raise ValueError(f"Node {name!r} is not unique")
         try:
+            if op_type == "Const" and "value" in node_def.attr:
+                padding = checked_padding(node_def.attr["value"].tensor, padding)
             if op_type not in signatures:
                 producer = Signature(producers[op_type]) if op_type in producers else None
                 known = functions[op_type].signature if op_type in functions else find_signature(op_type)
