@@ -11,7 +11,6 @@ import pytest
 import stillflow as tf
 from stillflow.api.saving.builder import BaseSaverBuilder
 from stillflow.api.saving.saveables import SaveableObject, SaveSpec
-from stillflow.formats.checkpoints import bundle_writer
 
 
 class Model:
@@ -71,7 +70,9 @@ def test_every_moment_of_a_save_leaves_a_whole_checkpoint(sharded, steps, has_li
     assert len(os.listdir(folder)) == 4 + sharded
 
 
-@pytest.mark.parametrize("failing", ["_write_piece", "write_table"])
+@pytest.mark.parametrize(
+    "failing", ["base.files.write_buffers", "formats.checkpoints.bundle_writer.write_table"]
+)
 def test_a_full_disk_keeps_the_old_checkpoint_and_leaves_nothing(failing, tmp_path, monkeypatch):
     model = Model()
     saver = tf.train.Saver()
@@ -83,7 +84,7 @@ def test_a_full_disk_keeps_the_old_checkpoint_and_leaves_nothing(failing, tmp_pa
         file.write(b"some")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(bundle_writer, failing, fill_disk)
+    monkeypatch.setattr(f"stillflow.{failing}", fill_disk)
     model.fill(2)
     with pytest.raises(tf.errors.ResourceExhaustedError, match="No space left"):
         saver.save(model.sess, path)
@@ -180,3 +181,29 @@ def test_a_saveable_object_of_ones_own(tmp_path):
     saver.restore(model.sess, path)
     assert model.numbers() == {3}
     assert tf.train.load_variable(path, "doubled").tolist() == [6, 6, 6]
+
+
+@pytest.mark.parametrize("damaged", [None, 0, -1])
+def test_threads_share_a_large_checkpoint_and_still_verify_all_of_it(damaged, tmp_path):
+    model, saver = Model(size=1 << 20, count=6), tf.train.Saver()
+    for number in (1, 2):
+        model.fill(number)
+        prefix = saver.save(model.sess, tmp_path / "m", write_meta_graph=False)
+    model.fill(3)
+    if damaged is None:
+        saver.restore(model.sess, prefix)
+    else:
+        np.memmap(f"{prefix}.data-00000-of-00001", np.uint8)[damaged] ^= 1
+        with pytest.raises(tf.errors.DataLossError, match="Checksum does not match"):
+            saver.restore(model.sess, prefix)
+    assert model.numbers() == {2 if damaged is None else 3}
+
+
+def test_a_short_write_is_finished(tmp_path, monkeypatch):
+    model, saver = Model(size=5, count=3), tf.train.Saver()
+    model.fill(1)
+    monkeypatch.setattr(os, "writev", lambda file, buffers: os.write(file, b"".join(buffers)[:27]))
+    prefix = saver.save(model.sess, tmp_path / "m")
+    model.fill(2)
+    saver.restore(model.sess, prefix)
+    assert model.numbers() == {1}

@@ -51,9 +51,13 @@ def saver_nodes(tf, **options):
     graph = tf.get_default_graph()
     before = graph.version
     saver_def = tf.train.Saver(**options).saver_def
-    nodes = [
-        [op.name, op.type, op.device, sorted(op.node_def.input)] for op in graph.get_operations()[before:]
-    ]
+
+    def inputs(op):
+        """Without the control inputs that a data input has already waited for."""
+        implied = {f"^{other.name}" for tensor in op.inputs for other in tensor.op.control_inputs}
+        return sorted(set(op.node_def.input) - implied)
+
+    nodes = [[op.name, op.type, op.device, inputs(op)] for op in graph.get_operations()[before:]]
     return nodes, [[field.name, value] for field, value in saver_def.ListFields()]
 
 

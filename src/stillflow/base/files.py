@@ -71,6 +71,18 @@ def read_bytes(path: PathLike) -> bytes:
         return file.read()
 
 
+def write_buffers(file: IO[bytes], buffers: list[Any]) -> None:
+    """Where it can, in one system call, during which other threads have the interpreter."""
+    done = 0
+    if isinstance(file, io.BufferedWriter) and hasattr(os, "writev"):
+        file.flush()
+        done = os.writev(file.fileno(), buffers)
+    for buffer in buffers:
+        if done < len(buffer):
+            file.write(buffer[done:])
+        done = max(done - len(buffer), 0)
+
+
 def temporary_name(path: str) -> str:
     """A fresh name beside `path`, which no pattern that starts with `path`'s own name matches."""
     return os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.partial")

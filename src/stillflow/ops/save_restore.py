@@ -87,7 +87,7 @@ def _restore(k: Kernel, prefix: Array, names: Array, specs: Array | None = None)
     requests = requests_of(k.op, names, specs)
     with open_checkpoint(_text(prefix)) as reader:
         check_requests(reader, requests)
-        return [reader.read(request.name, request.part, may_map=True) for request in requests]
+        return reader.read_all([(request.name, request.part) for request in requests])
 
 
 def _all_scalars(s: ShapeQuery) -> shapes.Shape:

@@ -5,11 +5,13 @@ import math
 import mmap
 import os
 import weakref
+from collections.abc import Sequence
+from concurrent import futures
 from typing import IO, Any
 
 import numpy as np
 
-from stillflow.base import dtypes, files
+from stillflow.base import background, dtypes, files
 from stillflow.base.errors import DataLossError, UnimplementedError
 from stillflow.base.text import as_bytes, as_text
 from stillflow.formats.checkpoints.bundle_layout import (
@@ -26,6 +28,7 @@ from stillflow.formats.damage import decoding
 
 # Small enough to be checked while it is still in the processor's cache.
 _CHUNK_SIZE = 256 * 1024
+_WORTH_A_THREAD = 16 << 20
 
 
 @functools.lru_cache(maxsize=1)  # Old graphs open the checkpoint once for each variable.
@@ -51,9 +54,10 @@ def _read_checksummed(file: IO[bytes], size: int, keep: np.ndarray | None) -> in
 
 
 class BundleReader(Reader):
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, index: bytes | None = None) -> None:
         with decoding(index_path(prefix), "the checkpoint's index"):
-            self._header, self._entries, tensors = _contents(files.read_bytes(index_path(prefix)))
+            self._index = index or files.read_bytes(index_path(prefix))
+            self._header, self._entries, tensors = _contents(self._index)
         if self._header.endianness != self._header.LITTLE or self._header.version.min_consumer > VERSION:
             raise UnimplementedError.of(
                 f"{prefix} is big-endian or of a later version, which is not supported"
@@ -64,6 +68,20 @@ class BundleReader(Reader):
     def __exit__(self, *exception: object) -> None:
         self._mappings.clear()
         super().__exit__(*exception)
+
+    def read_all(self, wanted: Sequence[tuple[str, Slice | None]]) -> list[np.ndarray]:
+        """Two threads share a large restore: one reads while the other takes a checksum."""
+        sizes = [self.tensors[name].size if name in self.tensors else 0 for name, _ in wanted]
+        if sum(sizes) < _WORTH_A_THREAD:
+            return super().read_all(wanted)
+        middle = int(np.searchsorted(np.cumsum(sizes), sum(sizes) // 2, "right"))
+        with BundleReader(self.path, self._index) as twin:
+            second = background.start(Reader.read_all, twin, wanted[middle:])
+            try:
+                first = super().read_all(wanted[:middle])
+            finally:
+                futures.wait([second])
+            return first + second.result()
 
     def _entry(self, name: str, part: Slice) -> Any:
         entry = self._entries[as_bytes(name)]

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Sequence
-from typing import IO, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from stillflow.base import dtypes, files, protos
+from stillflow.base import background, dtypes, files, protos
 from stillflow.base.errors import DataLossError, InvalidArgumentError, NotFoundError, OpError
 from stillflow.base.tensor_shape import shape_proto
 from stillflow.base.text import as_bytes, as_text
@@ -25,6 +25,16 @@ from stillflow.formats.tables import write_table
 
 Entries = dict[bytes, Any]
 
+_BATCH_BYTES = 16 << 20
+_BATCH_PIECES = 1024  # the most that one system call takes
+
+
+class _Stored(NamedTuple):
+    piece: Piece
+    content: Any
+    checksum: int | None
+    """Given only where it is not simply that of `content`."""
+
 
 def _add_entry(entries: Entries, key: bytes, entry: Any) -> None:
     known: Any = entries.setdefault(key, entry)
@@ -35,28 +45,54 @@ def _add_entry(entries: Entries, key: bytes, entry: Any) -> None:
     known.slices.extend(entry.slices)
 
 
-def _write_piece(file: IO[bytes], piece: Piece, entries: Entries) -> None:
-    dtype = dtypes.as_dtype(piece.value.dtype)
-    content: Any
-    if dtype is dtypes.string:
-        content, checksum = encode_strings(piece.value)
-    else:
-        content = np.ascontiguousarray(piece.value).reshape(-1).view(np.uint8).data
-        checksum = masked_crc32c(content)
+def _stored_form(piece: Piece) -> _Stored:
+    if piece.value.dtype == object:
+        return _Stored(piece, *encode_strings(piece.value))
+    return _Stored(piece, np.ascontiguousarray(piece.value).reshape(-1).view(np.uint8).data, None)
+
+
+def _in_batches(pieces: Iterable[Piece]) -> Iterator[list[_Stored]]:
+    batch, size = [], 0
+    for stored in map(_stored_form, pieces):
+        batch.append(stored)
+        size += len(stored.content)
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_PIECES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _describe(stored: _Stored, offset: int, entries: Entries) -> None:
+    piece, content, checksum = stored
     entry = protos.BundleEntryProto(
-        dtype=dtype.as_datatype_enum,
+        dtype=dtypes.as_dtype(piece.value.dtype).as_datatype_enum,
         shape=shape_proto(piece.value.shape),
-        offset=file.tell(),
+        offset=offset,
         size=len(content),
-        crc32c=checksum,
+        crc32c=masked_crc32c(content) if checksum is None else checksum,
     )
-    file.write(content)
     if piece.part.shape != piece.part.full_shape:
         _add_entry(entries, piece.part.key(piece.name), entry)
         entry = protos.BundleEntryProto(
             dtype=entry.dtype, shape=shape_proto(piece.part.full_shape), slices=[piece.part.to_proto()]
         )
     _add_entry(entries, as_bytes(piece.name), entry)
+
+
+def _write_shard(file: IO[bytes], pieces: Iterable[Piece]) -> Entries:
+    """One thread writes a batch while this one takes its checksums."""
+    entries: Entries = {}
+    offset = 0
+    for batch in _in_batches(pieces):
+        writing = background.start(files.write_buffers, file, [stored.content for stored in batch])
+        try:
+            for stored in batch:
+                _describe(stored, offset, entries)
+                offset += len(stored.content)
+        finally:
+            writing.result()
+    return entries
 
 
 def _read_index(prefix: str) -> tuple[Any, Entries]:
@@ -85,6 +121,20 @@ def _remove_shards(prefix: str, counts: set[int]) -> None:
             files.remove_if_there(shard_path(prefix, shard, count))
 
 
+@contextlib.contextmanager
+def _freeing_later(paths: list[str]) -> Iterator[None]:
+    """The system is slow to free a large file. Held open, it is freed by the thread that closes it."""
+    held = contextlib.ExitStack()
+    for path in paths if os.name == "posix" else ():
+        with contextlib.suppress(OpError):
+            if files.is_local(path) and files.stat(path).length >= _BATCH_BYTES:
+                held.enter_context(files.open_file(path))
+    try:
+        yield
+    finally:
+        background.start(held.close)
+
+
 def _publish(prefix: str, shards: Sequence[str], entries: Entries) -> None:
     """Moves the finished files `shards` under `prefix`. Replacing the index is the only step that counts.
 
@@ -97,9 +147,11 @@ def _publish(prefix: str, shards: Sequence[str], entries: Entries) -> None:
             for shard, path in enumerate(shards):
                 files.link(path, shard_path(prefix, shard, count + 1))
             _switch_index(prefix, entries, count + 1)
-        for shard, path in enumerate(shards):
-            files.rename(path, shard_path(prefix, shard, count), overwrite=True)
-        _switch_index(prefix, entries, count)
+        places = [shard_path(prefix, shard, count) for shard in range(count)]
+        with _freeing_later(places):
+            for path, place in zip(shards, places):
+                files.rename(path, place, overwrite=True)
+            _switch_index(prefix, entries, count)
     except OpError:
         _remove_shards(prefix, {count, count + 1} - {_shard_count(prefix)})
         raise
@@ -109,11 +161,9 @@ def _publish(prefix: str, shards: Sequence[str], entries: Entries) -> None:
 def write_bundle(prefix: str, pieces: Iterable[Piece]) -> None:
     files.mkdir(os.path.dirname(prefix))
     temporary = files.temporary_name(prefix)
-    entries: Entries = {}
     try:
         with files.reporting(prefix), files.open_file(temporary, "wb") as file:
-            for piece in pieces:
-                _write_piece(file, piece, entries)
+            entries = _write_shard(file, pieces)
         _publish(prefix, [temporary], entries)
     except BaseException:
         with contextlib.suppress(OpError):

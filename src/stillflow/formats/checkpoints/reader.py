@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Sequence
 from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
@@ -72,6 +73,10 @@ class Reader:
             if part.spans == wanted.spans:
                 return self._read_part(name, part, may_map)
         return self._join(name, wanted)
+
+    def read_all(self, wanted: Sequence[tuple[str, Slice | None]]) -> list[np.ndarray]:
+        """As `read` with `may_map`, for each name and slice."""
+        return [self.read(name, part, may_map=True) for name, part in wanted]
 
     def _join(self, name: str, wanted: Slice) -> np.ndarray:
         stored = self.tensors[name]

@@ -1,5 +1,6 @@
 """The part of a tensor that a partitioned variable holds, in its text, message and key forms."""
 
+import functools
 import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -40,6 +41,7 @@ class Slice:
             raise ValueError(f"the slice {self} does not fit the shape {list(self.full_shape)}")
 
     @classmethod
+    @functools.lru_cache(1024)
     def whole(cls, shape: tuple[int, ...]) -> "Slice":
         return cls(shape, (_WHOLE_AXIS,) * len(shape))
 
@@ -71,14 +73,14 @@ class Slice:
         numbers = b"".join(_ordered_signed(number) for extent in self.extents for number in extent)
         return b"\0" + escaped + b"\0\1" + _ordered_unsigned(len(self.extents)) + numbers
 
-    @property
+    @functools.cached_property
     def spans(self) -> tuple[range, ...]:
         return tuple(
             range(start, size if length < 0 else start + length)
             for (start, length), size in zip(self.extents, self.full_shape)
         )
 
-    @property
+    @functools.cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.spans))
 
