@@ -21,6 +21,8 @@ class Boundary:
     stores: dict[int, Stored]
     """Every version loaded or made here, in order. Each variable's last goes back to the session."""
     outputs: list[int]
+    device: tuple[str, int]
+    """The platform and the number of the device that compiled code runs on."""
     pads: bool = False
     """Whether this is one loop, compiled once for every length up to that of its padded TensorArrays."""
 

@@ -93,6 +93,10 @@ class Placement:
         count = max(self._config.device_count.get("CPU", 1), 1)
         return [Device(f"{self.task}/device:CPU:{n}", "CPU", number=n) for n in range(count)] + self._gpus()
 
+    @property
+    def has_several(self) -> bool:
+        return len(self.devices) > 1
+
     @functools.cached_property
     def _by_preference(self) -> list[Device]:
         return sorted(self.devices, key=lambda device: device.device_type != "GPU")

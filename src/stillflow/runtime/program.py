@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from stillflow.base import dtypes, shapes
 from stillflow.graph.registry import Effect
+from stillflow.runtime import towers
 from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.host.interpreter import Env, LoopStep, loop_needs
 from stillflow.runtime.nodes import LoopNode, Node, Slots, outside_inputs
@@ -57,14 +58,14 @@ class Program:
         self._scope = scope
         self._keys = find_keys(nodes, scope.slots) | scope.keys
         groups = list(self._groups(nodes))
-        self.segments: list[HostSegment] = []
-        self._finished: list[list[int]] = []
+        steps = []
         boundaries = self._boundaries([group for _, group in groups], set(needed), stored)
         last_use = {slot: b for b in boundaries for slot in b.outputs + b.arrays + b.keys + b.handles}
         made = {slot for boundary in boundaries for slot in boundary.outputs}.difference(needed)
         for index, ((kind, _), boundary) in enumerate(zip(groups, boundaries), 1):
-            self.segments.append(self._segment(kind, boundary, f"{scope.name}.{index}"))
-            self._finished.append([slot for slot in made if last_use[slot] is boundary])
+            finished = [slot for slot in made if last_use[slot] is boundary]
+            steps.append((self._segment(kind, boundary, f"{scope.name}.{index}"), finished))
+        self._steps = towers.side_by_side(steps)
 
     def _groups(self, nodes: Sequence[Node]) -> Iterator[tuple[Kind, list[Node]]]:
         scope = self._scope
@@ -78,7 +79,12 @@ class Program:
         for kind, group in groups:
             # Variables stay locked while a segment that writes them runs, which a blocking op must not prolong.
             for _, part in itertools.groupby(group, lambda x: x if scope.is_padded(x) else _may_block(x)):
-                yield kind, list(part)
+                if kind is Kind.HOST:
+                    yield kind, list(part)
+                else:
+                    yield from (
+                        (kind, x) for x in towers.by_device(list(part), scope.slots, scope.state.placement)
+                    )
 
     def _boundaries(
         self, groups: list[list[Node]], needed: set[int], stored: Mapping[int, Stored]
@@ -111,8 +117,9 @@ class Program:
                 if slots.dtypes[slot] is not dtypes.resource and not self._is_key(slot)
             ]
             pads = self._scope.is_padded(nodes[0])
+            device = towers.device_of(nodes, slots, self._scope.state.placement)
             boundaries.append(
-                Boundary(nodes, slots, arrays, keys, handles, loads, loads | written, outputs, pads)
+                Boundary(nodes, slots, arrays, keys, handles, loads, loads | written, outputs, device, pads)
             )
         return boundaries[::-1]
 
@@ -159,7 +166,7 @@ class Program:
         return Program(boundary.nodes, boundary.outputs, boundary.loads, scope)
 
     def run(self, env: Env, run: Run) -> None:
-        for segment, finished in zip(self.segments, self._finished):
+        for segment, finished in self._steps:
             segment.run(env, run)
             for slot in finished:
                 env[slot] = None

@@ -44,6 +44,8 @@ class Executable:
         self._boundary = boundary
         self._state = state
         self._lock = lock
+        self._device = xla.device(*boundary.device)
+        self._is_one_of_several = state.placement.has_several
         slots = boundary.slots
         self._commits = boundary.commits()
         loads = [(slot, stored) for slot, stored in boundary.loads.items() if stored.shape is not None]
@@ -75,8 +77,8 @@ class Executable:
         def segment(*inputs: Array) -> Any:
             return self._trace(env, layout, input_slots, inputs)
 
-        with xla.tracing_settings(), status_line("stillflow: compiling..."):
-            self._constants = [jax.device_put(env[slot]) for slot in self._large]
+        with xla.tracing_settings(self._device), status_line("stillflow: compiling..."):
+            self._constants = [jax.device_put(env[slot], self._device) for slot in self._large]
             saved = place_in_cache(boundary, set(self._large), signature)
             if saved and (loaded := saved.load()):
                 state.settings.log("it was in the cache")
@@ -101,7 +103,7 @@ class Executable:
         try:
             lowered = traced.lower()
             calling.register(calling.used_kernels())
-            return lowered.compile(xla.OPTIONS)
+            return lowered.compile(xla.OPTIONS[self._boundary.device[0]])
         except Exception as error:
             if self._state.settings.compile == "always":
                 raise
@@ -110,7 +112,13 @@ class Executable:
     def _trace(self, given: Env, layout: handles.Layout, input_slots: list[int], inputs: Any) -> Any:
         boundary = self._boundary
         env = boundary.slots.constants.copy()
-        tracer = Tracer(boundary.nodes, boundary.slots, env, strict=self._state.settings.compile == "always")
+        tracer = Tracer(
+            boundary.nodes,
+            boundary.slots,
+            env,
+            boundary.device[0],
+            strict=self._state.settings.compile == "always",
+        )
         tracer.trace.assumed_trips = layout.most_rows() if boundary.pads else None
         k = TracedKernel(tracer.trace, boundary.nodes[0].op, {})
         for slot in boundary.keys:
@@ -212,8 +220,11 @@ class Executable:
     def _call(self, inputs: list[Array]) -> Any:
         for stored in self._variables:
             if type(stored.value) is np.ndarray:
-                stored.value = jax.device_put(stored.value).block_until_ready()
-        return self._compiled(*[stored.value for stored in self._variables], *map(xla.ready_to_use, inputs))
+                stored.value = jax.device_put(stored.value, self._device).block_until_ready()
+        values = [stored.value for stored in self._variables]
+        if self._is_one_of_several:  # a variable stays where it was last written, and readers get a copy
+            values = [x if x.device == self._device else jax.device_put(x, self._device) for x in values]
+        return self._compiled(*values, *map(xla.ready_to_use, inputs))
 
     def _commit(self, values: list[Array]) -> None:
         if self._found.reshapes:

@@ -59,7 +59,8 @@ class _RowUpdate(NamedTuple):
 
 
 class Trace:
-    def __init__(self) -> None:
+    def __init__(self, platform: str) -> None:
+        self.platform = platform
         self.clock = itertools.count()
         self.changes: list[dict[Cell, Array]] = []
         self.loops: list[OpenLoop] = []
@@ -99,13 +100,14 @@ def _scatter_rows(array: Array, rows: Array, updates: Array, mode: ScatterMode, 
 
 
 class TracedKernel:
-    traced = on_cpu_compiled = True
+    traced = True
     xp: Any = jnp
     lax: ModuleType = jax.lax
     special: ModuleType = jax.scipy.special
 
     def __init__(self, trace: Trace, op: Operation, attrs: dict[str, Any]) -> None:
         self._trace = trace
+        self.on_cpu_compiled = trace.platform == "cpu"
         self.op = op
         self.attrs = attrs
 

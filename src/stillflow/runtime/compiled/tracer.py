@@ -27,11 +27,13 @@ _LARGEST_CONCRETE = 1 << 14
 
 
 class Tracer:
-    def __init__(self, nodes: Sequence[Node], slots: Slots, env: list[Any], strict: bool) -> None:
+    def __init__(
+        self, nodes: Sequence[Node], slots: Slots, env: list[Any], platform: str, strict: bool
+    ) -> None:
         self._sharing = Sharing(nodes)
         self.slots = slots
         self.env = env
-        self.trace = Trace()
+        self.trace = Trace(platform)
         self._strict = strict
         self._assumed: dict[int, bool] = {}
 

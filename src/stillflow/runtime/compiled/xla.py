@@ -12,9 +12,10 @@ _ALIGNMENT = 64
 _COPIED_AT_ONCE = 100_000
 x64 = jax.enable_x64
 # Without this XLA copies a variable, rather than order its readers before the update in place.
-OPTIONS: dict[str, Any] = {"xla_cpu_copy_insertion_use_region_analysis": True}
+_CPU_OPTIONS: dict[str, Any] = {"xla_cpu_copy_insertion_use_region_analysis": True}
 if jax.__version_info__ < (0, 12):  # which drops optimization barriers before it fuses
-    OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
+    _CPU_OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
+OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": {}}
 # JAX reports each backend that it lacks at this level, which `tf.app.run` shows.
 logging.getLogger("jax._src.xla_bridge").addFilter(
     lambda record: "Unable to initialize" not in str(record.msg)
@@ -35,6 +36,19 @@ def _start_backend() -> None:
 _start_backend()
 
 
+def devices(platform: str) -> list[Any]:
+    try:
+        return jax.local_devices(backend=platform)
+    except RuntimeError:  # a plugin is installed, but has found no device
+        return []
+
+
+def device(platform: str, number: int) -> Any:
+    """A session may name more CPU devices than XLA was started with. They then take turns."""
+    found = jax.local_devices(backend=platform)
+    return found[number % len(found)]
+
+
 def ready_to_use(value: Any) -> Any:
     """An input that XLA can take at once. It would copy a large, unaligned one on another thread."""
     if type(value) is not np.ndarray or value.nbytes < _COPIED_AT_ONCE:
@@ -48,8 +62,9 @@ def ready_to_use(value: Any) -> Any:
 
 
 @contextlib.contextmanager
-def tracing_settings() -> Iterator[None]:
+def tracing_settings(target: Any) -> Iterator[None]:
     with (
+        jax.default_device(target),
         x64(True),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
