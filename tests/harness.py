@@ -46,6 +46,13 @@ def raised(function, *args, **kwargs):
     return None
 
 
+def private_module(tf, path):
+    """The module at `path` below `tensorflow`, which Stillflow offers once it answers for that name."""
+    if tf.__name__ == "stillflow":
+        importlib.import_module("stillflow.launcher.finder").redirect_imports()
+    return importlib.import_module(f"tensorflow.{path}")
+
+
 def encode(value):
     """An observation as JSON data."""
     if isinstance(value, (np.ndarray, np.generic)):

@@ -101,6 +101,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.layers.python.layers.regularizers": "api.slim.regularizers",
     "contrib.layers.python.layers.summaries": "api.slim.summaries",
     "contrib.layers.python.layers.utils": "api.slim.utils",
+    "contrib.layers.feature_column": _CONTRIB_LAYERS,
     "contrib.learn.datasets.base": _DATA_SETS,
     "contrib.learn.datasets.mnist": "api.datasets.mnist",
     "contrib.learn.python.learn.datasets.base": _DATA_SETS,
@@ -115,6 +116,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.losses.python.losses.loss_ops": "public.contrib.losses",
     "contrib.metrics.python.ops.metric_ops": "public.contrib.metrics",
     "contrib.metrics.python.ops.set_ops": "public.contrib.metrics",
+    "contrib.nccl": "api.framework_extras",
     "contrib.opt.python.training.external_optimizer": "public.contrib.opt",
     "contrib.opt.python.training.weight_decay_optimizers": "public.contrib.opt",
     "contrib.slim.array_ops": _TF,
@@ -268,6 +270,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.math_ops": _MATH,
     "python.ops.metrics": "public.metrics",
     "python.ops.metrics_impl": ("public.metrics", "api.scores.running"),
+    "python.ops.nccl_ops": "api.framework_extras",
     "python.ops.nn": _NN,
     "python.ops.nn_impl": _NN,
     "python.ops.nn_ops": _NN,
@@ -275,6 +278,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.partitioned_variables": _TF,
     "python.ops.random_ops": ("public", "public.random"),
     "python.ops.resource_variable_ops": ("api.variables.variable",),
+    "python.ops.resources": "api.framework_extras",
     "python.ops.rnn": _RNN,
     "python.ops.rnn.rnn_cell_impl": _RNN,
     "python.ops.rnn_cell": _RNN,
@@ -361,9 +365,11 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.training.warm_starting_util": _TRAIN,
     "python.util.compat": "public.compat",
     "python.util.deprecation": "api.deprecation",
+    "python.util.function_utils": "api.framework_extras",
     "python.util.nest": "base.nest",
     "python.util.tf_contextlib": "api.framework_extras",
     "python.util.tf_decorator": "api.framework_extras",
+    "python.util.tf_inspect": "launcher.shims.inspection",
 }
 
 

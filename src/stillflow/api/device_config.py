@@ -1,0 +1,69 @@
+"""`tf.config`: the lists of devices. Its settings for memory, threads and XLA are hints, only read back."""
+
+from typing import Any, NamedTuple
+
+from stillflow.api.testing.environment import list_local_devices
+from stillflow.base.arguments import not_supported
+
+_HINTS: dict[Any, Any] = {}
+
+
+class PhysicalDevice(NamedTuple):
+    name: str
+    device_type: str
+
+
+class LogicalDevice(PhysicalDevice):
+    pass
+
+
+def _names(device_type: str | None) -> list[tuple[str, str]]:
+    found = [(device.name.rpartition("device:")[2], device.device_type) for device in list_local_devices()]
+    return [(name, kind) for name, kind in found if device_type in (None, kind)]
+
+
+def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
+    return [PhysicalDevice(f"/physical_device:{name}", kind) for name, kind in _names(device_type)]
+
+
+def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
+    task = "/job:localhost/replica:0/task:0"
+    return [LogicalDevice(f"{task}/device:{name}", kind) for name, kind in _names(device_type)]
+
+
+def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
+    chosen = [devices] if isinstance(devices, PhysicalDevice) else devices
+    if device_type != "CPU" and any(gpu not in chosen for gpu in list_physical_devices("GPU")):
+        not_supported("Hiding a GPU with set_visible_devices (set CUDA_VISIBLE_DEVICES)")
+
+
+def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
+    _HINTS[device] = enable
+
+
+def get_memory_growth(device: PhysicalDevice) -> bool | None:
+    return _HINTS.get(device)
+
+
+def set_inter_op_parallelism_threads(num_threads: int) -> None:
+    _HINTS["inter"] = num_threads
+
+
+def get_inter_op_parallelism_threads() -> int:
+    return _HINTS.get("inter", 0)
+
+
+def set_intra_op_parallelism_threads(num_threads: int) -> None:
+    _HINTS["intra"] = num_threads
+
+
+def get_intra_op_parallelism_threads() -> int:
+    return _HINTS.get("intra", 0)
+
+
+def set_jit(enabled: bool) -> None:
+    _HINTS["jit"] = enabled
+
+
+def get_jit() -> bool:
+    return _HINTS.get("jit", False)

@@ -1,0 +1,9 @@
+"""`tf.contrib.factorization`."""
+
+from stillflow.api.clustering import (
+    COSINE_DISTANCE,
+    KMEANS_PLUS_PLUS_INIT,
+    RANDOM_INIT,
+    SQUARED_EUCLIDEAN_DISTANCE,
+    KMeans,
+)

@@ -1,0 +1,3 @@
+"""`tf.contrib.sparsemax`."""
+
+from stillflow.api.nn.sparsemax import sparsemax, sparsemax_loss

@@ -1,0 +1,5 @@
+"""`tf.xla`."""
+
+from stillflow.public import _lazy
+
+__getattr__, __dir__ = _lazy.submodules(__name__)

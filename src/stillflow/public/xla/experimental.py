@@ -1,0 +1,3 @@
+"""`tf.xla.experimental`."""
+
+from stillflow.api.framework_extras import jit_scope
