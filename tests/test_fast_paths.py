@@ -81,6 +81,15 @@ def test_winograd_convolutions(both_tiers, padding):
     both_tiers(with_gradients([y], [x, w]), [feed])
 
 
+@pytest.mark.parametrize("stride", [1, 2, 3])
+def test_depthwise_convolutions_and_overlapping_pools(both_tiers, stride):
+    (x, w), feed = fed(normal(4, 19, 22, 21), normal(3, 2, 21, 2))
+    strides = [1, stride, stride, 1]
+    outputs = [tf.nn.depthwise_conv2d(x, w, strides, padding) for padding in ("SAME", "VALID")]
+    outputs += [pool(x, [1, 4, 3, 1], strides, "SAME") for pool in (tf.nn.max_pool, tf.nn.avg_pool)]
+    both_tiers(with_gradients(outputs, [x, w]), [feed])
+
+
 def test_batch_norm_keeps_its_accuracy_far_from_zero(both_tiers):
     (x, scale), feed = fed(normal(5, 30, 31, 21) + 100, normal(21))
     y, mean, variance = tf.nn.fused_batch_norm(x, scale, scale)

@@ -58,6 +58,17 @@ class MomentField(enum.IntEnum):
     HAS_PRODUCTS = 5
 
 
+class TapField(enum.IntEnum):
+    """The same for the kernel that gives a depthwise filter's gradient."""
+
+    POSITIONS = 2
+    POSITIONS_PER_TASK = 3
+    TAPS = 4
+    CHANNELS = 5
+    POSITION_AXES = 6
+    TAP_AXES = POSITION_AXES + 4 * MOST_AXES
+
+
 class SquareField(enum.IntEnum):
     """The same for the kernel that transforms squares. DOWN and ACROSS are the axes within one."""
 

@@ -12,6 +12,7 @@ from llvmlite import binding, ir
 
 from stillflow.base.code_cache import open_cache
 from stillflow.native import processor
+from stillflow.native.depthwise_kernel import depthwise_task
 from stillflow.native.handler import add_handler
 from stillflow.native.layout import registers
 from stillflow.native.moments_kernel import moments_task
@@ -19,7 +20,12 @@ from stillflow.native.product_kernel import product_task
 from stillflow.native.winograd_kernel import winograd_task
 from stillflow.native.writing import Vectors
 
-_TASKS = {"product": product_task, "moments": moments_task, "winograd": winograd_task}
+_TASKS = {
+    "product": product_task,
+    "moments": moments_task,
+    "winograd": winograd_task,
+    "depthwise": depthwise_task,
+}
 _REGISTERING = threading.Lock()
 _ENGINES: dict[str, Any] = {}
 """An engine owns its code, and so must stay alive."""

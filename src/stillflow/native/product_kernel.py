@@ -23,7 +23,7 @@ def offset_in(axes: Pointer, operand: Int | int, index: Int) -> Int:
     return sum(terms[1:], terms[0])
 
 
-def _offsets_function(module: Any) -> Any:
+def offsets_function(module: Any) -> Any:
     """Lists the offsets of `count` positions. It divides only once for each run of the innermost axis."""
     code = Code(module, "offsets", [I64, Int, Int, Int, I64])
     axes, operand, start, count, table = code.arguments
@@ -105,7 +105,7 @@ def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
 def product_task(module: Any, v: Vectors) -> Any:
     """Takes the description, the two operands, the result and the task's number."""
     tiles = v.registers.tiles
-    offsets, pack = _offsets_function(module), _pack_function(module, v)
+    offsets, pack = offsets_function(module), _pack_function(module, v)
     multipliers = [_multiply_function(module, v, tile) for tile in tiles]
     code = Code(module, "task", [I64, v.element, v.element, v.element, Int])
     plan, left, right, result, task = code.arguments

@@ -68,7 +68,7 @@ def _forward(window: Window, x: Array, weights: Array) -> Array:
 
 
 def _by_input(window: Window, weights: Array, grad: Array) -> Array:
-    if is_native(window.k, grad, weights) and strided_correlation.can_transpose(window):
+    if is_native(window.k, grad, weights):
         return strided_correlation.by_input(window, weights, grad)
     if window.k.traced and window.tap_count > 1:
         return _convolve(
@@ -142,8 +142,10 @@ def _depthwise_by_input(window: Window, weights: Array, grad: Array) -> Array:
 
 
 def _depthwise_by_filter(window: Window, x: Array, grad: Array) -> Array:
-    taps = window.taps(_repeated(window, x, grad.shape[-1] // x.shape[-1]))
-    return window.k.xp.stack([column_sums(window.k, as_rows(tap * grad)) for tap in taps])
+    x = _repeated(window, x, grad.shape[-1] // x.shape[-1])
+    if is_native(window.k, x, grad):
+        return strided_correlation.depthwise_by_filter(window, x, grad)
+    return window.k.xp.stack([column_sums(window.k, as_rows(tap * grad)) for tap in window.taps(x)])
 
 
 DEPTHWISE = Correlation(_depthwise_forward, _depthwise_by_input, _depthwise_by_filter)

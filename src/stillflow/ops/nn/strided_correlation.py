@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from stillflow.graph.kernel import Array
-from stillflow.native import winograd
+from stillflow.native import depthwise, winograd
 from stillflow.native.calling import lanes
 from stillflow.native.contraction import Contraction, strides_of
 from stillflow.native.layout import Axis
@@ -55,46 +55,39 @@ def by_filter(window: Window, x: Array, grad: Array) -> Array:
     return Contraction([], rows, depth, Axis(shape[-1], right=1))(padded, grad, shape)
 
 
-def can_transpose(window: Window) -> bool:
-    return all(s.stride == 1 or (s.dilation == 1 and s.stride <= s.size) for s in window.slides)
+def depthwise_by_filter(window: Window, x: Array, grad: Array) -> Array:
+    padded = _covered(window, x)
+    positions, taps = ([Axis(*axis) for axis in axes] for axes in _image_axes(window, padded))
+    return depthwise.tap_sums(padded, grad, positions, taps[:-1])
+
+
+def _one_phase(
+    window: Window, weights: Array, padded: Array, margins: list[int], taps: list[dict[int, int]]
+) -> Array:
+    """A convolution of the padded gradient with the taps that see one phase of the input."""
+    numbers, shifts = [list(along) for along in taps], [list(along.values()) for along in taps]
+    weights = weights[*(slice(x[0], x[-1] + 1, x[1] - x[0] if x[1:] else 1) for x in numbers)]
+    *counts, channels, features = weights.shape
+    *per_tap, per_channel, per_feature = strides_of(weights.shape)
+    if features % lanes(padded.dtype) and math.prod(counts) > 1:
+        weights, per_channel, per_feature = weights.mT, 1, channels
+    shape = (len(padded), *(slide.phase_length for slide in window.slides), channels)
+    in_grad = strides_of(padded.shape)[:-1]
+    rows = [Axis(size, left, 0, step) for size, left, step in zip(shape, in_grad, strides_of(shape))]
+    moves = [(x[1] - x[0] if x[1:] else 0) * step for x, step in zip(shifts, in_grad[1:])]
+    depth = [*map(Axis, counts, moves, per_tap), Axis(features, 1, per_feature)]
+    start = sum((margin + x[0]) * step for margin, x, step in zip(margins, shifts, in_grad[1:]))
+    return Contraction([], rows, depth, Axis(channels, right=per_channel), start)(padded, weights, shape)
 
 
 def by_input(window: Window, weights: Array, grad: Array) -> Array:
-    """Each phase of the input's positions, modulo the stride, is a convolution with its share of the taps."""
     if _suits_winograd(window, grad.shape[-1]):
         padded = _evened(window, grad, [(2 - before, 2 - after) for before, after in window.pads])
         return winograd.convolve(padded, weights, transposed=True)[:, *map(slice, window.input_shape[1:3])]
-    lax, slides, zero = window.k.lax, window.slides, grad.dtype.type(0)
-    counts = [math.ceil(s.size / s.stride) for s in slides]
-    firsts = [s.before // s.stride for s in slides]
-    lengths = [(s.before + s.length - 1) // s.stride + 1 - first for s, first in zip(slides, firsts)]
-    reaches = [(count - 1) * s.dilation for s, count in zip(slides, counts)]
-    margins = [
-        (reach - first, first + length - s.steps, 0)
-        for s, reach, first, length in zip(slides, reaches, firsts, lengths)
-    ]
-    grad = lax.pad(grad, zero, [(0, 0, 0), *margins, (0, 0, 0)])
-    missing = [(0, count * s.stride - s.size, 0) for s, count in zip(slides, counts)]
-    weights = lax.pad(weights, zero, [*missing, (0, 0, 0), (0, 0, 0)])
-    *_, channels, features = weights.shape
-    *per_tap, per_channel, per_feature = strides_of(weights.shape)
-    if features % lanes(grad.dtype) and math.prod(counts) > 1:
-        weights, per_channel, per_feature = weights.mT, 1, channels
-
-    shape = (len(grad), *(length * s.stride for s, length in zip(slides, lengths)), channels)
-    per_grad, *in_grad, _ = strides_of(grad.shape)
-    per_image, *in_image, _ = strides_of(shape)
-    phases = [Axis(s.stride, 0, tap, step) for s, tap, step in zip(slides, per_tap, in_image)]
-    rows = [Axis(n, left, 0, s.stride * step) for s, n, left, step in zip(slides, lengths, in_grad, in_image)]
-    taps = [
-        Axis(n, -s.dilation * left, s.stride * tap)
-        for s, n, left, tap in zip(slides, counts, in_grad, per_tap)
-    ]
-    spread = Contraction(
-        phases,
-        [Axis(len(grad), per_grad, 0, per_image), *rows],
-        [*taps, Axis(features, 1, per_feature)],
-        Axis(channels, right=per_channel),
-        left_start=sum(reach * step for reach, step in zip(reaches, in_grad)),
-    )(grad, weights, shape)
-    return spread[:, *(slice(s.before % s.stride, s.before % s.stride + s.length) for s in slides)]
+    pads = []
+    for slide in window.slides:
+        shifts = [shift for remainder in range(slide.stride) for shift in slide.phase(remainder).values()]
+        pads.append((-min(shifts), slide.phase_length + max(shifts) - slide.steps, 0))
+    padded = window.k.lax.pad(grad, grad.dtype.type(0), [(0, 0, 0), *pads, (0, 0, 0)])
+    margins = [before for before, _, _ in pads]
+    return window.by_phases(lambda taps: _one_phase(window, weights, padded, margins, taps), grad.dtype)

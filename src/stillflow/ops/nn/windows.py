@@ -6,7 +6,7 @@ A *tap* is one position within the window. Taps are numbered in row-major order.
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -108,6 +108,17 @@ class Slide:
     def after(self) -> int:
         """Negative if the last window stops short of the input's end."""
         return self.reach + self.span - 1 - self.before - self.length
+
+    @property
+    def phase_length(self) -> int:
+        return -(-self.length // self.stride)
+
+    def phase(self, remainder: int) -> dict[int, int]:
+        """The taps that see the element `stride * n + remainder`, each with how far after n its window is."""
+        distances = {tap: remainder + self.before - tap * self.dilation for tap in range(self.size)}
+        return {
+            tap: distance // self.stride for tap, distance in distances.items() if not distance % self.stride
+        }
 
 
 def _too_large(span: int, length: int) -> ValueError:
@@ -240,20 +251,42 @@ class Window:
     def spread(self, parts: Iterable[Array], dtype: np.dtype) -> Array:
         """The transpose of `taps`: adds each tap's part onto the elements that the tap sees."""
         if self.k.traced:
-            placed = (self._placed(part, index) for part, index in zip(parts, self._tap_slices()))
-            return sum(placed, next(placed))
+            by_tap = dict(zip(np.ndindex(*self.sizes), parts))
+            return self.by_phases(lambda taps: self._phase_sum(by_tap, taps), dtype)
         lengths = [slide.reach + slide.span - 1 for slide in self.slides]
         total = np.zeros((self.input_shape[0], *lengths, self.input_shape[-1]), dtype)
         for part, index in zip(parts, self._tap_slices()):
             total[:, *index] += part
         return self.unpadded(total)
 
-    def _placed(self, part: Array, index: tuple[slice, ...]) -> Array:
-        config = [
-            (at.start - slide.before, slide.length + slide.before - at.stop, slide.stride - 1)
-            for at, slide in zip(index, self.slides)
-        ]
-        return self.k.lax.pad(part, np.zeros((), part.dtype), [(0, 0, 0), *config, (0, 0, 0)])
+    def _phase_sum(self, by_tap: dict[Sizes, Array], taps: list[dict[int, int]]) -> Array:
+        def shifted(tap: Sizes) -> Array:
+            shifts = [along[at] for along, at in zip(taps, tap)]
+            pads = [(-shift, s.phase_length + shift - s.steps) for s, shift in zip(self.slides, shifts)]
+            return self._resized(by_tap[tap], pads, 0)
+
+        first, *others = map(shifted, itertools.product(*taps))
+        return sum(others, first)
+
+    def by_phases(self, compute: Callable[[list[dict[int, int]]], Array], dtype: np.dtype) -> Array:
+        """When traced: an array like the input, made in parts that each hold every stride-th element.
+
+        `compute` gives a part from each axis's `Slide.phase`. No work then goes into the zeros between steps.
+        """
+        xp, (batch, *_, channels) = self.k.xp, self.input_shape
+        lengths = [slide.phase_length for slide in self.slides]
+        parts = []
+        for remainders in np.ndindex(*self.strides):
+            taps = [slide.phase(remainder) for slide, remainder in zip(self.slides, remainders)]
+            parts.append(compute(taps) if all(taps) else xp.zeros((batch, *lengths, channels), dtype))
+        for axis, stride in reversed(list(enumerate(self.strides, 1))):
+            shape = list(parts[0].shape)
+            shape[axis] *= stride
+            parts = [
+                xp.stack(parts[at : at + stride], axis + 1).reshape(shape)
+                for at in range(0, len(parts), stride)
+            ]
+        return parts[0][:, *(slice(slide.length) for slide in self.slides)]
 
     @property
     def tile_axes(self) -> Sizes:
