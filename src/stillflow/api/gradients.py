@@ -9,6 +9,7 @@ from typing import Any
 
 from stillflow.api.control_flow.functional import map_fn
 from stillflow.base import dtypes, nest
+from stillflow.diagnostics.graphs import variable_behind
 from stillflow.graph.backprop.paths import gradient_function
 from stillflow.graph.backprop.sweep import Sweep
 from stillflow.graph.basics import filled_like, shape_of, size_of, zeros_like
@@ -61,6 +62,14 @@ def _seed(y: Tensor, given: Any, index: int) -> Any:
     return raw.Identity(grad, name=f"grad_ys_{index}") if isinstance(grad, Tensor) else grad
 
 
+def _note_losses(ys: list[Tensor], xs: list[Tensor], found: list[Any]) -> None:
+    """What is differentiated for variables is a loss, which diagnostics keep an eye on."""
+    if any(variable_behind(x) is not None for x in xs):
+        grads = [getattr(grad, "values", grad) for grad in found if grad is not None]
+        for y in ys:
+            y.graph.differentiated[y] = y.graph.differentiated.pop(y, []) + grads
+
+
 def gradients(
     ys: Any,
     xs: Any,
@@ -91,6 +100,7 @@ def gradients(
         with graph.scope.changed(gradient_source=scope[:-1] or graph.unique_name("gradients")):
             sweep.propagate(starts)
         found = [sweep.gradient_of(x) for x in xs]
+        _note_losses(ys, xs, found)
         return [zeros_like(x) if grad is None and fills_zeros else grad for x, grad in zip(xs, found)]
 
 

@@ -1,6 +1,7 @@
 """The `tf.errors` classes, one per status code."""
 
 import errno
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from stillflow.base import provenance
@@ -30,6 +31,10 @@ class OpError(Exception):
     code: ClassVar[int] = UNKNOWN
     sources: provenance.Sources = ()
     """The files and records that the failing run was working on."""
+    inputs: Sequence[Any] = ()
+    """The values that `op` failed on, kept until the error has been explained."""
+    advice = ""
+    """The cause and the fix."""
 
     def __init__(self, node_def: Any, op: Any, message: str, error_code: int | None = None) -> None:
         super().__init__()
@@ -46,13 +51,15 @@ class OpError(Exception):
     def node_def(self) -> Any:
         return self.op.node_def if self._node_def is None and self.op is not None else self._node_def
 
+    def _report(self, node: str) -> str:
+        came_from = self.sources and f"The input came from {provenance.describe(self.sources)}."
+        return "\n".join(filter(None, [self.message, came_from or "", node, self.advice]))
+
     def without_node(self) -> str:
-        if not self.sources:
-            return self.message
-        return f"{self.message}\nThe input came from {provenance.describe(self.sources)}."
+        return self._report("")
 
     def __str__(self) -> str:
-        return self.without_node() if self.op is None else f"{self.without_node()}\n{self.op.describe()}"
+        return self._report("" if self.op is None else self.op.describe())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # An op holds its whole graph, so only its description crosses to another process.

@@ -1,5 +1,6 @@
 """Files by path or URL. Paths may be str, bytes or PathLike; failures raise `tf.errors` classes."""
 
+import collections
 import contextlib
 import errno
 import fnmatch
@@ -214,6 +215,10 @@ def _matching_names(folder: str, pattern: str) -> list[str]:
     return [pattern] if exists(os.path.join(folder, pattern)) else []
 
 
+UNMATCHED_PATTERNS: collections.deque[str] = collections.deque(maxlen=1)
+"""The last pattern that matched nothing, to explain an empty list of files."""
+
+
 def glob(pattern: PathLike) -> list[str]:
     """The paths that match, sorted. The folder before the first wildcard must exist."""
     text = as_path(pattern)
@@ -222,6 +227,8 @@ def glob(pattern: PathLike) -> list[str]:
     stat(found[0])
     for part in text[cut:].split("/"):
         found = [os.path.join(folder, name) for folder in found for name in _matching_names(folder, part)]
+    if not found:
+        UNMATCHED_PATTERNS.append(text)
     return found
 
 

@@ -7,6 +7,7 @@ from stillflow.base import dtypes
 from stillflow.base.arrays import shaped_array
 from stillflow.base.dtypes import DType
 from stillflow.base.tensor_shape import Dimension, TensorShape
+from stillflow.graph.advice import NODE_RULES, BadNode, explained
 from stillflow.graph.composite import Composite, IndexedSlices
 from stillflow.graph.graph import get_default_graph, graph_of
 from stillflow.graph.naming import name_scope
@@ -117,10 +118,11 @@ def convert_to_tensor(
             pass
     tensor = _convert(value, dtype, name, as_ref)
     if dtype is not None and tensor.dtype.base_dtype is not dtype:
-        raise ValueError(
+        error = ValueError(
             f"Tensor conversion requested dtype {dtype.name} for Tensor with dtype {tensor.dtype.name}: "
             f"{tensor!r}\n{tensor.op.describe()}"
         )
+        raise explained(error, NODE_RULES, BadNode(error, "", [tensor], {}))
     return tensor
 
 

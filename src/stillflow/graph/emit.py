@@ -11,6 +11,7 @@ from typing import Any
 from stillflow.base.dtypes import DType
 from stillflow.graph import attrs as attr_values
 from stillflow.graph import origin
+from stillflow.graph.advice import NODE_RULES, BadNode, explained
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.graph import graph_of
 from stillflow.graph.signatures import Signature, arg_dtypes, is_list
@@ -20,11 +21,25 @@ from stillflow.graph.tensor import Tensor
 class _Binding:
     """The inputs and attributes of one node, as they are worked out from the arguments."""
 
-    def __init__(self, signature: Signature, attrs: dict[str, Any]) -> None:
+    def __init__(self, signature: Signature) -> None:
         self.signature = signature
         self.inputs: list[Tensor] = []
         self.attrs: dict[str, Any] = {}
         self._type_source: dict[str, str] = {}
+
+    def bind(self, inputs: Sequence[Any], attrs: dict[str, Any], name: str) -> dict[str, Any]:
+        """Fills in `inputs`, and gives all the node's attributes."""
+        try:
+            self._add_attrs(attrs)
+            for arg, value in zip(self.signature.inputs, inputs):
+                self._add_input(arg, value)
+            return self._finish()
+        except (TypeError, ValueError) as error:
+            error.args = (f"{error}\n{origin.describe(name, self.signature.name, origin.capture())}",)
+            raise
+
+    def _add_attrs(self, attrs: dict[str, Any]) -> None:
+        signature = self.signature
         for name, value in attrs.items():
             if name not in signature.attr_types:
                 raise TypeError(f"{signature.name} got an unexpected argument {name!r}")
@@ -45,7 +60,7 @@ class _Binding:
                 f"Tried to convert {arg.name!r} to a tensor and failed. Error: {error}"
             ) from None
 
-    def add_input(self, arg: Any, value: Any) -> None:
+    def _add_input(self, arg: Any, value: Any) -> None:
         op_type = self.signature.name
         if is_list(arg) and (is_tensor(value) or not hasattr(value, "__iter__")):
             raise TypeError(f"Expected list for {arg.name!r} argument to {op_type!r} Op, not {value!r}.")
@@ -58,6 +73,7 @@ class _Binding:
             self._convert(arg, item, f"{arg.name}_{index}" if is_list(arg) else arg.name, dtype)
             for index, (item, dtype) in enumerate(zip(values, types, strict=True))
         ]
+        self.inputs += tensors
         found = [tensor.dtype.base_dtype for tensor in tensors]
         if arg.is_ref and not all(tensor.dtype.is_ref for tensor in tensors):
             raise TypeError(
@@ -72,7 +88,6 @@ class _Binding:
                 f"List argument {arg.name!r} to {op_type!r} Op with length {len(tensors)} must match "
                 f"length {self.attrs[arg.number_attr]}."
             )
-        self.inputs += tensors
 
     def _bind_type(self, arg: Any, found: list[DType]) -> None:
         if not found:
@@ -93,7 +108,7 @@ class _Binding:
                 f"Input {arg.name!r} of {op_type!r} Op has type {dtype.name} that does not match {other}."
             )
 
-    def finish(self) -> dict[str, Any]:
+    def _finish(self) -> dict[str, Any]:
         signature = self.signature
         attrs = signature.defaults | self.attrs
         if missing := signature.attr_types.keys() - attrs.keys():
@@ -143,15 +158,13 @@ def emit(op_type: str, /, *inputs: Any, name: str | None = None, **arguments: An
     if graph.scope.flow is not None and (moved := graph.scope.flow.intercept(op_type, inputs, arguments)):
         return moved[0]
     with graph.as_default(), graph.name_scope(name or op_type) as scope:
+        binding = _Binding(signature)
         try:
-            binding = _Binding(signature, arguments)
-            for arg, value in zip(signature.inputs, inputs):
-                binding.add_input(arg, value)
-            attrs = binding.finish()
+            attrs = binding.bind(inputs, arguments, scope[:-1])
+            op = graph.build_node(scope, signature, binding.inputs, attrs)
         except (TypeError, ValueError) as error:
-            error.args = (f"{error}\n{origin.describe(scope[:-1], op_type, origin.capture())}",)
+            explained(error, NODE_RULES, BadNode(error, op_type, binding.inputs, binding.attrs))
             raise
-        op = graph.build_node(scope, signature, binding.inputs, attrs)
     results = _grouped(signature, attrs, op.outputs)
     return op if not results else results[0] if len(results) == 1 else tuple(results)
 

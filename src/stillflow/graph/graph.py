@@ -1,6 +1,7 @@
 """`tf.Graph`, and the default graph."""
 
 import contextlib
+import itertools
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,8 @@ from stillflow.base.errors import NotFoundError
 from stillflow.base.tensor_shape import shape_proto
 from stillflow.base.text import as_text
 from stillflow.graph import attrs as attr_values
+from stillflow.graph import origin
+from stillflow.graph.advice import NAME_RULES, explained
 from stillflow.graph.defaults import GRAPHS
 from stillflow.graph.flow.context import admit
 from stillflow.graph.inference import infer_shapes
@@ -42,6 +45,12 @@ class Graph(Scopes, Collections):
         """The function library by name. An entry has a `signature` and `add_to_library(message)`."""
         self.callbacks: dict[str, Callable[..., Any]] = {}
         """The Python functions behind `py_func` nodes, by token."""
+        self.origin = origin.capture()
+        self.discarded_at: origin.Origin = ()
+        self.imported_files: list[tuple[range, str]] = []
+        """The ids of the nodes that came from each file."""
+        self.differentiated: dict[Tensor, list[Tensor]] = {}
+        """Each tensor that was differentiated for variables, the latest last, with its gradients."""
         self._nodes: dict[str, Operation] = {}
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
@@ -132,6 +141,10 @@ class Graph(Scopes, Collections):
     def get_operations(self) -> list[Operation]:
         return list(self._nodes.values())
 
+    def newest_operations(self, count: int) -> list[Operation]:
+        with self._lock:
+            return list(itertools.islice(reversed(self._nodes.values()), count))[::-1]
+
     def find_operation(self, name: str) -> Operation | None:
         return self._nodes.get(name)
 
@@ -170,7 +183,8 @@ class Graph(Scopes, Collections):
 
     def _named_operation(self, name: str) -> Operation:
         if name not in self._nodes:
-            raise KeyError(f"The name {name!r} refers to an Operation not in the graph.")
+            error = KeyError(f"The name {name!r} refers to an Operation not in the graph.")
+            raise explained(error, NAME_RULES, name, self._nodes)
         return self._nodes[name]
 
     def _named_tensor(self, name: str) -> Tensor:
@@ -179,7 +193,9 @@ class Graph(Scopes, Collections):
             raise ValueError(f'The name {name!r} is not of the form "<op_name>:<output_index>".')
         missing = f"The name {name!r} refers to a Tensor which does not exist. The operation, {op_name!r},"
         if op_name not in self._nodes:
-            raise KeyError(f"{missing} does not exist in the graph.")
+            raise explained(
+                KeyError(f"{missing} does not exist in the graph."), NAME_RULES, name, self._nodes
+            )
         outputs = self._nodes[op_name].outputs
         if int(index) >= len(outputs):
             raise KeyError(f"{missing} exists but only has {len(outputs)} outputs.")
@@ -215,6 +231,7 @@ class Graph(Scopes, Collections):
 
 
 _global_graph = Graph()
+_global_graph.origin = ()
 
 
 def get_default_graph() -> Graph:
@@ -228,6 +245,7 @@ def reset_default_graph() -> None:
             "Do not use tf.reset_default_graph() to clear nested graphs. Leave the `with` block of the "
             "graph or session first."
         )
+    _global_graph.discarded_at = origin.capture()
     _global_graph = Graph()
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from stillflow.base import protos
 from stillflow.base.dtypes import DType
 from stillflow.base.text import as_text
+from stillflow.graph.advice import NAME_RULES, explained
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.functions import read_library
 from stillflow.graph.graph import Graph, graph_of
@@ -48,10 +49,14 @@ def _check_exist(mapped: Iterable[Source], returned: list[Source], outputs: dict
         f"{name}:{index}" for name, index in mapped if name not in outputs or index >= len(outputs[name])
     ]
     if missing:
-        raise ValueError(f"Attempted to map inputs that were not found in graph_def: [{', '.join(missing)}]")
+        error = ValueError(
+            f"Attempted to map inputs that were not found in graph_def: [{', '.join(missing)}]"
+        )
+        raise explained(error, NAME_RULES, missing[0], outputs)
     for name, index in returned:
         if name not in outputs:
-            raise ValueError(f"Requested return node {name!r} not found in graph def")
+            error = ValueError(f"Requested return node {name!r} not found in graph def")
+            raise explained(error, NAME_RULES, name, outputs)
         if index >= len(outputs[name]):
             raise ValueError(
                 f"Invalid return output {index} of node {name!r}, which has {len(outputs[name])} output(s)"

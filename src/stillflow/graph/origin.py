@@ -14,6 +14,10 @@ _HIDDEN = (PACKAGE, os.path.join(os.path.dirname(os.__file__), "contextlib.py"),
 _DEPTH = 3
 
 
+def is_users(code: CodeType) -> bool:
+    return not code.co_filename.startswith(_HIDDEN)
+
+
 def capture() -> Origin:
     """The innermost frames outside this package, innermost first."""
     found = []

@@ -15,6 +15,7 @@ from stillflow.api.default_graph import (
 )
 from stillflow.api.grouping import group, guarantee_const, identity, identity_n, no_op, stop_gradient
 from stillflow.api.grouping import tuple_ as tuple
+from stillflow.api.session import InteractiveSession, Session
 from stillflow.base.device_spec import DeviceSpec
 from stillflow.base.dtypes import (
     QUANTIZED_DTYPES,
@@ -82,4 +83,3 @@ from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.session import InteractiveSession, Session

@@ -40,9 +40,7 @@ def unassignable(op: Operation, available: Iterable[str]) -> OpError:
     lacks_plugin = "GPU" in op.device and not gpus.plugin()
     return InvalidArgumentError.of(
         f"Cannot assign a device for operation {op.name}: it was explicitly assigned to {op.device} but "
-        f"available devices are [{', '.join(available)}]. To run it here, use "
-        "tf.ConfigProto(allow_soft_placement=True) or `stillflow run --soft-placement`; "
-        "import_meta_graph(..., clear_devices=True) drops the devices of a saved graph."
+        f"available devices are [{', '.join(available)}]."
         + " GPUs are only seen after `pip install 'stillflow[cuda]'`."
         * lacks_plugin,
         op,

@@ -62,6 +62,7 @@ class Plan:
             len(fetches) + len(targets) > 6
         )
         state.settings.log(f"{name} runs {shown}, fed {', '.join(x.name for x in feeds) or 'nothing'}")
+        self.nodes = nodes
         self._program = Program(nodes, self._results, stored, Scope(name, slots, state))
 
     def _result(self, block: Block, tensor: Tensor, value: Value) -> int:

@@ -1,4 +1,4 @@
-"""`tf.Session` and `tf.InteractiveSession`."""
+"""A session: the state of a graph's variables and queues, and the plans that run it."""
 
 import contextlib
 import threading
@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from stillflow.base import nest, protos
 from stillflow.base.arguments import not_supported
 from stillflow.base.text import as_bytes, as_text
-from stillflow.graph.defaults import GRAPHS, SESSIONS
+from stillflow.graph.defaults import SESSIONS
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
@@ -171,20 +171,3 @@ class Session:
             self._plans_made += 1
             _remember(self._plans, key, Plan(self._state, f"plan {self._plans_made}", *key))
         return self._plans[key]
-
-
-class InteractiveSession(Session):
-    """A session that makes itself the default, as notebooks want."""
-
-    def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
-        super().__init__(target, graph, config)
-        self._own_graph = graph
-        SESSIONS.items.append(self)
-        if graph is not None:
-            GRAPHS.items.append(graph)
-
-    def close(self) -> None:
-        if not self._state.closed:
-            SESSIONS.release(self)
-            GRAPHS.release(self._own_graph)
-        super().close()

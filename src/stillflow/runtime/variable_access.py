@@ -13,11 +13,7 @@ from stillflow.runtime.state import Stored
 
 
 def uninitialized(variable: Operation) -> OpError:
-    return FailedPreconditionError.of(
-        f"Attempting to use uninitialized value {variable.name}. Run its initializer, such as "
-        "tf.global_variables_initializer() or tf.local_variables_initializer(), or restore it first.",
-        variable,
-    )
+    return FailedPreconditionError.of(f"Attempting to use uninitialized value {variable.name}", variable)
 
 
 def as_list(results: Any) -> list[Any]:

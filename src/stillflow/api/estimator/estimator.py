@@ -28,6 +28,7 @@ from stillflow.api.loops.scaffold import ChiefSessionCreator
 from stillflow.api.saving.initializing import warm_start
 from stillflow.api.saving.management import latest_checkpoint
 from stillflow.api.saving.reading import checkpoint_in, list_variables, load_variable
+from stillflow.api.session import Session
 from stillflow.api.summary.recording import eval_dir
 from stillflow.api.train.cluster import replica_device_setter
 from stillflow.api.variables.global_step import create_global_step
@@ -36,7 +37,6 @@ from stillflow.base.arguments import not_supported
 from stillflow.base.text import as_bytes, path_to_str
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.keys import GraphKeys
-from stillflow.runtime.session import Session
 
 InputFn = Callable[..., Any]
 WarmStartSettings = collections.namedtuple(

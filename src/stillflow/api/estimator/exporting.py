@@ -13,9 +13,9 @@ from stillflow.api.loops.scaffold import default_local_init_op
 from stillflow.api.saved_model import constants
 from stillflow.api.saved_model.builder import SavedModelBuilder
 from stillflow.api.saving.saver import Saver
+from stillflow.api.session import Session
 from stillflow.base import errors, files
 from stillflow.graph.keys import GraphKeys
-from stillflow.runtime.session import Session
 
 
 def signatures_for(receiver: Any, outputs: Mapping[str, Any]) -> dict[str, Any]:

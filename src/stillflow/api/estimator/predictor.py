@@ -10,9 +10,9 @@ from stillflow.api.loops.scaffold import ChiefSessionCreator
 from stillflow.api.saved_model import constants
 from stillflow.api.saved_model.loader import load
 from stillflow.api.saved_model.signatures import get_tensor_from_tensor_info
+from stillflow.api.session import Session
 from stillflow.api.variables.global_step import get_or_create_global_step
 from stillflow.graph.graph import Graph
-from stillflow.runtime.session import Session
 
 
 class Predictor:

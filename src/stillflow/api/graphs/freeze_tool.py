@@ -9,11 +9,11 @@ from stillflow.api.saved_model import loader
 from stillflow.api.saving.management import checkpoint_exists
 from stillflow.api.saving.reading import load_checkpoint
 from stillflow.api.saving.saver import Saver
+from stillflow.api.session import Session
 from stillflow.base import files, protos
 from stillflow.formats.messages import read_message
 from stillflow.graph.graph import Graph
 from stillflow.graph.importer import import_graph_def
-from stillflow.runtime.session import Session
 
 
 def _names(listed: str | None) -> list[str]:

@@ -1,6 +1,7 @@
 """Reads meta graphs. It needs the Saver, which in turn needs the module that writes them."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from stillflow.api.graphs.collection_defs import import_collections, own_proto, register_proto_function
@@ -8,6 +9,7 @@ from stillflow.api.graphs.meta_graph import clear_node_devices, export_meta_grap
 from stillflow.api.saving.saver import Saver
 from stillflow.api.variables.slices import prefixed
 from stillflow.base import protos
+from stillflow.base.files import as_path
 from stillflow.base.text import as_text
 from stillflow.formats.messages import naming_file, read_message
 from stillflow.graph.graph import Graph, get_default_graph
@@ -74,11 +76,21 @@ def saver_of(meta: Any, scope: str) -> Saver | None:
     return Saver(saver_def=saver_def)
 
 
+@contextlib.contextmanager
+def importing(path: Any) -> Iterator[None]:
+    """Names the file in errors about its nodes, those of the block and those of later runs."""
+    graph = get_default_graph()
+    before = graph.version
+    with naming_file(path):
+        yield
+    graph.imported_files.append((range(before + 1, graph.version + 1), as_path(path)))
+
+
 def _with_meta_graph(meta_graph_or_file: Any, use: Callable[[Any], Any]) -> Any:
     if isinstance(meta_graph_or_file, protos.MetaGraphDef):
         return use(meta_graph_or_file)
     meta = read_meta_graph_file(meta_graph_or_file)
-    with naming_file(meta_graph_or_file):
+    with importing(meta_graph_or_file):
         return use(meta)
 
 

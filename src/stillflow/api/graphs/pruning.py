@@ -6,6 +6,7 @@ from typing import Any
 from stillflow.base import dtypes, protos
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.base.text import as_text
+from stillflow.graph.advice import NAME_RULES, explained
 from stillflow.graph.graph import Graph
 from stillflow.graph.node_defs import COLOCATED_WITH, parse_source
 
@@ -37,8 +38,7 @@ def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
     pending = list(map(as_text, dest_nodes))
     for name in pending:
         if name not in nodes:
-            hint = ": give the node's name, without the output's index" if ":" in name else ""
-            raise AssertionError(f"{name} is not in graph{hint}")
+            raise explained(AssertionError(f"{name} is not in graph"), NAME_RULES, name, nodes)
     reached = set()
     while pending:
         if (name := pending.pop()) in nodes and name not in reached:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.session import Session
 from stillflow.base import protos
 from stillflow.graph.convert import is_tensor
 from stillflow.graph.defaults import get_default_session
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import Graph, graph_of, reset_default_graph
-from stillflow.runtime.session import Session
 
 # Collections of a graph. Their keys are not strings, so that meta graphs leave them out.
 _SESSION = ("__keras_session",)

@@ -8,10 +8,10 @@ from typing import Any
 
 from stillflow.api import logging
 from stillflow.api.saving.management import get_checkpoint_state
+from stillflow.api.session import Session
 from stillflow.base import errors
 from stillflow.base.text import as_text
 from stillflow.graph.graph import Graph, get_default_graph
-from stillflow.runtime.session import Session
 
 # Asking is cheap, so a worker starts as soon as the chief is ready.
 _LONGEST_PAUSE_SECONDS = 1

@@ -10,6 +10,7 @@ from stillflow.api.default_graph import add_to_collection, get_collection
 from stillflow.api.grouping import group
 from stillflow.api.loops.manager import SessionManager
 from stillflow.api.saving.saver import Saver
+from stillflow.api.session import Session
 from stillflow.api.summary.nodes import merge_all
 from stillflow.api.variables.collections import (
     global_variables,
@@ -21,7 +22,6 @@ from stillflow.api.variables.readiness import report_uninitialized_variables
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
-from stillflow.runtime.session import Session
 
 
 def default_local_init_op() -> Operation:

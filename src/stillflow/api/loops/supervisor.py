@@ -14,6 +14,7 @@ from stillflow.api.loops.manager import SessionManager
 from stillflow.api.loops.reporting_hooks import scalar_summary
 from stillflow.api.loops.scaffold import DEFAULTS
 from stillflow.api.saving.saver import Saver
+from stillflow.api.session import Session
 from stillflow.api.summary.writer import FileWriter
 from stillflow.api.train.coordinator import Coordinator, LooperThread
 from stillflow.api.variables.collections import global_variables
@@ -21,7 +22,6 @@ from stillflow.api.variables.global_step import get_global_step
 from stillflow.base import errors, files, protos
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.keys import GraphKeys
-from stillflow.runtime.session import Session
 
 USE_DEFAULT: Any = 0
 _MAKERS: dict[str, Callable[[], Any]] = {

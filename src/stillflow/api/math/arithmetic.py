@@ -6,6 +6,7 @@ from typing import Any
 from stillflow.api.math.casts import cast, map_values
 from stillflow.base import dtypes, shapes
 from stillflow.base.tensor_shape import as_shape
+from stillflow.graph.advice import NODE_RULES, BadNode, explained
 from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.convert import constant, convert_to_tensor, convert_to_tensor_or_composite
 from stillflow.graph.emit import raw
@@ -83,10 +84,10 @@ def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 def _require_same_dtype(x: Tensor, y: Tensor) -> None:
     if x.dtype.base_dtype is not y.dtype.base_dtype:
-        raise TypeError(
-            f"x and y must have the same dtype, got {x.dtype.base_dtype!r} != {y.dtype.base_dtype!r}. "
-            "tf.cast converts one of them."
+        error = TypeError(
+            f"x and y must have the same dtype, got {x.dtype.base_dtype!r} != {y.dtype.base_dtype!r}"
         )
+        raise explained(error, NODE_RULES, BadNode(error, "RealDiv", [x, y], {}))
 
 
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:

@@ -10,6 +10,7 @@ from stillflow.api.array.shape import rank, shape
 from stillflow.api.math.reductions import reduce_sum
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import renamed
+from stillflow.diagnostics.silent.logits import check_logits
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
@@ -56,6 +57,7 @@ def softmax_cross_entropy_with_logits_v2(
     axis = renamed("axis", axis, "dim", dim)
     with name_scope(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
         logits, labels = convert_to_tensor(logits, name="logits"), convert_to_tensor(labels, name="labels")
+        check_logits(logits, "softmax")
         scores = _precise(logits)
         labels = cast(labels, scores.dtype.base_dtype)
         count, known = rank(scores), scores.static_shape
@@ -123,6 +125,7 @@ def sparse_softmax_cross_entropy_with_logits(
         labels, logits = convert_to_tensor(labels), convert_to_tensor(logits)
         scores, sizes = _precise(logits), shape(labels)
         _check_label_shape(labels, logits)
+        check_logits(logits, "softmax")
         if shapes.rank_of(logits.static_shape) == 2:
             loss, _ = raw.SparseSoftmaxCrossEntropyWithLogits(scores, labels, name=name)
             return cast(loss, logits.dtype.base_dtype)
@@ -142,6 +145,7 @@ def sigmoid_cross_entropy_with_logits(
     _require_keywords("sigmoid_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         x, labels = _of_one_shape(logits=logits, labels=labels)
+        check_logits(x, "sigmoid")
         # Selecting, unlike relu and abs, has the right gradient at zero.
         zeros = zeros_like(x)
         is_positive = x >= zeros
@@ -159,6 +163,7 @@ def weighted_cross_entropy_with_logits(
     labels = renamed("labels", labels, "targets", targets)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         x, labels = _of_one_shape(logits=logits, labels=labels)
+        check_logits(x, "sigmoid")
         weight, linear = 1 + (pos_weight - 1) * labels, (1 - labels) * x
         softplus = raw.Log1p(raw.Exp(-raw.Abs(x))) + raw.Relu(-x)
         return raw.Add(linear, weight * softplus, name=scope)

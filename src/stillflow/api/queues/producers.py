@@ -14,6 +14,8 @@ from stillflow.api.random import random_shuffle
 from stillflow.api.summary.nodes import scalar
 from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes
+from stillflow.diagnostics.errors.file_lists import empty_list
+from stillflow.graph.advice import explained
 from stillflow.graph.convert import constant, convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph
@@ -84,7 +86,7 @@ def string_input_producer(
     cancel_op: Any = None,
 ) -> FIFOQueue:
     if not is_tensor(string_tensor) and not len(string_tensor):
-        raise ValueError(_NO_STRINGS)
+        raise explained(ValueError(_NO_STRINGS), [empty_list])
     with name_scope(name, "input_producer", [string_tensor]) as scope:
         strings = convert_to_tensor(string_tensor, dtypes.string)
         if strings.static_shape == ():

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stillflow.api import logging
+from stillflow.api.session import Session
 from stillflow.api.train.coordinator import Coordinator
 from stillflow.api.variables.slices import prefixed, unprefixed
 from stillflow.base import errors, protos
@@ -14,7 +15,6 @@ from stillflow.base.errors import CancelledError, OpError, OutOfRangeError
 from stillflow.graph.defaults import get_default_session
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
-from stillflow.runtime.session import Session
 from stillflow.runtime.waiting import InputThread
 
 

@@ -19,6 +19,7 @@ from stillflow.api.math.reductions import cumsum, reduce_max, reduce_min, reduce
 from stillflow.api.math.sequences import range_
 from stillflow.base import dtypes
 from stillflow.base.arguments import renamed
+from stillflow.diagnostics.silent.logits import check_logits
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -41,6 +42,7 @@ def ctc_loss(
         labels, logits = logits, labels
     if not isinstance(labels, SparseTensor):
         raise TypeError(f"Expected labels (first argument) to be a SparseTensor, but got {labels!r}.")
+    check_logits(logits, "softmax")
     return raw.CTCLoss(
         logits if time_major else transpose(logits, [1, 0, 2]),
         labels.indices,

@@ -62,15 +62,7 @@ class MultiRNNCell(RNNCell):
         states = []
         for index, (cell, own) in enumerate(zip(self._cells, self._each_state(state))):
             with variable_scope(f"cell_{index}"):
-                try:
-                    inputs, own = cell(inputs, own)
-                except ValueError as error:
-                    if "Dimensions must be equal" in str(error) and cell in self._cells[:index]:
-                        error.add_note(
-                            f"Layer {index} of the MultiRNNCell is the same object as an earlier layer, and "
-                            "shares its weights. Make a new cell for each layer, instead of `[cell] * n`."
-                        )
-                    raise
+                inputs, own = cell(inputs, own)
             states.append(own)
         return inputs, tuple(states) if self._state_is_tuple else concat(states, 1)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from stillflow.api.graphs.meta_graph_import import import_into_scope, saver_of
+from stillflow.api.graphs.meta_graph_import import import_into_scope, importing, saver_of
 from stillflow.api.saved_model import constants
 from stillflow.api.variables.slices import prefixed
 from stillflow.base import files, protos
-from stillflow.formats.messages import naming_file, read_message
+from stillflow.formats.messages import read_message
 from stillflow.graph.graph import Graph
 
 
@@ -109,7 +109,7 @@ def load(
 ) -> Any:
     """Imports the meta graph with exactly these tags, restores it, runs its main op and returns it."""
     meta = _tagged(export_dir, tags)
-    with sess.graph.as_default(), naming_file(_model_path(export_dir)):
+    with sess.graph.as_default(), importing(_model_path(export_dir)):
         scope = import_into_scope(meta, import_scope=import_scope, **saver_kwargs)
         saver = saver_of(meta, scope)
         _check_saver(sess.graph, saver)

@@ -8,8 +8,10 @@ from typing import Any
 
 from stillflow.base import files, protos
 from stillflow.base.files import PathLike, as_path
+from stillflow.diagnostics.graphs import line_of
 from stillflow.formats.checkpoints import finding
 from stillflow.formats.checkpoints.state import read_state, write_state
+from stillflow.graph import origin
 
 STATE_FILE = "checkpoint"
 _POLL_SECONDS = 1
@@ -63,7 +65,9 @@ def update_checkpoint_state(
 
 
 def get_checkpoint_state(checkpoint_dir: PathLike, latest_filename: str | None = None) -> Any:
-    return read_state(as_path(checkpoint_dir), latest_filename or STATE_FILE)
+    return read_state(
+        as_path(checkpoint_dir), latest_filename or STATE_FILE, lambda: f"{line_of(origin.capture())}: "
+    )
 
 
 def checkpoint_exists(checkpoint_prefix: PathLike) -> bool:

@@ -7,22 +7,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from stillflow.base import shapes
+from stillflow.base.errors import InvalidArgumentError, NotFoundError
+from stillflow.diagnostics.errors import checkpoints
+from stillflow.diagnostics.graphs import upstream
 from stillflow.formats.checkpoints.comparison import Request, check_requests
 from stillflow.formats.checkpoints.reader import Reader
+from stillflow.graph.advice import explained
 from stillflow.graph.inference import constant_value, variable_shape
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.save_restore import RESTORE_OPS, requests_of
 
-
-def _ancestors(op: Operation) -> set[Operation]:
-    found, pending = {op}, [op]
-    while pending:
-        current = pending.pop()
-        new = {*current.control_inputs, *(tensor.op for tensor in current.inputs)} - found
-        found |= new
-        pending += new
-    return found
+_LIKELY_CAUSE = {
+    NotFoundError: "a Variable name or other graph key that is missing from the checkpoint",
+    InvalidArgumentError: "a mismatch between the current graph and the graph from the checkpoint",
+}
 
 
 def _with_destination(request: Request, restored: Tensor, nodes: set[Operation]) -> Request:
@@ -46,7 +45,7 @@ def _with_destination(request: Request, restored: Tensor, nodes: set[Operation])
 
 
 def _requests_by_node(restore_op: Operation, filename: Tensor) -> Iterator[list[Request]]:
-    nodes = _ancestors(restore_op)
+    nodes = set(upstream([restore_op]))
     for op in filename.readers:
         if op.type in RESTORE_OPS and op in nodes:
             inputs = [constant_value(tensor) for tensor in op.inputs[1:]]
@@ -58,7 +57,12 @@ def _requests_by_node(restore_op: Operation, filename: Tensor) -> Iterator[list[
 def check_restore(reader: Reader, restore_op: Operation, filename: Tensor) -> None:
     by_node = list(_requests_by_node(restore_op, filename))
     requests = [request for requests in by_node for request in requests]
-    check_requests(reader, requests)
+    try:
+        check_requests(reader, requests)
+    except (NotFoundError, InvalidArgumentError) as error:
+        cause = _LIKELY_CAUSE[type(error)]
+        message = f"Restoring from checkpoint failed. This is most likely due to {cause}.\n{error.message}"
+        raise explained(type(error).of(message, restore_op), checkpoints.RULES, reader, requests) from None
     # One node verifies all its checksums before it gives anything. A second would be too late.
     if len(by_node) > 1:
         for request in requests:

@@ -21,10 +21,6 @@ from stillflow.formats.checkpoints.reader import Reader
 from stillflow.graph.keys import GraphKeys
 
 _NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
-_LIKELY_CAUSE = {
-    errors.NotFoundError: "a Variable name or other graph key that is missing from the checkpoint",
-    errors.InvalidArgumentError: "a mismatch between the current graph and the graph from the checkpoint",
-}
 _logger = logging.getLogger("tensorflow")
 
 
@@ -280,14 +276,7 @@ class Saver:
             saver = self._for_object_keys(sess, reader) if OBJECT_GRAPH_KEY in reader.tensors else self
             restore_op = sess.graph.get_operation_by_name(saver.saver_def.restore_op_name.partition(":")[0])
             filename = sess.graph.as_graph_element(saver.saver_def.filename_tensor_name)
-            try:
-                check_restore(reader, restore_op, filename)
-            except (errors.NotFoundError, errors.InvalidArgumentError) as error:
-                cause = _LIKELY_CAUSE[type(error)]
-                message = (
-                    f"Restoring from checkpoint failed. This is most likely due to {cause}.\n{error.message}"
-                )
-                raise type(error).of(message, restore_op) from None
+            check_restore(reader, restore_op, filename)
         sess.run(restore_op, {filename: path})
 
     def _for_object_keys(self, sess: Any, reader: Reader) -> "Saver":

@@ -13,6 +13,7 @@ from absl.testing import absltest
 from google.protobuf import text_format
 
 from stillflow.api.random import set_random_seed
+from stillflow.api.session import Session
 from stillflow.api.testing.environment import get_temp_dir
 from stillflow.base import dtypes, nest, protos
 from stillflow.base.device_spec import DeviceSpec
@@ -20,7 +21,6 @@ from stillflow.base.errors import OpError
 from stillflow.graph.convert import is_tensor
 from stillflow.graph.defaults import get_default_session
 from stillflow.graph.graph import reset_default_graph
-from stillflow.runtime.session import Session
 
 _SEED = 87654321
 

@@ -11,6 +11,8 @@ from stillflow.api.variables.updates import assign_add
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base import dtypes, nest
 from stillflow.base.dtypes import DType
+from stillflow.diagnostics.errors.gradients import no_gradients
+from stillflow.graph.advice import explained
 from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.convert import convert_to_tensor_or_composite
 from stillflow.graph.emit import raw
@@ -82,10 +84,11 @@ class Optimizer:
             grad_loss=grad_loss,
         )
         if all(grad is None for grad, _ in pairs):
-            raise ValueError(
+            error = ValueError(
                 "No gradients provided for any variable, check your graph for ops that do not support "
                 f"gradients, between variables {[var.name for _, var in pairs]} and loss {loss}."
             )
+            raise explained(error, [no_gradients], [var for _, var in pairs])
         return self.apply_gradients(pairs, global_step=global_step, name=name)
 
     def compute_gradients(
@@ -135,7 +138,8 @@ class Optimizer:
             raise ValueError("No variables provided.")
         used = [(grad, var) for grad, var in pairs if grad is not None]
         if not used:
-            raise ValueError(f"No gradients provided for any variable: {[var.name for _, var in pairs]}.")
+            error = ValueError(f"No gradients provided for any variable: {[var.name for _, var in pairs]}.")
+            raise explained(error, [no_gradients], [var for _, var in pairs])
         with init_scope():
             self._create_slots([var for _, var in used])
         with name_scope(name, self._name) as scope:

@@ -17,6 +17,8 @@ from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes
 from stillflow.base.dtypes import DType
 from stillflow.base.tensor_shape import TensorShape
+from stillflow.diagnostics.errors.sharing import already_exists, differs, does_not_exist
+from stillflow.graph.advice import explained
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.keys import GraphKeys
@@ -64,25 +66,28 @@ class _Request:
 def _check_shareable(request: _Request, found: Any, made: str) -> None:
     """`made` says where the variable came from."""
     if request.reuse is False:
-        raise ValueError(
+        error = ValueError(
             f"Variable {request.name} already exists, disallowed. {_SHARE_HINT} "
             f"Originally defined at:\n{made}"
         )
+        raise explained(error, [already_exists], request.name, found)
     if not request.shape.is_compatible_with(found.shape):
         conflict = f"shape {request.shape} and found shape {found.shape}"
     elif not request.dtype.is_compatible_with(found.dtype):
         conflict = f"dtype {request.dtype.name} and found dtype {found.dtype.name}"
     else:
         return
-    raise ValueError(f"Trying to share variable {request.name}, but specified {conflict}.\n{made}")
+    error = ValueError(f"Trying to share variable {request.name}, but specified {conflict}.\n{made}")
+    raise explained(error, [differs], request.name)
 
 
 def _check_creatable(request: _Request) -> None:
     if request.reuse is True:
-        raise ValueError(
+        error = ValueError(
             f"Variable {request.name} does not exist, or was not created with tf.get_variable(). "
             "Did you mean to set reuse=tf.AUTO_REUSE in VarScope?"
         )
+        raise explained(error, [does_not_exist], request.name, variable_store().variables)
 
 
 def _default_initializer(request: _Request) -> Any:

@@ -1,17 +1,19 @@
 """Compares what a graph wants with what a checkpoint holds, and reports every difference at once."""
 
-import difflib
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from stillflow.base.dtypes import DType
 from stillflow.base.errors import InvalidArgumentError, NotFoundError
+from stillflow.base.wording import listing, nearest
 from stillflow.formats.checkpoints.reader import Reader, Stored
 from stillflow.formats.checkpoints.slices import Slice
 
-# Finding similar names takes time for each pair of names.
-_MOST_SUGGESTIONS = 10
+# Each of these gets a line, and the rest share one.
+_MOST_LINES = 5
+_MOST_NAMES = 30
 
 
 class Request(NamedTuple):
@@ -23,7 +25,7 @@ class Request(NamedTuple):
     is_reshaped: bool = False
 
 
-def _difference(request: Request, stored: Stored) -> str | None:
+def difference(request: Request, stored: Stored) -> str | None:
     name, has = request.name, list(stored.shape)
     if request.dtype is not stored.dtype:
         return (
@@ -53,14 +55,18 @@ def _show(shape: tuple[int, ...]) -> str:
     return f"[{','.join(map(str, shape))}]"
 
 
+def _in_brief(request: Request, stored: Stored) -> str:
+    if request.dtype is not stored.dtype:
+        return f"{request.name} {request.dtype.name}/{stored.dtype.name}"
+    shape = request.shape if request.part is None else request.part.full_shape
+    return f"{request.name} {_show(shape or ())}/{_show(stored.shape)}"
+
+
 def _suggestion(request: Request, unused: dict[str, Stored]) -> str:
     """A tensor that nothing asked for, with the right shape and a similar name."""
     shape = request.shape if request.part is None else request.part.full_shape
     names = [name for name, stored in unused.items() if shape in (None, stored.shape)]
-    rescoped = [
-        name for name in names if name.endswith(f"/{request.name}") or request.name.endswith(f"/{name}")
-    ]
-    similar = rescoped or difflib.get_close_matches(request.name, names, 1)
+    similar = nearest(request.name, names, 1)
     return f" (it has {similar[0]})" if similar else ""
 
 
@@ -71,13 +77,15 @@ def check_requests(reader: Reader, requests: Sequence[Request]) -> None:
     unused = (
         {name: stored for name, stored in reader.tensors.items() if name not in by_name} if missing else {}
     )
-    lines = [
-        f"Key {request.name} not found in checkpoint"
-        + (_suggestion(request, unused) if position < _MOST_SUGGESTIONS else "")
-        for position, request in enumerate(missing)
-    ]
-    present = (request for request in requests if request.name in reader.tensors)
-    lines += dict.fromkeys(filter(None, (_difference(each, reader.tensors[each.name]) for each in present)))
+    lines = [f"Key {x.name} not found in checkpoint{_suggestion(x, unused)}" for x in missing[:_MOST_LINES]]
+    if rest := missing[_MOST_LINES:]:
+        lines.append(f"Also not found: {listing((x.name for x in rest), _MOST_NAMES)}")
+    present = ((x, reader.tensors[x.name]) for x in requests if x.name in reader.tensors)
+    differing = list({x.name: (x, stored) for x, stored in present if difference(x, stored)}.values())
+    lines += filter(None, itertools.starmap(difference, differing[:_MOST_LINES]))
+    if others := differing[_MOST_LINES:]:
+        lines.append(f"Also, as graph/checkpoint: {', '.join(itertools.starmap(_in_brief, others))}")
     if lines:
-        heading = f"{len(lines)} of the {len(by_name)} tensors asked for do not match {reader.path}:"
+        count = len(missing) + len(differing)
+        heading = f"{count} of the {len(by_name)} tensors asked for do not match {reader.path}:"
         raise (NotFoundError if missing else InvalidArgumentError).of("\n  ".join([heading, *lines]))

@@ -1,7 +1,6 @@
 """The `checkpoint` file, which lists a folder's checkpoints. People edit it by hand and move its folder."""
 
 import codecs
-import functools
 import logging
 import os
 import re
@@ -16,6 +15,7 @@ from stillflow.formats.checkpoints.finding import main_files
 
 _QUOTED = re.compile(r'"[^\n]*"')
 _WRITTEN_ESCAPE = re.compile(r"""\\(?:[\\"']|[23][0-7]{2}(?=\\[23])|(?<=\\[23][0-7]{2}\\)[23][0-7]{2})""")
+_warned: set[str] = set()
 
 
 def _escape_typed_backslashes(quoted: re.Match[str]) -> str:
@@ -30,9 +30,10 @@ def _decode(content: bytes) -> Any:
     return text_format.Merge(_QUOTED.sub(_escape_typed_backslashes, text), protos.CheckpointState())
 
 
-@functools.cache
-def _warn_once(message: str) -> None:
-    logging.getLogger("tensorflow").warning("%s", message)
+def _warn_once(message: str, where: Callable[[], str] = str) -> None:
+    if message not in _warned:
+        _warned.add(message)
+        logging.getLogger("tensorflow").warning("%s%s", where(), message)
 
 
 def _is_there(test: Callable[[str], Any], path: str) -> bool:
@@ -58,8 +59,11 @@ def _locate(folder: str, named: str) -> tuple[str, bool]:
     return path, False
 
 
-def read_state(folder: str, name: str) -> Any:
-    """The CheckpointState with paths that can be opened from here, or None if there is no usable file."""
+def read_state(folder: str, name: str, where: Callable[[], str] = str) -> Any:
+    """The CheckpointState with paths that can be opened from here, or None if there is no usable file.
+
+    `where` gives the start of a warning: the line that asked.
+    """
     path = os.path.join(folder, name)
     if not files.exists(path) or files.isdir(path):
         return None
@@ -74,7 +78,9 @@ def read_state(folder: str, name: str) -> Any:
         )
     state.model_checkpoint_path, has_moved = _locate(folder, named)
     if has_moved:
-        _warn_once(f"{path} names {named}, whose folder does not exist. Using {state.model_checkpoint_path}.")
+        _warn_once(
+            f"{path} names {named}, whose folder does not exist. Using {state.model_checkpoint_path}.", where
+        )
     state.all_model_checkpoint_paths[:] = [_locate(folder, p)[0] for p in state.all_model_checkpoint_paths]
     return state
 

@@ -25,13 +25,19 @@ def compression_named(name: Array) -> str:
     return compression
 
 
-def _from_each(paths: Array, read: Callable[[bytes], Iterator[bytes]], unit: str = "record") -> Stream:
+def _from_each(
+    stage: Stage, paths: Array, read: Callable[[bytes], Iterator[bytes]], unit: str = "record"
+) -> Stream:
     if paths.ndim > 1:
         raise InvalidArgumentError.of(f"`filenames` must be a scalar or a vector: {shapes.show(paths.shape)}")
 
     def elements(path: bytes) -> Stream:
-        for number, record in enumerate(read(path), int(unit == "line")):
-            yield (np.array(record, object),), ((path, unit, number),)
+        try:
+            for number, record in enumerate(read(path), int(unit == "line")):
+                yield (np.array(record, object),), ((path, unit, number),)
+        except OpError as error:
+            error.op = stage.op  # the line that names the files says more than the iterator's
+            raise
 
     return flattened(map(elements, paths.flat))
 
@@ -39,7 +45,7 @@ def _from_each(paths: Array, read: Callable[[bytes], Iterator[bytes]], unit: str
 @dataset_op("TFRecordDataset")
 def _tf_records(stage: Stage, paths: Array, compression_type: Array, buffer_size: int) -> Stream:
     compression = compression_named(compression_type)
-    return _from_each(paths, lambda path: records.read_records(path, compression))
+    return _from_each(stage, paths, lambda path: records.read_records(path, compression))
 
 
 @dataset_op("TextLineDataset")
@@ -47,6 +53,7 @@ def _lines(stage: Stage, paths: Array, compression_type: Array, buffer_size: int
     compression = compression_named(compression_type)
     # Unlike its TextLineReader, 1.15's dataset drops carriage returns inside a line too.
     return _from_each(
+        stage,
         paths,
         lambda path: (x.replace(b"\r", b"") for x in plain_records.read_lines(path, compression)),
         "line",
@@ -73,7 +80,7 @@ def _fixed_length_records(
             plain_records.check_whole_records(path, size, header, footer)
         return plain_records.read_fixed_length(path, size, header, footer, compression=compression)
 
-    return _from_each(paths, read)
+    return _from_each(stage, paths, read)
 
 
 def csv_records(path: files.PathLike, compression: str, use_quotes: bool) -> Iterator[bytes]:
@@ -129,7 +136,7 @@ def _csv(
     def read(path: bytes) -> Iterator[bytes]:
         return itertools.islice(csv_records(path, compression, use_quotes), has_header, None)
 
-    return map(parse, _from_each(paths, read))
+    return map(parse, _from_each(stage, paths, read))
 
 
 @dataset_op("MatchingFilesDataset", was_experimental=True)

@@ -58,8 +58,7 @@ class Iterator(Handled):
         with self.lock:
             if self.current is None:
                 raise FailedPreconditionError.of(
-                    "GetNext() failed because the iterator has not been initialized. Run the initializer of "
-                    f"{self.op.name!r} first: iterator.initializer, or the op from make_initializer()."
+                    "GetNext() failed because the iterator has not been initialized."
                 )
             stream, context = self.current
             context.run = run

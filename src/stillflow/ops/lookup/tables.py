@@ -84,10 +84,7 @@ class FixedTable(Table):
 
     def _require_filled(self) -> None:
         if not self.is_filled:
-            raise FailedPreconditionError.of(
-                f"Table not initialized. Run tf.tables_initializer() before using the table {self.name!r}: "
-                "tf.global_variables_initializer() does not fill tables, and nor does a Saver."
-            )
+            raise FailedPreconditionError.of(f"Table not initialized. Its name is {self.name!r}.")
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
         self._require_filled()

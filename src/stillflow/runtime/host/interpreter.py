@@ -73,7 +73,7 @@ def input_shapes(node: KernelNode, values: Sequence[Any], slots: Slots) -> list[
     for position, value in enumerate(values):
         if value is None and position not in node.variables:
             stored = slots.variables.get(node.inputs[position])
-            raise uninitialized(node.op.inputs[position].op if stored is None else stored.op)
+            raise uninitialized(node.op.inputs[position].op if stored is None else stored.op) from None
     return [None if value is None else getattr(value, "shape", ()) for value in values]
 
 
@@ -114,11 +114,14 @@ class KernelStep:
                 self._checked = checked
             results = as_list(node.kernel(k, *values))
         except OpError as error:
-            error.op = error.op or node.op
+            if error.op is None or error.op is node.op:
+                error.op, error.inputs = node.op, values
             raise
         except (ValueError, IndexError) as error:
             described = describe_inputs(shapes[: len(node.op.inputs)])
-            raise InvalidArgumentError.of(f"{error} {described}.", node.op) from None
+            invalid = InvalidArgumentError.of(f"{error} {described}.", node.op)
+            invalid.inputs = values
+            raise invalid from None
         except MemoryError as error:
             raise ResourceExhaustedError.of(f"OOM when allocating tensor: {error}", node.op) from None
         for slot, dtype, result in zip(node.outputs, self.types, results, strict=True):

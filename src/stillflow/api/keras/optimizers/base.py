@@ -16,6 +16,8 @@ from stillflow.api.train.optimizer import _deduplicate_indexed_slices
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base import nest
 from stillflow.base.tensor_shape import TensorShape
+from stillflow.diagnostics.errors.gradients import no_gradients
+from stillflow.graph.advice import explained
 from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.naming import name_scope
@@ -171,10 +173,8 @@ class Optimizer:
             found = gradients(loss, params)
             for gradient, param in zip(found, params):
                 if gradient is None:
-                    raise ValueError(
-                        f"Variable {param} has `None` for gradient: the loss does not depend on it, or only "
-                        "through ops that have no gradient, such as K.argmax, K.round or a cast to integers."
-                    )
+                    error = ValueError(f"Variable {param} has `None` for gradient.")
+                    raise explained(error, [no_gradients], [param])
             return [self._clipped(gradient) for gradient in found]
 
     def get_updates(self, loss: Any, params: Any) -> list[Any]:
@@ -193,7 +193,8 @@ class Optimizer:
         given = list(grads_and_vars)
         pairs = [(grad, var) for grad, var in given if grad is not None]
         if not pairs:
-            raise ValueError(f"No gradients provided for any variable: {[var.name for _, var in given]}.")
+            error = ValueError(f"No gradients provided for any variable: {[var.name for _, var in given]}.")
+            raise explained(error, [no_gradients], [var for _, var in given])
         variables = [var for _, var in pairs]
         for var in variables:
             if not isinstance(var, ResourceVariable):

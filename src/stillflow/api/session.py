@@ -1,0 +1,65 @@
+"""`tf.Session` and `tf.InteractiveSession`: the runtime's session, with errors explained and runs watched."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from stillflow.diagnostics import errors
+from stillflow.diagnostics.errors.failure import Failure
+from stillflow.diagnostics.silent.monitor import Monitor
+from stillflow.graph import advice
+from stillflow.graph.defaults import GRAPHS, SESSIONS
+from stillflow.graph.graph import Graph
+from stillflow.runtime import session
+from stillflow.runtime.replay import Replayer
+
+advice.NODE_RULES += errors.NODE_RULES
+advice.NAME_RULES += errors.NAME_RULES
+
+
+class Session(session.Session):
+    def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
+        super().__init__(target, graph, config)
+        self._monitor = Monitor(self.graph, Replayer(self.graph, self._state))
+
+    def run(
+        self,
+        fetches: Any,
+        feed_dict: Mapping[Any, Any] | None = None,
+        options: Any = None,
+        run_metadata: Any = None,
+    ) -> Any:
+        """The values of `fetches`, a tensor, op or name or any nesting of them, in the same structure."""
+        try:
+            return session.Session.run(self, fetches, feed_dict, options, run_metadata)
+        except Exception as error:
+            errors.explain_run(Failure(error, self._monitor.history, fetches, feed_dict))
+            raise
+
+    def _request(self, fetches: tuple[Any, ...], keys: tuple[Any, ...]) -> Any:
+        watched: Any = SimpleNamespace(
+            run=self._monitor.watched(super()._request(fetches, keys).run, fetches, keys)
+        )
+        self._requests[fetches, keys] = watched
+        return watched
+
+    def close(self) -> None:
+        super().close()
+        self._monitor.finish()
+
+
+class InteractiveSession(Session):
+    """A session that makes itself the default, as notebooks want."""
+
+    def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
+        super().__init__(target, graph, config)
+        self._own_graph = graph
+        SESSIONS.items.append(self)
+        if graph is not None:
+            GRAPHS.items.append(graph)
+
+    def close(self) -> None:
+        if not self._closed:
+            SESSIONS.release(self)
+            GRAPHS.release(self._own_graph)
+        super().close()

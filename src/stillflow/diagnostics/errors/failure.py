@@ -1,0 +1,76 @@
+"""What a rule is told about a run that failed."""
+
+import contextlib
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from stillflow.base import nest
+from stillflow.base.errors import OpError
+from stillflow.diagnostics import graphs
+from stillflow.diagnostics.history import History
+from stillflow.graph.inference import VARIABLE_TYPES
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+
+@dataclass
+class Failure:
+    error: Any
+    history: History
+    given_fetches: Any
+    given_feeds: Mapping[Any, Any] | None
+
+    @functools.cached_property
+    def fetches(self) -> list[Any]:
+        return nest.flatten(self.given_fetches)
+
+    @functools.cached_property
+    def feed_dict(self) -> dict[Any, Any]:
+        given = (self.given_feeds or {}).items()
+        return {
+            x: value
+            for key, values in given
+            for x, value in zip(nest.flatten(key), nest.flatten_up_to(key, values))
+        }
+
+    @property
+    def op(self) -> Operation:
+        return self.error.op
+
+    @property
+    def inputs(self) -> Sequence[Any]:
+        """The values that the failing op was given, if it failed in its kernel."""
+        return getattr(self.error, "inputs", ())
+
+    @property
+    def message(self) -> str:
+        return self.error.message if isinstance(self.error, OpError) else str(self.error)
+
+    @functools.cached_property
+    def feeds(self) -> dict[Tensor, Any]:
+        """The feeds whose keys are single tensors of the graph."""
+        found = {}
+        for key, value in self.feed_dict.items():
+            with contextlib.suppress(TypeError, ValueError, KeyError):
+                found[self.history.graph.as_graph_element(key)] = value
+        return found
+
+    @functools.cached_property
+    def fed(self) -> set[Tensor]:
+        return set(graphs.elements(self.history.graph, self.feed_dict))
+
+    def needed_by(self, fetches: Sequence[Any]) -> list[Operation]:
+        return graphs.needed_ops(graphs.elements(self.history.graph, fetches), self.fed)
+
+    def shape_of(self, tensor: Tensor) -> Any:
+        """Its shape in this run, or its static shape if that part of the run cannot be repeated."""
+        session = self.history.session
+        if tensor.graph is self.history.graph and tensor.context is None:
+            variables = session.copy_variables(
+                x for x in self.needed_by([tensor]) if x.type in VARIABLE_TYPES
+            )
+            if (values := session.replay([tensor], self.feed_dict, variables)) is not None:
+                return values[0].shape
+        return tensor.static_shape

@@ -1,0 +1,211 @@
+"""Feeds that are missing, or whose values do not fit."""
+
+import collections
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from stillflow.base import shapes
+from stillflow.base.wording import listing
+from stillflow.diagnostics.errors.failure import Failure
+from stillflow.diagnostics.graphs import located, upstream
+from stillflow.graph.advice import Advice, guess
+from stillflow.graph.tensor import Tensor
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"_\d+(?=/|$)", "", name)
+
+
+def missing(failure: Failure) -> Advice | None:
+    op = failure.op
+    if not failure.message.startswith("You must feed") or op.graph is not failure.history.graph:
+        return None
+    fetch = next(x for x in failure.fetches if op in failure.needed_by([x]))
+    needed = failure.needed_by([fetch])
+    user = next((x for x in op.outputs[0].readers if x in needed), None)
+    cause = f"the fetch {getattr(fetch, 'name', fetch)} needs {op.name}"
+    cause += f", through {located(user)}." if user else "."
+    others = [x for x in failure.needed_by(failure.fetches) if x.type == op.type and x is not op]
+    if unfed := [located(x) for x in others if x.outputs[0] not in failure.fed]:
+        cause += f" Also not fed: {listing(unfed)}."
+    fed = f"This run fed {listing(x.op.name for x in failure.feeds) or 'nothing'}."
+    if twins := [
+        x for x in failure.feeds if x.op.origin[:1] == op.origin[:1] and _stem(x.op.name) == _stem(op.name)
+    ]:
+        if needed[0].type == "MergeSummary":
+            return guess(
+                f"{cause} It is an older twin of the {twins[0].op.name} that was fed: the model was built "
+                "twice, and tf.summary.merge_all() takes the summaries of both.",
+                "call tf.reset_default_graph() before building, or merge only the summaries that you want.",
+            )
+        fed += f" {twins[0].op.name} comes from the same line, but is another placeholder."
+    return Advice(
+        f"{cause} {fed}", "add it to feed_dict, or give it a default with tf.placeholder_with_default."
+    )
+
+
+def _blamed(failure: Failure) -> tuple[Tensor, Any]:
+    return next((x, value) for x, value in failure.feeds.items() if repr(x.name) in failure.message)
+
+
+def _ways_to_fit(value: np.ndarray, wanted: tuple[Any, ...]) -> Iterator[Advice]:
+    """The most telling first."""
+    shape = value.shape
+
+    def fits(candidate: Any) -> bool:
+        return shapes.compatible(tuple(candidate), wanted)
+
+    is_numeric = value.dtype.kind in "biuf" and value.size > 0
+    if not value.size:
+        yield guess("the batch is empty.", "check that the data was loaded, and the bounds of the slice.")
+    classes = wanted[-1] if wanted else None
+    rows = shape[:-1] if len(shape) == len(wanted) and shape[-1:] == (1,) else shape
+    is_whole = is_numeric and (value % 1 == 0).all() and value.min() >= 0
+    if (
+        is_whole
+        and (classes or 0) > 1
+        and value.max() <= classes
+        and rows != (classes,)
+        and fits((*rows, classes))
+    ):
+        yield guess(
+            f"these are class numbers ({value.min():g} to {value.max():g}), and it wants one-hot rows.",
+            f"feed np.eye({classes})[labels], or keep the numbers and use sparse_softmax_cross_entropy.",
+        )
+    if is_whole and len(shape) > 1 and shape[-1] > 1 and (value.sum(-1) == 1).all() and fits(shape[:-1]):
+        yield guess("these are one-hot rows, and it wants class numbers.", "feed np.argmax(labels, -1).")
+    if fits((1, *shape)) and wanted[-1] != 1:
+        yield guess("this is one example, without the batch dimension.", "feed value[np.newaxis].")
+    if fits((*shape, 1)):
+        yield guess("the last dimension, of size 1, is missing.", "feed value[..., np.newaxis].")
+    if fits((1, *shape)) or fits((1, *shape, 1)):
+        yield guess("this is one example.", f"feed np.reshape(value, {(1, *wanted[1:])}).")
+    if 1 in shape and fits(size for size in shape if size != 1):
+        yield guess("it has a needless dimension of size 1.", "feed np.squeeze(value).")
+    if len(shape) == len(wanted):
+        for order in itertools.islice(itertools.permutations(range(len(shape))), 720):
+            if fits(shape[axis] for axis in order):
+                yield guess(
+                    "the array is transposed: its axes are in another order.",
+                    f"feed np.transpose(value, {order}).",
+                )
+        if fits((wanted[0], *shape[1:])):
+            yield Advice(
+                f"the batch has {shape[0]} rows, as the last of an epoch may, but the size is "
+                f"fixed at {wanted[0]}.",
+                "make the placeholder's first dimension None, or leave the short batch out.",
+            )
+    if len(wanted) > 1 and None not in wanted[1:] and math.prod(shape[1:]) == math.prod(wanted[1:]):
+        yield guess(
+            "each example has the right number of values in another shape.",
+            f"feed np.reshape(value, {(-1, *wanted[1:])}).",
+        )
+    if len(wanted) == 4 and wanted[-1] in (1, 3) and fits((*shape[:3], wanted[-1])):
+        yield guess(
+            f"the images have {shape[3] if len(shape) > 3 else 'no'} channels, not {wanted[-1]}.",
+            f"convert them as they are loaded, as image.convert({'RGB' if wanted[-1] == 3 else 'L'!r}) does.",
+        )
+
+
+def misshapen(failure: Failure) -> Advice | None:
+    if not failure.message.startswith("Cannot feed value of shape"):
+        return None
+    tensor, value = _blamed(failure)
+    wanted: Any = tensor.static_shape
+    if value is None:
+        return Advice("the value is None.", "check the function that should have returned it.")
+    value = np.asarray(value)
+    for other, its_value in failure.feeds.items():
+        pairs = (value.shape, other.static_shape), (np.shape(its_value), wanted)
+        is_wrong_too = not shapes.compatible(np.shape(its_value), other.static_shape)
+        if is_wrong_too and all(shapes.compatible(*pair) for pair in pairs):
+            return guess(
+                f"the values for {tensor.op.name} and {other.op.name} are swapped: each fits the other."
+            )
+    if len(value.shape) != len(wanted):
+        fallback = f"the value has {value.ndim} dimensions, and {tensor.op.name} has {len(wanted)}."
+    else:
+        sizes = enumerate(zip(value.shape, wanted))
+        fallback = (
+            listing(f"axis {at} has size {a}, not {b}" for at, (a, b) in sizes if b not in (None, a)) + "."
+        )
+    return next(_ways_to_fit(value, wanted), Advice(fallback, "change the data or the placeholder's shape."))
+
+
+def _odd_row(rows: Any, path: str = "") -> str | None:
+    """Where a nested list stops being rectangular."""
+    try:
+        found = [np.shape(row) for row in rows]
+    except ValueError:
+        return next(filter(None, (_odd_row(row, f"{path}[{at}]") for at, row in enumerate(rows))), None)
+    counts = collections.Counter(found)
+    if len(counts) < 2:
+        return None
+    usual, count = counts.most_common(1)[0]
+    at = next(at for at, shape in enumerate(found) if shape != usual)
+    odd, others = (f"{x[0]} items" if len(x) == 1 else f"shape {x}" for x in (found[at], usual))
+    row = f"row {at} of value{path}" if path else f"row {at}"
+    return f"{row} has {odd}, while {count} of the {len(found)} rows have {others}"
+
+
+def ragged(failure: Failure) -> Advice | None:
+    if "with a sequence" not in failure.message and "could not broadcast" not in failure.message:
+        return None
+    tensor, value = _blamed(failure)
+    if hasattr(value, "toarray"):
+        return Advice(
+            "the value is a SciPy sparse matrix.", "feed value.toarray(), or use tf.sparse_placeholder."
+        )
+    if (odd := _odd_row(value)) is None:
+        return guess("the value is an array of objects, each of them a row.", "feed np.stack(value).")
+    return Advice(
+        f"the value for {tensor.op.name} is ragged: {odd}.", "pad, cut or resize the rows to one size."
+    )
+
+
+def symbolic(failure: Failure) -> Advice | None:
+    if not any(sign in failure.message for sign in ("cannot be a tf.Tensor", "symbolic Tensor")):
+        return None
+    value = next((x for x in failure.feeds.values() if isinstance(x, Tensor)), None)
+    what = "a value holds tensors, which are steps" if value is None else f"{located(value.op)} is a step"
+    return Advice(
+        f"{what} of the graph, not data.",
+        "prepare the value with NumPy, or get it with sess.run first, or build the model on that tensor "
+        "in place of the placeholder.",
+    )
+
+
+def not_numbers(failure: Failure) -> Advice | None:
+    if "in the value fed to" not in failure.message:
+        return None
+    tensor, value = _blamed(failure)
+    items = np.asarray(value, object)
+    for index in np.ndindex(items.shape):
+        try:
+            np.asarray(items[index], tensor.dtype.numpy)
+        except (TypeError, ValueError, OverflowError):
+            where = f"item {list(index)} of the value" if index else "the value"
+            return Advice(f"{where} is {items[index]!r:.60}, which is no {tensor.dtype.name}.")
+    return None
+
+
+def unequal_batches(failure: Failure) -> Advice | None:
+    if "ncompatible" not in failure.message and "logits and labels" not in failure.message:
+        return None
+    above = {x for op in upstream([failure.op], failure.fed) for x in op.inputs}
+    fed = {x.op.name: np.shape(value) for x, value in failure.feeds.items() if x in above and np.ndim(value)}
+    if not fed:
+        return None
+    shown = listing(f"{name} {shape}" for name, shape in fed.items())
+    sizes = {value.shape[0] for value in failure.inputs if value.shape}
+    if len(sizes) > 1 and sizes <= {shape[0] for shape in fed.values()}:
+        return guess(f"the feeds have different numbers of rows: {shown}.", "cut them to the same examples.")
+    given = listing(
+        f"{located(x.op)} has shape {value.shape}" for x, value in zip(failure.op.inputs, failure.inputs)
+    )
+    return Advice(f"{given}, from the feeds {shown}.")

@@ -1,0 +1,56 @@
+"""Lists of files that are empty, because a pattern matched nothing."""
+
+import ast
+import fnmatch
+import glob
+import os
+import re
+from collections.abc import Iterator
+
+from stillflow.base import files
+from stillflow.base.text import as_text
+from stillflow.base.wording import listing
+from stillflow.diagnostics import source
+from stillflow.diagnostics.errors.failure import Failure
+from stillflow.diagnostics.errors.missing_files import folders_nearby
+from stillflow.graph.advice import Advice, guess
+
+_SIGNS = ("requires a non-null input", "No files matched")
+
+
+def _patterns_tried() -> Iterator[str]:
+    """The last that matched nothing in `tf.gfile`, and then those in the user's own code."""
+    yield from files.UNMATCHED_PATTERNS
+    for frame, tree in source.user_frames():
+        for call in ast.walk(tree):
+            if isinstance(call, ast.Call) and source.called_name(call) in ("glob", "iglob") and call.args:
+                pattern = source.plain_value(call.args[0], frame)
+                if isinstance(pattern, str) and not glob.glob(pattern, recursive=True):
+                    yield pattern
+
+
+def _why_unmatched(pattern: str) -> Advice:
+    folder, name = os.path.split(pattern)
+    while re.search(r"[*?\[]", folder):
+        folder = os.path.dirname(folder)
+    said = f"the pattern {pattern} matched no files"
+    elsewhere = next((x for x, names in folders_nearby(folder) if fnmatch.filter(names, name)), None)
+    if not files.isdir(folder or "."):
+        said += f": there is no folder {folder} (the working directory is {os.getcwd()})."
+    elif names := files.listdir(folder or "."):
+        said += f". The folder {folder or os.getcwd()} has {listing(sorted(names), 3)}."
+    else:
+        said += f": the folder {folder or os.getcwd()} is empty."
+    if elsewhere is not None and name.strip("*."):
+        return Advice(said, f"use {os.path.join(elsewhere, name)}, which has matches.")
+    return Advice(said, "correct the pattern; the extension and the letter case must match exactly.")
+
+
+def empty_list() -> Advice:
+    if (pattern := next(_patterns_tried(), None)) is not None:
+        return _why_unmatched(as_text(pattern))
+    return guess(f"the search for the files found none. The working directory is {os.getcwd()}.")
+
+
+def nothing_matched(failure: Failure) -> Advice | None:
+    return empty_list() if any(sign in failure.message for sign in _SIGNS) else None

@@ -1,0 +1,63 @@
+"""Losses through which no gradient reaches the variables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stillflow.base.wording import listing
+from stillflow.diagnostics.graphs import located, upstream
+from stillflow.graph.advice import Advice, guess
+from stillflow.graph.backprop.paths import is_differentiable, tensors_between
+from stillflow.graph.inference import VARIABLE_TYPES
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+_SMOOTH = "compute the loss from the scores themselves, as tf.nn.softmax_cross_entropy_with_logits does"
+_FIXES = {
+    "StopGradient": "remove the tf.stop_gradient.",
+    "PyFunc": "write that step with TensorFlow ops, or give it a gradient with tf.custom_gradient.",
+    "Cast": "keep the values in floating point all the way to the loss.",
+}
+
+
+def _blocker(loss: Tensor, variables: set[Operation]) -> Operation | None:
+    """The first op that a gradient could reach from the variables' side, and not pass."""
+    needed = sorted(upstream([loss.op]), key=lambda op: op.id)
+    reached = {output for op in variables for output in op.outputs}
+    for op in needed:
+        inputs = [x for x in op.inputs if x in reached]
+        if not inputs or op.type in ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"):
+            continue
+        outputs = list(filter(is_differentiable, op.outputs))
+        if not outputs or not tensors_between(inputs, outputs, {x.op for x in op.inputs}):
+            return op
+        if op.type == "SoftmaxCrossEntropyWithLogits" and op.inputs[0] not in reached:
+            return op
+        if any(x.readers for x in op.outputs) and not any(x.readers for x in outputs):
+            return op  # only its indices are used
+        reached.update(outputs)
+    return None
+
+
+def no_gradients(variables: Sequence[Any]) -> Advice:
+    """Explains the last tensor that was differentiated."""
+    wanted = {variable.op for variable in variables}
+    loss = next(reversed(variables[0].graph.differentiated))
+    names = listing(variable.op.name for variable in variables)
+    if (op := _blocker(loss, wanted)) is not None:
+        if "labels_stop_gradient" in op.name:
+            return guess("labels and logits are swapped: the model's output was given as labels=.")
+        fix = _FIXES.get(op.type.removesuffix("Stateless"), f"{_SMOOTH}, and keep {op.type} for reporting.")
+        return Advice(
+            f"the way from {names} to the loss passes {located(op)}, a {op.type}, which has no gradient.", fix
+        )
+    sources = [op for op in upstream([loss.op]) if op.type in VARIABLE_TYPES]
+    if others := [op.name for op in sources if op not in wanted]:
+        return Advice(
+            f"the loss {located(loss.op)} does not depend on {names}, but on {listing(others)}.",
+            "pass those as var_list, and make them trainable.",
+        )
+    fed = listing(op.name for op in upstream([loss.op]) if op.type == "Placeholder") or "constants"
+    return Advice(
+        f"the loss {located(loss.op)} does not depend on {names}: it is computed from {fed} alone.",
+        "build it from the model's output tensor, not from a value that was fetched and fed back.",
+    )

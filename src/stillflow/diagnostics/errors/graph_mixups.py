@@ -1,0 +1,48 @@
+"""Tensors that belong to another graph than the one in use."""
+
+from stillflow.diagnostics.errors.failure import Failure
+from stillflow.diagnostics.graphs import line_of, located, variable_behind
+from stillflow.graph.advice import Advice, BadNode
+from stillflow.graph.graph import Graph
+from stillflow.graph.operation import Operation
+
+
+def _whose(graph: Graph) -> str:
+    if graph.building_function:
+        return "the graph of a function, such as one given to Dataset.map"
+    if graph.discarded_at:
+        return f"the graph that tf.reset_default_graph() discarded at {line_of(graph.discarded_at)}"
+    return (
+        f"the graph made at {line_of(graph.origin)}" if graph.origin else "the program's first default graph"
+    )
+
+
+def _fix(*graphs: Graph) -> str:
+    if any(graph.discarded_at for graph in graphs):
+        return "call tf.reset_default_graph() before making any part of the model or its session."
+    if any(graph.building_function for graph in graphs):
+        return "return the tensor from the function instead of keeping it."
+    return (
+        "build everything inside one `with graph.as_default():` block, and open the session with "
+        "tf.Session(graph=graph). An Estimator makes its own graph: build inputs inside input_fn."
+    )
+
+
+def mixed_inputs(node: BadNode) -> Advice | None:
+    by_graph = {x.graph: variable_behind(x) or x.op for x in reversed(node.inputs)}
+    if len(by_graph) < 2 or "same graph" not in str(node.error):
+        return None
+    places = [f"{located(op)} is in {_whose(graph)}" for graph, op in reversed(by_graph.items())]
+    return Advice("; ".join(places) + ".", _fix(*by_graph))
+
+
+def foreign_element(failure: Failure) -> Advice | None:
+    if "is not an element of this graph" not in failure.message and "graph is empty" not in failure.message:
+        return None
+    own = failure.history.graph
+    for element in (*failure.fetches, *failure.feed_dict):
+        op = element if isinstance(element, Operation) else getattr(element, "op", None)
+        if op is not None and op.graph is not own:
+            cause = f"{op.name} is in {_whose(op.graph)}, but this session runs {_whose(own)}."
+            return Advice(cause, _fix(op.graph, own))
+    return None

@@ -1,0 +1,82 @@
+"""Variables, tables and iterators that are used before they are initialized."""
+
+from stillflow.base.wording import counted, listing
+from stillflow.diagnostics.errors.failure import Failure
+from stillflow.diagnostics.graphs import located, variables_in
+from stillflow.graph.advice import Advice, guess
+from stillflow.graph.inference import VARIABLE_TYPES, source_of
+from stillflow.graph.keys import GraphKeys
+from stillflow.graph.operation import Operation
+
+_GLOBAL = "sess.run(tf.global_variables_initializer())"
+
+
+def _local(op: Operation) -> Advice:
+    what = "the epoch counter that num_epochs makes, " if "limit_epochs" in op.name else ""
+    return Advice(
+        f"{op.name} is {what}a local variable, which neither the global initializer nor a Saver sets.",
+        "also run sess.run(tf.local_variables_initializer()), after the graph is built and before any "
+        "queue runner starts.",
+    )
+
+
+def variable(failure: Failure) -> Advice | None:
+    op, history = failure.op, failure.history
+    if op.type not in VARIABLE_TYPES or "uninitialized" not in failure.message:
+        return None
+    if op.graph is not history.graph:
+        op = history.graph.get_operation_by_name(op.attrs["shared_name"])  # a function's stand-in for it
+    if op in variables_in(op.graph, GraphKeys.LOCAL_VARIABLES):
+        return _local(op)
+    if history.session.is_shared:
+        return guess(
+            "the chief has not initialized or restored it yet.", f"wait for the chief, or run {_GLOBAL}."
+        )
+    known = variables_in(op.graph, GraphKeys.GLOBAL_VARIABLES)
+    if op not in known:
+        return Advice(
+            f"{op.name} is not among tf.global_variables(), so no usual initializer covers it. That is so "
+            "after tf.import_graph_def, or with collections=[].",
+            "restore it with tf.train.import_meta_graph's saver, or run its own initializer, "
+            f"{op.name}/Assign.",
+        )
+    unset = [x for x in known if not history.session.is_initialized(x)]
+    names = f"{counted(len(unset), 'variable')} ({listing(x.name for x in [op, *unset])})"
+    if len(unset) == len(known) and not history.initializers:
+        return Advice(
+            "nothing has been initialized or restored in this session. Each new Session starts empty.",
+            f"first run {_GLOBAL}, with both pairs of brackets, or saver.restore(sess, path).",
+        )
+    initializers = [x for x in history.initializers if isinstance(x, Operation) and x.type == "NoOp"]
+    if initializers and initializers[-1].id < op.id:
+        return Advice(
+            f"{names} did not exist yet when the initializer {located(initializers[-1])} was made.",
+            "make the initializer after the whole graph, the optimizer's minimize() included. To keep the "
+            "values of the others, run tf.variables_initializer on the new variables alone.",
+        )
+    if history.restored:
+        return Advice(
+            f"restoring {next(iter(history.restored.values()))} left out {names}: the Saver was made "
+            "before them, or its var_list does not have them.",
+            f"run {_GLOBAL} before restoring.",
+        )
+    return guess(f"the initializers that were run do not cover {names}.", f"run {_GLOBAL} first.")
+
+
+def table_or_iterator(failure: Failure) -> Advice | None:
+    is_table = failure.message.startswith("Table not initialized")
+    if not is_table and "iterator has not been initialized" not in failure.message:
+        return None
+    owner = source_of(failure.op.inputs[0]).op
+    if is_table:
+        made = "the table" if owner.type == "Placeholder" else f"the table {located(owner)}"
+        return Advice(
+            f"{made} is empty: neither a variable initializer nor a Saver fills it.",
+            "first run sess.run(tf.tables_initializer()).",
+        )
+    return Advice(
+        f"the iterator {located(owner)} has been given no dataset in this session. No variable initializer "
+        "and no Saver does that.",
+        "first run sess.run(iterator.initializer), or the op from make_initializer(), and again "
+        "for each epoch.",
+    )

@@ -1,0 +1,79 @@
+"""Variables that are shared by mistake, or not shared when they should be."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from stillflow.base.wording import listing, nearest
+from stillflow.diagnostics.graphs import line_of, located, variable_behind
+from stillflow.graph import origin
+from stillflow.graph.advice import Advice, BadNode, guess
+from stillflow.graph.graph import get_default_graph
+
+_OF_A_CELL = re.compile(r"(cell|lstm|gru|rnn)[^/]*/(gates/|candidate/)?(kernel|weights)$", re.I)
+_OWN_CELLS = "make a new cell for each layer: MultiRNNCell([make_cell() for _ in range(n)]), not [cell] * n."
+_SLOT = re.compile(r"/(Adam|Momentum|RMSProp|Adagrad|Adadelta|Ftrl|ExponentialMovingAverage)(_\d+)?/?$")
+
+
+def already_exists(name: str, variable: Any) -> Advice:
+    first, second = variable.op.origin, origin.capture()
+    share = "to share it, open the scope with tf.variable_scope(..., reuse=tf.AUTO_REUSE)"
+    if _SLOT.search(name):
+        return Advice(
+            "the training op is being built a second time in one graph.",
+            "call tf.reset_default_graph() before building the model again.",
+        )
+    # The first pair of frames that differ is what tells the two calls apart.
+    calls = next(((a, b) for a, b in zip(first, second) if line_of((a,)) != line_of((b,))), None)
+    if calls is None:
+        return guess(
+            f"{line_of(second)} ran twice on one graph, in a loop or a notebook cell.",
+            f"to start afresh, call tf.reset_default_graph() first; {share}; for a second one, "
+            "vary the name.",
+        )
+    return Advice(
+        f"the call at {line_of(calls[:1])} made {name}, and the call at {line_of(calls[1:])} makes it again.",
+        f"{share}; for separate weights, give each call a scope or name of its own.",
+    )
+
+
+def does_not_exist(name: str, existing: Collection[str]) -> Advice:
+    if _SLOT.search(name):
+        return Advice(
+            "an optimizer or moving average is making its own variables in a scope that is still reusing.",
+            "build it outside that scope. reuse_variables() on the outermost scope can never be undone, so "
+            "wrap the model in `with tf.variable_scope(tf.get_variable_scope()):`.",
+        )
+    if (op := get_default_graph().find_operation(name)) is not None and variable_behind(op.outputs[0]) is op:
+        return Advice(
+            f"{located(op)} was made by tf.Variable or imported, and get_variable only finds its own.",
+            "make it with tf.get_variable, or pick it from tf.global_variables().",
+        )
+    if found := nearest(name, existing):
+        return guess(
+            f"the scope or name differs from that of the first call, which made {listing(found)}.",
+            "use the same names in both calls. Layers need an explicit name= to be shared.",
+        )
+    return Advice("reuse=True is set before the variable was made.", "use reuse=tf.AUTO_REUSE.")
+
+
+def differs(name: str) -> Advice:
+    if _OF_A_CELL.search(name):
+        return guess(
+            "two recurrent layers with inputs of different sizes share one cell or scope.", _OWN_CELLS
+        )
+    return guess("two different layers have one name in a scope that reuses.", "give each a name of its own.")
+
+
+def shared_cell(node: BadNode) -> Advice | None:
+    if node.op_type != "MatMul" or "Dimensions must be equal" not in str(node.error):
+        return None
+    kernel: Any = variable_behind(node.inputs[1])
+    if kernel is None or not _OF_A_CELL.search(kernel.name):
+        return None
+    return guess(
+        f"one cell object is used for two layers. Its weights, {kernel.name}, were built for "
+        f"{node.inputs[1].shape[0]} inputs and units together, and this layer has "
+        f"{node.inputs[0].shape[-1]}.",
+        _OWN_CELLS,
+    )

@@ -1,0 +1,73 @@
+"""Questions about a graph that many rules ask."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any
+
+from stillflow.graph.composite import Composite
+from stillflow.graph.graph import Graph
+from stillflow.graph.inference import VARIABLE_TYPES, source_of
+from stillflow.graph.keys import GraphKeys
+from stillflow.graph.operation import Operation
+from stillflow.graph.origin import Origin
+from stillflow.graph.tensor import Tensor
+
+REARRANGING = frozenset({"Identity", "Reshape", "Squeeze", "ExpandDims", "Transpose", "Cast", "StopGradient"})
+
+
+def upstream(
+    starts: Iterable[Operation],
+    fed: Collection[Any] = (),
+    goes_past: Callable[[Operation], bool] | None = None,
+) -> Iterator[Operation]:
+    """`starts` and the ops that they need, nearest first."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for op in found:
+        yield op
+        if goes_past is None or goes_past(op):
+            for source in [x.op for x in op.inputs if x not in fed] + op.control_inputs:
+                if source not in seen:
+                    seen.add(source)
+                    found.append(source)
+
+
+def nearest_upstream(tensor: Tensor, op_types: Collection[str]) -> Operation | None:
+    return next((op for op in upstream([tensor.op]) if op.type in op_types), None)
+
+
+def before_rearranging(tensor: Tensor) -> Tensor:
+    """The tensor whose values `tensor` holds in another shape or type."""
+    while (tensor := source_of(tensor)).op.type in REARRANGING:
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
+def variable_behind(tensor: Tensor) -> Operation | None:
+    """The variable that `tensor` refers to or reads."""
+    op = source_of(tensor).op
+    while op.inputs and (op.type == "ReadVariableOp" or op.outputs[0].dtype.is_ref):
+        op = source_of(op.inputs[0]).op
+    return op if op.type in VARIABLE_TYPES else None
+
+
+def variables_in(graph: Graph, key: str = GraphKeys.TRAINABLE_VARIABLES) -> list[Operation]:
+    return [variable.op for variable in graph.get_collection(key) if hasattr(variable, "op")]
+
+
+def elements(graph: Graph, fetches: Iterable[Any]) -> list[Any]:
+    """The tensors and ops that fetches or feed keys stand for."""
+    parts = (part for x in fetches for part in (x.components() if isinstance(x, Composite) else [x]))
+    return list(map(graph.as_graph_element, parts))
+
+
+def needed_ops(fetched: Iterable[Any], fed: Collection[Any]) -> list[Operation]:
+    return list(upstream((x.op if isinstance(x, Tensor) else x for x in fetched if x not in fed), fed))
+
+
+def line_of(origin: Origin) -> str:
+    return f"{os.path.basename(origin[0][0].co_filename)}:{origin[0][1]}" if origin else "an unknown line"
+
+
+def located(op: Operation) -> str:
+    return f"{op.name} ({line_of(op.origin)})"

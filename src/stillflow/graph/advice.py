@@ -1,0 +1,65 @@
+"""How a cause and a fix are added to an error. The rules that find them are in `diagnostics`."""
+
+import os
+import traceback
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from stillflow.base.errors import OpError
+
+E = TypeVar("E", bound=Exception)
+
+
+class Advice(NamedTuple):
+    cause: str
+    fix: str = ""
+    is_guess: bool = False
+
+    def __str__(self) -> str:
+        cause = f"{'Likely cause' if self.is_guess else 'Cause'}: {self.cause}"
+        return f"{cause}\nFix: {self.fix}" if self.fix else cause
+
+
+def guess(cause: str, fix: str = "") -> Advice:
+    return Advice(cause, fix, is_guess=True)
+
+
+Rules: TypeAlias = list[Callable[..., Advice | None]]
+
+# Bound late by `api`, since building a graph is below the rules that explain it.
+NODE_RULES: Rules = []
+"""For a node that could not be made. They are given a `BadNode`."""
+NAME_RULES: Rules = []
+"""For a name that no node has. They are given it, and the names that there are."""
+
+
+class BadNode(NamedTuple):
+    error: Exception
+    op_type: str
+    inputs: list[Any]
+    """Those that are tensors."""
+    attrs: dict[str, Any]
+
+
+def note_broken_rule() -> None:
+    """A rule's own failure must not hide the user's, so only STILLFLOW_DEBUG shows it."""
+    if os.environ.get("STILLFLOW_DEBUG", "0") not in ("", "0"):
+        traceback.print_exc()
+
+
+def explained(error: E, rules: Iterable[Callable[..., Advice | None]], *facts: Any) -> E:
+    """`error`, with the advice of the first rule that makes something of the facts."""
+    for rule in () if getattr(error, "advice", None) else rules:
+        try:
+            advice = rule(*facts)
+        except Exception:
+            note_broken_rule()
+            continue
+        if advice is not None:
+            error.advice = str(advice)  # type: ignore[attr-defined]
+            if not isinstance(error, OpError):
+                # A KeyError shows its message as a literal, in which a line break is unreadable.
+                text = f"{error.args[0]}\n{advice}"
+                error.args = (text.replace("\n", " ") if isinstance(error, KeyError) else text,)
+            break
+    return error
