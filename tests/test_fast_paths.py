@@ -122,6 +122,18 @@ def test_loops_padded_for_changing_lengths(both_tiers, monkeypatch, capsys):
     assert 1 <= log.count("compiling") < len(feeds) / 2
 
 
+def test_a_loop_with_no_bound_may_outrun_its_sequences(both_tiers):
+    x, limit = tf.placeholder(tf.float32, [3, 2]), tf.placeholder(tf.float32, [])
+    rows = tf.TensorArray(tf.float32, 3, clear_after_read=False).unstack(x)
+    _, total, seen = tf.while_loop(
+        lambda i, total, seen: tf.reduce_sum(total) < limit,
+        lambda i, total, seen: (i + 1, total * rows.read(i % 3), seen.write(i, total)),
+        (0, tf.ones([2]), tf.TensorArray(tf.float32, 0, dynamic_size=True)),
+    )
+    feeds = [{x: np.full([3, 2], 2), limit: 2**trips + 1} for trips in (2, 3, 7, 2, 9, 8, 1)]
+    both_tiers(with_gradients([total / 99, seen.stack() / 99], [x]), feeds)
+
+
 @pytest.mark.parametrize("ids_from_the_model", [False, True])
 def test_sparse_updates_with_repeated_rows(both_tiers, ids_from_the_model):
     table, ids = tf.Variable(normal(90, 4)), tf.placeholder(tf.int32, [100])

@@ -6,6 +6,7 @@ from typing import Any
 
 from stillflow.base import shapes
 from stillflow.graph.registry import Effect
+from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import ShapeQuery, output_shapes
 from stillflow.runtime.nodes import KernelNode, LoopNode, MergeNode, Node, Slots, every_node
 
@@ -16,6 +17,8 @@ _COMPILED_CALL = 25e-6
 _COMPILE_BASE = 0.25
 _COMPILE_NODE = 3e-3
 _ASSUMED_TRIPS = 8
+_BATCH = -1
+"""Stands among the slots for the first size of the largest input."""
 # These give an input, or a view of one, so compiling gains nothing on them.
 _FREE = frozenset({"Assign", "AssignVariableOp", "Reshape", "StopGradient", "ExpandDims", "Squeeze", "Shape"})
 
@@ -47,6 +50,8 @@ def _kernel_cost(node: KernelNode, known: dict[int, Any], slots: Slots) -> float
             flops = node.rule.flops(query, _guess(inferred[0], inputs))
     except (ValueError, IndexError):
         pass  # a guessed size did not fit, or the run is about to fail
+    if node.rule.effect is Effect.MUTATES_HANDLES:  # an element of a sequence has the batch's size
+        inferred = [shape and (shape[0] or known[_BATCH], *shape[1:]) for shape in inferred]
     known.update((slot, _guess(shape, inputs)) for slot, shape in zip(node.outputs, inferred))
     if node.op.type in _FREE or not node.outputs:
         return 0
@@ -76,4 +81,14 @@ def gain_per_run(nodes: Sequence[Node], input_shapes: Mapping[int, Any], slots: 
             only.rule.flops is None and only.rule.effect is Effect.PURE
         ):
             return 0  # one pass over memory, with nothing to fuse it with
-    return _host_cost(nodes, dict(input_shapes), slots) - _COMPILED_CALL
+    given = [shape for slot, shape in input_shapes.items() if shape and slot not in slots.variables]
+    batch = max(given, key=math.prod, default=(1,))[0]
+    return _host_cost(nodes, {**input_shapes, _BATCH: batch}, slots) - _COMPILED_CALL
+
+
+def gain_seen(gain: float, nodes: Sequence[Node], loop_steps: int) -> float:
+    """The estimate, corrected by how many nodes a run's loops really went through."""
+    if not loop_steps:
+        return gain
+    assumed = sum(len(node.head + node.body) for node in nodes if isinstance(node, LoopNode)) * _ASSUMED_TRIPS
+    return max(gain, gain * loop_steps / assumed / 2, HOST_NODE * loop_steps)

@@ -20,6 +20,7 @@ from stillflow.runtime.timing.timer import Work, current_timer, timed
 
 _MOST_SIGNATURES = 4096
 _MOST_COMPILED = 128
+_MOST_FALSE_ALARMS = 2
 _MOST_STEADY_SHAPES = 3
 # About the seconds that a run spends on moving sequences in and out of padded loops.
 _PADDING_LOSS = 2e-3
@@ -73,12 +74,13 @@ class HostSegment:
 class _Variant:
     """A segment's life under one signature."""
 
-    __slots__ = ("executable", "gain", "history", "lost", "runs")
+    __slots__ = ("executable", "false_alarms", "gain", "history", "lost", "runs")
 
     def __init__(self, gain: float) -> None:
         self.gain = gain
         self.lost = 0.0
         self.runs = 0
+        self.false_alarms = 0
         self.history = HostHistory()
         self.executable: Any = None
 
@@ -199,7 +201,7 @@ class Segment(HostSegment):
         finally:
             run.loop_budget = budget
         variant.runs += 1
-        variant.lost += max(variant.gain, cost.HOST_NODE * (run.loop_steps - steps))
+        variant.lost += cost.gain_seen(variant.gain, self.boundary.nodes, run.loop_steps - steps)
         return True
 
     def _writes_before_a_loop(self) -> bool:
@@ -241,6 +243,17 @@ class Segment(HostSegment):
             self._timed(executable, env) if current_timer() else executable.run(env)
         ):
             super().run(env, run)  # a failed step changed nothing; the host finds out what went wrong
+            if executable is not None and self._has_loops:
+                self._note_false_alarm(variant)
+
+    def _note_false_alarm(self, variant: _Variant) -> None:
+        """The host managed what compiled code gave up on, so a loop outran the room guessed for it."""
+        variant.false_alarms += 1
+        if variant.false_alarms == _MOST_FALSE_ALARMS:
+            loop = next(node for node in self.boundary.nodes if isinstance(node, LoopNode))
+            self._state.settings.log(f"cutting {self._name} at {loop.op.name}: it outruns its buffers")
+            self._replacement = self._replacement or self._recut(Obstacle(loop, "it outruns its buffers"))
+            variant.executable = None
 
     def _timed(self, executable: Any, env: Env) -> bool:
         with timed(Work.COMPILED, self._name):

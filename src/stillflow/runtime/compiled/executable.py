@@ -119,7 +119,6 @@ class Executable:
             boundary.device[0],
             strict=self._state.settings.compile == "always",
         )
-        tracer.trace.assumed_trips = layout.most_rows() if boundary.pads else None
         k = TracedKernel(tracer.trace, boundary.nodes[0].op, {})
         for slot in boundary.keys:
             env[slot] = None if given[slot] is None else given[slot].copy()

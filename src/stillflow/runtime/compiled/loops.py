@@ -8,8 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stillflow.graph.kernel import Array, NotCompilable
+from stillflow.graph.kernel import Array, NotCompilable, Portable
 from stillflow.graph.registry import Effect
+from stillflow.runtime import handles
 from stillflow.runtime.compiled.hoisting import Hoisted
 from stillflow.runtime.compiled.trace import Cell, OpenLoop, TracedKernel, earlier_like
 from stillflow.runtime.compiled.trip_count import Trips, count_trips
@@ -56,7 +57,8 @@ class _Loop:
             predicate = self.tracer.env[self.node.predicate]
         if predicate is None or predicate.shape:
             raise NotCompilable("its condition is not a scalar")
-        return predicate
+        # After a failed check the values mean nothing, and might keep the loop going for ever.
+        return jnp.logical_and(predicate, carry[1][0])
 
     def step(self, carry: Any) -> Any:
         with self.iteration(*carry[:2]):
@@ -81,6 +83,12 @@ class _Loop:
         return [earlier_like(cell.value, found.get(cell, cell.value)) for cell in self.cells]
 
 
+def _likely_bound(tracer: "Tracer", node: LoopNode) -> int | None:
+    """A loop over sequences seldom outruns the longest of them. A run that does fails a check."""
+    found = [value for slot in node.inputs if isinstance(value := tracer.env[slot], Portable)]
+    return handles.pack(found)[1].most_rows() or None
+
+
 def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
     env = tracer.env
     if any(env[entry.initial] is None for entry in node.carried):
@@ -88,11 +96,10 @@ def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
     has_handles = Effect.MUTATES_HANDLES in node.effects()
     trips = count_trips(tracer, node) if has_handles else Trips()
     trace = tracer.trace
-    is_assumed = has_handles and trips.bound is None and not trace.loops and trace.assumed_trips is not None
     hoisted = Hoisted(tracer, node, trips.bound if trips.counters else None)
     node = hoisted.loop
     values = [env[entry.initial] for entry in node.carried]
-    loop = _Loop(tracer, hoisted, trace.assumed_trips if is_assumed else trips.bound)
+    loop = _Loop(tracer, hoisted, _likely_bound(tracer, node) if trips.bound is None else trips.bound)
     if trips.bound != 0:
         values = [jnp.asarray(value) for value in values]
         held = loop.find_cells(values) if has_handles else [cell.value for cell in loop.cells]
@@ -100,8 +107,10 @@ def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
         values, held, count = jax.lax.while_loop(loop.goes_on, loop.step, start)
         for cell, value in zip(loop.cells, held):
             cell.value = value
-        if is_assumed:
-            TracedKernel(trace, node.op, {}).check(count <= loop.bound, "the loop outran its buffers")
+        if trips.bound is None and loop.began in trace.relied_on:
+            TracedKernel(trace, node.op, {}).check(
+                jnp.asarray(count) <= loop.bound, "the loop outran its buffers"
+            )
     loop.set_values([trips.counters.get(entry.current, value) for entry, value in zip(node.carried, values)])
     hoisted.finish()
     tracer.run(node.head)

@@ -67,8 +67,8 @@ class Trace:
         self.ok = Cell(self, next(self.clock))
         self.ok.held = np.True_
         self.has_checks = False
-        self.assumed_trips: int | None = None
-        """The bound to give an outermost loop that has none. A run that passes it fails a check."""
+        self.relied_on: set[int] = set()
+        """The loops, by when they began, whose bounds have sized a buffer."""
         self.row_updates: dict[int, _RowUpdate] = {}
 
     @contextlib.contextmanager
@@ -140,6 +140,7 @@ class TracedKernel:
 
     def repeats(self, cell: Any) -> int:
         bounds = [loop.most_trips for loop in self._trace.loops if loop.began > cell.birth]
+        self._trace.relied_on.update(loop.began for loop in self._trace.loops if loop.began > cell.birth)
         if None in bounds:
             raise NotCompilable("a gradient stores values in a loop whose length has no known bound")
         return math.prod(bounds)  # type: ignore[arg-type]
