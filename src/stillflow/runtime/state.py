@@ -180,7 +180,7 @@ class Run:
 
     def _complain_if_stuck(self, op: Operation, what: str, warn: bool) -> None:
         forgotten = op.graph.get_collection(GraphKeys.QUEUE_RUNNERS) and not self.state.runners_started
-        if waiting.every_thread_is_blocked():
+        if not self.state.is_shared and waiting.every_thread_is_blocked():
             cause = _NOT_STARTED if forgotten else "every other thread has ended or is also waiting."
             raise FailedPreconditionError.of(f"{what} would wait for ever: {cause}")
         if forgotten and warn:  # another thread, such as one of a notebook's, could still start them

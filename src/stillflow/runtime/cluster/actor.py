@@ -77,7 +77,8 @@ class _Visitor:
 
     def _prepare(self, number: int, packed: bytes) -> None:
         stage = self._unpacker.unpack(packed)
-        self.state.placement.check([node.op for node in stage.nodes])
+        # An op that was placed on another task has only come to be near a variable.
+        self.state.check_devices([node.op for node in stage.nodes if stage.task.matches(node.op.device)])
         needed = stage.returned + stage.kept
         if self.state.settings.compile != "never":
             pad_unique_rows(stage.nodes, needed, stage.slots)

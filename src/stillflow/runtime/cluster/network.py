@@ -15,6 +15,7 @@ import dask.config
 from distributed.core import Server
 from distributed.protocol import to_serialize
 
+from stillflow.runtime import waiting
 from stillflow.runtime.cluster.trust import Endpoint
 
 T = TypeVar("T")
@@ -48,7 +49,12 @@ def unwrap(parcel: Parcel) -> Any:
 @functools.cache
 def loop() -> asyncio.AbstractEventLoop:
     made = asyncio.new_event_loop()
-    threading.Thread(target=made.run_forever, name="stillflow-cluster", daemon=True).start()
+
+    def run() -> None:
+        with waiting.blocked_on(threading.Event()):  # it wakes nothing in a session without a target
+            made.run_forever()
+
+    threading.Thread(target=run, name="stillflow-cluster", daemon=True).start()
     return made
 
 
