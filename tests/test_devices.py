@@ -51,7 +51,8 @@ def test_towers_run_on_their_own_devices_and_learn_the_same(tmp_path):
         spread = train(["/cpu:1", "/cpu:3"], tf.ConfigProto(device_count={"CPU": 4}))
         np.testing.assert_allclose(spread, alone, rtol=1e-5)
     """
-    assert output(launch(tmp_path, WATCHING + program, **FOUR_DEVICES)) == ["0 0 0 0", "0 1 3 0", "0 1 3 0"]
+    result = launch(tmp_path, WATCHING + program, STILLFLOW_CACHE=str(tmp_path / "cache"), **FOUR_DEVICES)
+    assert output(result) == ["0 0 0 0", "0 1 3 0", "0 1 3 0"]
 
 
 def test_gpus_are_listed_chosen_and_kept_from_cpu_kernels(tmp_path):
