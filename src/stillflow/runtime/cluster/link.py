@@ -17,7 +17,9 @@ from stillflow.runtime.cluster import network, trust
 from stillflow.runtime.cluster.tasks import Membership, Task
 from stillflow.runtime.placement import Device
 
-_ATTEMPT_SECONDS = 10
+_CONNECT_SECONDS = 10
+# Dask pauses ever longer between its own tries, so a wait for a task is made of short attempts.
+_ATTEMPT_SECONDS = 2
 _PAUSE_SECONDS = 0.1
 _REMINDER_SECONDS = 30
 
@@ -37,8 +39,8 @@ class Link:
         self._idle: list[Comm] = []
         self._description: tuple[Membership, list[Device]]
 
-    async def _connect(self) -> Comm:
-        comm = await connect(self._endpoint.uri, _ATTEMPT_SECONDS, **self._endpoint.connection_args())
+    async def _connect(self, seconds: float) -> Comm:
+        comm = await connect(self._endpoint.uri, seconds, **self._endpoint.connection_args())
         comm.allow_offload = False  # measuring each message costs more than another thread would save
         return comm
 
@@ -48,7 +50,7 @@ class Link:
         while True:
             try:
                 self._endpoint = await network.in_thread(lambda: trust.endpoint(self._address))
-                return await self._connect()
+                return await self._connect(_ATTEMPT_SECONDS)
             except OSError as error:
                 if isinstance(error, CommClosedError | FatalCommClosedError | ssl.SSLError):
                     raise self._refusal() from None
@@ -101,7 +103,7 @@ class Link:
         if self._lease.closed():
             raise self._loss()
         try:
-            comm = self._idle.pop() if self._idle else await self._connect()
+            comm = self._idle.pop() if self._idle else await self._connect(_CONNECT_SECONDS)
         except OSError:
             raise self._loss() from None
         reply = await self._ask(comm, op, content)

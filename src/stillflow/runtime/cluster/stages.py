@@ -13,7 +13,7 @@ from stillflow.graph.graph import Graph
 from stillflow.graph.registry import Effect, Rule
 from stillflow.runtime.cluster.assignment import Assignment, handle_slots
 from stillflow.runtime.cluster.tasks import Task
-from stillflow.runtime.nodes import KernelNode, Node, Slots, outside_inputs
+from stillflow.runtime.nodes import COPY, KernelNode, Node, Slots, outside_inputs
 from stillflow.runtime.planner.rounds import in_rounds
 from stillflow.runtime.state import Stored
 
@@ -67,6 +67,15 @@ def _with_pulls(nodes: Sequence[Node], initial: Mapping[int, Stored], assigned: 
     return ordered
 
 
+def _read_fetches_last(nodes: Sequence[Node], results: Collection[int], assigned: Assignment) -> None:
+    """A fetched variable shows what others wrote while the run waited, as the chief does to the step."""
+    waits = [node for node in nodes if Effect.EXTERNAL in node.effects()]
+    for node in nodes:
+        is_copy = isinstance(node, KernelNode) and node.rule is COPY
+        if is_copy and node.outputs[0] in results and not node.op.control_inputs:
+            node.after += tuple(x for x in waits if assigned.places[x] == assigned.places[node])
+
+
 def _stages(
     task: Task, groups: list[list[Node]], slots: Slots, initial: Mapping[int, Stored], wanted: Collection[int]
 ) -> list[Stage]:
@@ -102,6 +111,7 @@ def split(
     exchange: Callable[[list[Stage]], Callable[..., Any]],
 ) -> list[Node]:
     """The nodes that run here, with one for each round of calls. `exchange` makes that one's kernel."""
+    _read_fetches_last(nodes, set(results), assigned)
     nodes, places = _with_pulls(nodes, initial, assigned), assigned.places
     makers = {slot: node for node in nodes for slot in node.outputs}
     for slot in handle_slots(nodes, slots).intersection(results):
