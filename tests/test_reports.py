@@ -129,7 +129,8 @@ def test_uninitialized_variables(tier):
         sess.run(step)
     with reports(UNREADY, "local_variables_initializer"):
         sess.run(mean)
-    saver.restore(other := tf.Session(), saver.save(sess, "./m"))
+    other = tf.Session()
+    saver.restore(other, saver.save(sess, "./m"))
     with reports(UNREADY, "restoring ./m left out 4 variables"):
         other.run(step)
 
@@ -150,7 +151,8 @@ def test_missing_feeds(tier):
 
 def test_a_summary_of_an_earlier_model():
     for _ in range(2):
-        tf.summary.scalar("x", x := tf.placeholder(tf.float32, []))
+        x = tf.placeholder(tf.float32, [])
+        tf.summary.scalar("x", x)
     with reports(INVALID, "built twice"):
         run(tf.summary.merge_all(), {x: 1})
 
