@@ -1,4 +1,7 @@
-"""The variables in tests/data/checkpoints. TensorFlow 1.15.5 writes them: `python -m tests.checkpoint_samples`."""
+"""The variables in tests/data/checkpoints.
+
+TensorFlow 1.15.5 writes them: `python -m tests.checkpoint_samples`.
+"""
 
 import os
 import pathlib

@@ -74,7 +74,8 @@ def test_prints_a_checkpoint(capsys):
 
 def test_a_table_of_many_blocks():
     rows = [(b"%06d" % index, bytes([index % 256]) * 1000) for index in range(1000)]
-    write_table(file := io.BytesIO(), rows)
+    file = io.BytesIO()
+    write_table(file, rows)
     table = Table(file)
     assert list(table) == rows
     assert [table.get(key) for key, _ in rows[::131]] == [value for _, value in rows[::131]]

@@ -218,7 +218,9 @@ def test_a_frozen_saved_model_reads_its_own_assets(tmp_path):
     path = tf.constant(str(tmp_path / "words.txt"))
     tf.add_to_collection(tf.GraphKeys.ASSET_FILEPATHS, path)
     with tf.Session() as sess:
-        tf.saved_model.simple_save(sess, str(tmp_path / "export"), {"path": path}, {"y": tf.read_file(path, "y")})
+        tf.saved_model.simple_save(
+            sess, str(tmp_path / "export"), {"path": path}, {"y": tf.read_file(path, "y")}
+        )
     (tmp_path / "words.txt").unlink()
     invoke("freeze", tmp_path / "export", "--outputs", "y", "-o", tmp_path / "m.pb")
     assert run_frozen(tmp_path / "m.pb", "y:0", {}) == b"exported"

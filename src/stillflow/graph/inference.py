@@ -100,7 +100,7 @@ def _advance(op: "Operation", pending: list["Tensor"]) -> bool:
     if missing := [tensor for tensor in inputs if tensor.known_value is None]:
         pending.extend(missing)
         return True
-    values = [tensor.known_value for tensor in inputs]
+    values: list[Any] = [tensor.known_value for tensor in inputs]
     if not passes and any(value.size > _LARGEST_READ for value in values):
         return False
     try:

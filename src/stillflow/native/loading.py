@@ -57,7 +57,7 @@ def _machine_code(kernel: str, dtype: np.dtype, machine: Any) -> bytes:
 @functools.cache
 def _cached_machine_code(kernel: str, dtype: np.dtype) -> bytes:
     cache, key = open_cache(), f"{kernel} {dtype.name} {registers()} {processor.identity()}".encode()
-    if (code := cache and cache.get(key)) is None:
+    if (code := cache.get(key) if cache else None) is None:
         code = _machine_code(kernel, dtype, _machine())
         if cache:
             cache.put(key, code)

@@ -8,7 +8,7 @@ from llvmlite import ir
 
 from stillflow.native.layout import Registers
 
-I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+I32, I64 = ir.IntType(32), ir.IntType(64)
 POINTER, VOID = ir.PointerType(), ir.VoidType()
 
 

@@ -41,11 +41,10 @@ class Plan:
         lowering = Lowering(state, When())
         self._feeds = [slots.add(tensor.dtype, tensor.static_shape) for tensor in feeds]
         lowering.fed = {tensor: Value(When(), slot) for tensor, slot in zip(feeds, self._feeds)}
-        frame = schedule(
-            [*(tensor.op for tensor in fetches if tensor not in lowering.fed), *targets], lowering.fed
-        )
+        wanted = [*(tensor.op for tensor in fetches if tensor not in lowering.fed), *targets]
+        frame = schedule(wanted, lowering.fed)
         require_kernels(frame)
-        for op in [*(tensor.op for tensor in fetches if tensor not in lowering.fed), *targets]:
+        for op in wanted:
             if op.context is not None and op.context.loop is not None and not op.type.endswith("Exit"):
                 raise InvalidArgumentError.of("A node inside a while loop cannot be fetched.", op)
         lowering.lower_all(block, frame.members)
@@ -58,9 +57,8 @@ class Plan:
             pad_unique_rows(nodes, self._results, slots)
         # A run that fetches nothing, such as a queue runner's, has no answer to keep the same.
         self._reads = None if block.versions.written or not fetches else list(initial)
-        shown = ", ".join(x.name for x in [*fetches, *targets][:6]) + ", ..." * (
-            len(fetches) + len(targets) > 6
-        )
+        names = [tensor.name for tensor in fetches] + [op.name for op in targets]
+        shown = ", ".join(names[:6]) + ", ..." * (len(names) > 6)
         state.settings.log(f"{name} runs {shown}, fed {', '.join(x.name for x in feeds) or 'nothing'}")
         self.nodes = nodes
         self._program = Program(nodes, self._results, stored, Scope(name, slots, state))

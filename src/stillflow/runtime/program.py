@@ -77,7 +77,7 @@ class Program:
             for node in filter(scope.host_reason, nodes):
                 timer.note_cut(node.op, scope.host_reason(node))
         for kind, group in groups:
-            # Variables stay locked while a segment that writes them runs, which a blocking op must not prolong.
+            # Variables stay locked while a segment writes them, which a blocking op must not prolong.
             for _, part in itertools.groupby(group, lambda x: x if scope.is_padded(x) else _may_block(x)):
                 if kind is Kind.HOST:
                     yield kind, list(part)
@@ -97,8 +97,8 @@ class Program:
             loads = {
                 slot: slots.variables[slot]
                 for slot in inputs
-                if current.get(slots.variables.get(slot)) == slot
-            }  # type: ignore[arg-type]
+                if slot in slots.variables and current.get(slots.variables[slot]) == slot
+            }
             made = [slot for node in nodes for slot in node.outputs]
             written = {slot: slots.variables[slot] for slot in made if slots.variables.get(slot) in current}
             current.update((variable, slot) for slot, variable in written.items())

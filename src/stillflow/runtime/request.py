@@ -32,7 +32,8 @@ def _fetched_element(graph: Graph, fetch: Any) -> Tensor | Operation:
         element = graph.as_graph_element(fetch)
     except TypeError as error:
         raise TypeError(
-            f"Fetch argument {fetch!r} has invalid type {type(fetch)!r}, must be a string or Tensor. ({error})"
+            f"Fetch argument {fetch!r} has invalid type {type(fetch)!r}, must be a string or Tensor. "
+            f"({error})"
         ) from None
     except (ValueError, KeyError) as error:
         raise ValueError(

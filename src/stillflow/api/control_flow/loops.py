@@ -27,9 +27,9 @@ def _invariant_shapes(value: Any, invariant: Any) -> list[Shape]:
     for tensor, shape in zip(tensors_in([value]), wanted):
         if not shapes.covers(shape, tensor.static_shape):
             raise ValueError(
-                f"The shape invariant specified for {tensor.name} is not compatible with the initial shape of "
-                f"the loop variable. It enters the loop with shape {tensor.shape}, but the specified shape "
-                f"invariant is {shapes.show(shape)}."
+                f"The shape invariant specified for {tensor.name} is not compatible with the initial "
+                f"shape of the loop variable. It enters the loop with shape {tensor.shape}, but the "
+                f"specified shape invariant is {shapes.show(shape)}."
             )
     return wanted
 

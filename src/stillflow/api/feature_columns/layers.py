@@ -91,7 +91,7 @@ class DenseFeatures(Layer):
                 outputs[column] = flattened(column, inputs, lambda column: self._tables[column.name])
         return outputs
 
-    def call(self, features: Any, cols_to_output_tensors: Any = None) -> Any:  # type: ignore[override]
+    def call(self, features: Any, cols_to_output_tensors: Any = None) -> Any:
         outputs = self._outputs(Inputs(features))
         if cols_to_output_tensors is not None:
             cols_to_output_tensors.update(outputs)

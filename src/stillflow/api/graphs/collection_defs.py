@@ -79,7 +79,7 @@ def export_collection(graph: Graph, key: str, scope: str | None, is_kept: Callab
             "bytes_list", [message.SerializeToString() for message in found if message is not None]
         )
     for kind, classes in _LISTS.items():
-        if all(isinstance(item, classes) for item in items):  # type: ignore[arg-type]
+        if all(isinstance(item, classes) for item in items):
             return _listed(kind, [_plain(item, scope) for item in items])
     names = _element_names(graph, items) or []
     return _listed(
@@ -105,7 +105,7 @@ class _Reader:
         self.variables: dict[str, Variable] = {}
 
     def _decoded(self, key: str, content: bytes) -> Any:
-        proto_type, _, from_proto = _CODECS.get(key, (None, None, None))
+        proto_type, _, from_proto = _CODECS.get(key, _Codec(None, None, None))
         if from_proto is None:
             is_name = self.scope and _ELEMENT_NAME.fullmatch(content)
             return prefixed(as_text(content), self.scope) if is_name else content

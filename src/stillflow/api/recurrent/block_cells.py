@@ -76,7 +76,7 @@ class LSTMBlockCell(_BlockLSTM, LayerRNNCell, MemoryCell):
         self._configure(num_units, forget_bias, cell_clip, use_peephole)
         self.input_spec = InputSpec(ndim=2)
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         return self._step_result(*self._memory_and_output("LSTMBlockCell", inputs, *self._split_state(state)))
 
 
@@ -103,7 +103,7 @@ class GRUBlockCell(LayerRNNCell, SizedCell):
         )
         self.built = True
 
-    def call(self, inputs: Any, h_prev: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Any, h_prev: Any) -> tuple[Tensor, Tensor]:
         kernels = self._gate_kernel, self._candidate_kernel
         output = raw.GRUBlockCell(inputs, h_prev, *kernels, self._gate_bias, self._candidate_bias)[3]
         return output, output
@@ -147,7 +147,7 @@ class LSTMBlockWrapper(ScopedLayer):
         outputs, state = super().__call__(stack(inputs), *args, **kwargs)
         return unstack(outputs), state
 
-    def call(  # type: ignore[override]
+    def call(
         self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None
     ) -> tuple[Tensor, LSTMStateTuple]:
         if initial_state is None:

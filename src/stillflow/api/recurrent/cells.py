@@ -55,7 +55,7 @@ class BasicRNNCell(DenseCell, SizedCell):
         self._bias = self._add_bias("bias", units)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:
         output = self._activation(affine([inputs, state], self._kernel, self._bias))
         return output, output
 
@@ -99,7 +99,7 @@ class GRUCell(DenseCell, SizedCell):
     def _candidate_logits(self, inputs: Any, state: Any, reset: Tensor) -> Tensor:
         return affine([inputs, reset * state], self._candidate_kernel, self._candidate_bias)
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:
         reset, update = split(sigmoid(self._gate_logits(inputs, state)), 2, 1)
         output = blend(update, state, self._activation(self._candidate_logits(inputs, state, reset)))
         return output, output
@@ -133,7 +133,7 @@ class BasicLSTMCell(DenseCell, MemoryCell):
     def _gate_logits(self, inputs: Any, output: Any) -> Tensor:
         return affine([inputs, output], self._kernel, self._bias)
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         memory, output = self._split_state(state)
         logits = split(self._gate_logits(inputs, output), 4, 1)
         return self._step_result(*lstm_step(logits, memory, self._forget_bias, self._activation))
@@ -191,7 +191,7 @@ class LSTMCell(DenseCell, MemoryCell):
             self._proj_kernel = self._add_sharded("projection/kernel", shape, self._num_proj_shards)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         memory, output = self._split_state(state)
         memory, output = lstm_step(
             split(affine([inputs, output], self._kernel, self._bias), 4, 1),

@@ -212,7 +212,7 @@ class CudnnRNN(ScopedLayer):
         )
         return outputs, state
 
-    def call(  # type: ignore[override]
+    def call(
         self,
         inputs: Any,
         initial_state: Any = None,

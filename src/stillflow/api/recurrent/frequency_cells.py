@@ -55,7 +55,7 @@ class TimeFreqLSTMCell(_WindowedCell, SizedCell):
     def state_size(self) -> Any:
         return 2 * self._num_units
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:
         units, weights = self._num_units, self._gate_weights("", 4, inputs.dtype)
         diagonals = {
             gate: get_variable(f"W_{gate}_diag", [units], inputs.dtype)
@@ -187,7 +187,7 @@ class GridLSTMCell(_WindowedCell):
     def _band(self, inputs: Tensor, start: int, end: int | None, backwards: bool) -> Tensor:
         return inputs[:, start:end]
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         outputs, states = self._sweep(inputs, state, backwards=False)
         return concat(outputs, 1), self.state_tuple_type(*states)
 
@@ -207,7 +207,7 @@ class BidirectionalGridLSTMCell(GridLSTMCell):
         shifted = pad(inputs, [[0, 0], [margin, margin]])[:, margin + offset :]
         return shifted[:, start : feature_count(inputs.shape) if end is None else end]
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         with variable_scope("fwd"):
             outputs, states = self._sweep(inputs, state, backwards=False)
         with variable_scope("bwd"):

@@ -38,7 +38,7 @@ class EmbeddingWrapper(CellWrapper):
         self._embedding_size = embedding_size
         self._initializer = initializer
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         unit_variance = RandomUniform(-math.sqrt(3), math.sqrt(3))
         table = get_variable(
             "embedding",
@@ -62,7 +62,7 @@ class InputProjectionWrapper(CellWrapper):
         self._num_proj = num_proj
         self._activation = activation
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         return self._cell(_projected(inputs, self._num_proj, self._activation), state)
 
 
@@ -78,7 +78,7 @@ class OutputProjectionWrapper(CellWrapper):
     def output_size(self) -> Any:
         return self._output_size
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         output, state = self._cell(inputs, state)
         return _projected(output, self._output_size, self._activation), state
 
@@ -175,7 +175,7 @@ class AttentionCellWrapper(CellWrapper):
         with self._zero_state_scope(batch_size):
             return zero_states(self.state_size, batch_size, dtype)
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         size = self._attn_size
         if not self._state_is_tuple:
             own = self._cell.state_size

@@ -26,7 +26,7 @@ class IndRNNCell(BasicRNNCell):
         self._bias = self._add_bias("bias", self._num_units)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:
         output = self._activation(affine([inputs], self._kernel_w, self._bias) + state * self._kernel_u)
         return output, output
 
@@ -84,7 +84,7 @@ class SRUCell(BasicRNNCell):
         self._bias = self._add_bias("bias", 2 * self._num_units)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:
         units = self._num_units
         candidate, gates, bypass = split(affine([inputs], self._kernel), [units, 2 * units, units], 1)
         forget, reset = split(sigmoid(gates + self._bias), 2, 1)
@@ -115,7 +115,7 @@ class UGRNNCell(SizedCell):
     def _updated(self, old: Any, gate: Tensor, fresh: Tensor) -> Tensor:
         return blend(sigmoid(gate + self._forget_bias), old, fresh)
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:
         gate, candidate = self._logits(inputs, state, 2)
         output = self._updated(state, gate, self._activation(candidate))
         return output, output
@@ -136,7 +136,7 @@ class IntersectionRNNCell(UGRNNCell):
         super().__init__(num_units, initializer, forget_bias, y_activation, reuse)
         self._num_input_proj = num_in_proj
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Tensor]:
         if feature_count(inputs.shape) != self._num_units:
             if not self._num_input_proj:
                 raise ValueError(

@@ -53,7 +53,7 @@ class ConvLSTMCell(RNNCell):
         *space, channels = self._input_shape
         return TensorShape([*space, self._output_channels + (channels if self._skip_connection else 0)])
 
-    def call(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any, scope: Any = None) -> tuple[Tensor, Any]:
         memory, output = state
         both, width = concat([inputs, output], -1), 4 * self._output_channels
         kernel = get_variable("kernel", [*self._kernel_shape, feature_count(both.shape), width], both.dtype)
@@ -103,7 +103,7 @@ class GLSTMCell(MemoryCell):
         self._forget_bias = forget_bias
         self._activation = activation
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         memory, output = state
         count, groups = self._number_of_groups, []
         if (features := feature_count(inputs.shape)) % count:
@@ -159,7 +159,7 @@ class PhasedLSTMCell(MemoryCell):
         closing = where_v2(progress < ratio, 2 - rising, self._leak * progress)
         return where_v2(progress < ratio / 2, rising, closing)
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         (time, features), (memory, output), units = inputs, state, self._num_units
 
         def seen(memory: Any) -> list[Any]:
@@ -192,7 +192,7 @@ class NASCell(LayerRNNCell, MemoryCell):
             self.projection_weights = self.add_weight("projection_weights", [self._num_units, self._num_proj])
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         memory, output = state
         given = split(affine([inputs], self.kernel), 8, 1)
         recalled = split(affine([output], self.recurrent_kernel, self.bias), 8, 1)

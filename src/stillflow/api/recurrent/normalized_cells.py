@@ -80,7 +80,7 @@ class _NormalizingCell(MemoryCell):
     def _on_candidate(self, candidate: Tensor) -> Tensor:
         return candidate
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         memory, output = self._split_state(state)
         memory, output = lstm_step(
             [self._norm(*pair) for pair in zip(self._gate_logits([inputs, output]), _GATES)],
@@ -179,7 +179,7 @@ class WeightNormLSTMCell(_NormalizingCell):
         ]
         return concat([l2_normalize(block, 0) * length for block, length in zip(blocks, lengths)], 0)
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, Any]:
         with variable_scope("wn_lstm_cell"):
             return super().call(inputs, state)
 

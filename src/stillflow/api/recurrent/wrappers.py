@@ -58,7 +58,7 @@ class MultiRNNCell(RNNCell):
             )
         return state
 
-    def call(self, inputs: Any, state: Any) -> tuple[Any, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Any, Any]:
         states = []
         for index, (cell, own) in enumerate(zip(self._cells, self._each_state(state))):
             with variable_scope(f"cell_{index}"):

@@ -53,7 +53,7 @@ class BuiltinOptimizer(Optimizer):
 
     def __apply(self, kind: str, var: Variable, *gradient: Tensor) -> Operation:
         update = self._update_op()
-        state = [var, *(self.get_slot(var, name) for name in update.slots)]
+        state: list[Any] = [var, *(self.get_slot(var, name) for name in update.slots)]
         if isinstance(var, ResourceVariable):
             kind, state = f"Resource{kind}", [variable.handle for variable in state]
         op_type = kind + update.formula

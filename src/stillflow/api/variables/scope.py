@@ -319,7 +319,8 @@ def get_local_variable(
 ) -> Any:
     """As `get_variable`, but listed among the local variables and never trainable."""
     collections = [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
-    return get_variable(**locals() | {"trainable": False})
+    trainable = False
+    return get_variable(**locals())
 
 
 def create_partitioned_variables(

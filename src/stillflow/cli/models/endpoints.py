@@ -71,7 +71,7 @@ def _is_leftover(node: Any) -> bool:
 
 
 def _output_names(nodes: dict[str, Any], sources: dict[str, list[str]]) -> list[str]:
-    readers = collections.defaultdict(list)
+    readers: dict[str, list[str]] = collections.defaultdict(list)
     for name in reversed(sources):
         if readers[name] or not _is_leftover(nodes[name]):
             for source in sources[name]:

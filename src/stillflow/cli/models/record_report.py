@@ -43,7 +43,7 @@ def _scan(paths: Sequence[str], visit: Callable[[bytes], None]) -> Report:
             rows.append(
                 {"path": path, "compression": compression or None, "bytes": sizes[path], "records": count}
             )
-    return {"records": sum(row["records"] for row in rows), "files": rows, "damage": damage}  # type: ignore[misc]
+    return {"records": sum(row["records"] for row in rows), "files": rows, "damage": damage}
 
 
 def describe_records(paths: Sequence[str], preview: Preview | None) -> Report:

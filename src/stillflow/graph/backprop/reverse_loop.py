@@ -69,7 +69,9 @@ class ReverseLoop(Loop):
             found if isinstance(found, ReverseLoop) and found.forward is loop_of(forward.outer) else None
         )
         enclosing = self.enclosing_reverse
-        self.forward_counter = _count_iterations(forward, enclosing and enclosing.forward_counter)
+        self.forward_counter: Counter = _count_iterations(
+            forward, enclosing.forward_counter if enclosing else None
+        )
         # One stack serves all the iterations of the enclosing loops.
         self._stack_home: FlowContext | None = forward.outer if enclosing is None else enclosing._stack_home
         self._countdown = self.add_variable(self.forward_counter.variable.result(), ())

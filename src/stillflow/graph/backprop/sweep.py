@@ -54,8 +54,8 @@ class Sweep:
         if context not in self.mirrors:
             if not isinstance(context, Branch):
                 raise ValueError(
-                    f"Cannot compute a gradient of or for a tensor inside the while loop {context.name!r} from "
-                    "outside it. Return the tensor as a loop variable, or call tf.gradients in the body."
+                    f"Cannot compute a gradient of or for a tensor inside the while loop {context.name!r} "
+                    "from outside it. Return the tensor as a loop variable, or call tf.gradients in the body."
                 )
             outer = self.mirror(context.outer)
             if outer is context.outer and context.pivot is not None:

@@ -94,8 +94,9 @@ class HostStorage(Storage):
                 raise self._error(
                     k,
                     f"Could not write to TensorArray index {index} because the value shape is "
-                    f"{shapes.show(value.shape)} which is incompatible with the TensorArray's inferred element "
-                    f"shape: {shapes.show(traits.element_shape)} (consider setting infer_shape=False).",
+                    f"{shapes.show(value.shape)} which is incompatible with the TensorArray's inferred "
+                    f"element shape: {shapes.show(traits.element_shape)} "
+                    "(consider setting infer_shape=False).",
                 )
             if traits.same_shapes:
                 self.traits = traits._replace(element_shape=value.shape)
@@ -127,7 +128,7 @@ class HostStorage(Storage):
                 )
             value = np.full(
                 known[0], b"" if self.traits.dtype.numpy.hasobject else 0, self.traits.dtype.numpy
-            )  # type: ignore[arg-type]
+            )
         elif self.traits.clears:
             self.items[index], self.states[index] = None, _CLEARED
         return value
@@ -145,7 +146,8 @@ class HostStorage(Storage):
                 raise self._error(
                     k,
                     f"TensorArray has inconsistent shapes. Index {indices[0]} has shape: "
-                    f"{shapes.show(values[0].shape)} but index {indices[position]} has shape: {shapes.show(value.shape)}",
+                    f"{shapes.show(values[0].shape)} but index {indices[position]} has shape: "
+                    f"{shapes.show(value.shape)}",
                 )
         return np.stack(values)
 
@@ -180,7 +182,8 @@ class HostStorage(Storage):
 def no_elements(k: Kernel, dtype: DType, element_shape: Any) -> Array:
     if not shapes.is_known(element_shape):
         raise UnimplementedError.of(
-            f"TensorArray has size zero, but element shape {shapes.show(element_shape)} is not fully defined.",
+            f"TensorArray has size zero, but element shape {shapes.show(element_shape)} is not "
+            "fully defined.",
             k.op,
         )
     return np.zeros((0, *element_shape), dtype.numpy)
@@ -195,7 +198,7 @@ class TracedStorage(Storage):
         self.capacity = len(states)
         self.least_size: Array = None
         """Set when there is spare capacity, so that only the run can tell the size."""
-        self.states = k.cell(states)
+        self.states: Any = k.cell(states)
         self.rows = k.cell()
 
     @classmethod

@@ -1,4 +1,7 @@
-"""The ops that branches and loops are wired from. The planner resolves them; backpropagation reverses them."""
+"""The ops that branches and loops are wired from.
+
+The planner resolves them; backpropagation reverses them.
+"""
 
 from stillflow.base import shapes
 from stillflow.graph.flow.kinds import ENTER, EXIT, MERGE, NEXT_ITERATION, SWITCH

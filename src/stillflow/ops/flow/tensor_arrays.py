@@ -27,11 +27,10 @@ def _array_kernel(*op_types: str, **options: Any) -> Any:
 
 
 def _storage(k: Kernel, handle: Any) -> Any:
-    storage, wanted = behind(handle), k.attrs.get("dtype", k.attrs.get("T"))
+    storage = behind(handle)
     held = storage.traits.dtype
-    k.check(
-        wanted in (None, held), lambda: f"TensorArray dtype is {held.name} but Op uses dtype {wanted.name}."
-    )
+    wanted = k.attrs.get("dtype", k.attrs.get("T", held))
+    k.check(wanted == held, lambda: f"TensorArray dtype is {held.name} but Op uses dtype {wanted.name}.")
     return storage
 
 

@@ -88,8 +88,9 @@ def _bilinear_photos(images: np.ndarray, rows: Axis, columns: Axis) -> np.ndarra
         indices = np.arange(indices.size).reshape(indices.shape)
     lines = images.reshape(*images.shape[:2], width * channels)
     left, right, fractions = _element_taps(columns, channels)
-    lines = _blend(*(lines.take(at, 2, mode="clip") for at in (left, right)), fractions)
-    lines = _blend(*(lines.take(at, 1, mode="clip") for at in indices.T), weights[:, 1:])
+    lines = _blend(lines.take(left, 2, mode="clip"), lines.take(right, 2, mode="clip"), fractions)
+    above, below = (lines.take(at, 1, mode="clip") for at in indices.T)
+    lines = _blend(above, below, weights[:, 1:])
     return np.ascontiguousarray(lines).reshape(batch, rows.target, columns.target, channels)
 
 

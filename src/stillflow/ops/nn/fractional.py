@@ -68,9 +68,8 @@ class _Cells:
         """Adds each cell's gradient onto its positions, times their weights."""
         shapes.merge(grad.shape, (self.shape[0], *self.pixels.shape[:2], self.shape[3]))
         total = np.zeros(self.shape, grad.dtype)
-        np.add.at(
-            self._flat(total), (slice(None), self.pixels), (weights * grad[:, :, :, None]).astype(grad.dtype)
-        )
+        places: Any = (slice(None), self.pixels)
+        np.add.at(self._flat(total), places, (weights * grad[:, :, :, None]).astype(grad.dtype))
         return total
 
     def _flat(self, x: Array) -> Array:

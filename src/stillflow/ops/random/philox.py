@@ -56,7 +56,8 @@ def reserve(stream: Variable, blocks: int) -> Source:
 def from_seed(seed: Array) -> Source:
     """The stream of a stateless op. One block scrambles the seed, so that near seeds are unrelated."""
     start, upper = seed.astype(np.uint64)
-    return Source(*wide_words(Source(_STATELESS_KEY, upper, start).blocks(np.uint64(0))), np.uint64(0))
+    key, upper = wide_words(Source(_STATELESS_KEY, upper, start).blocks(np.uint64(0)))
+    return Source(key, upper, np.uint64(0))
 
 
 def wide_words(words: Lanes) -> Lanes:

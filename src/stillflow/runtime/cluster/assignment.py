@@ -21,7 +21,7 @@ _PARTIAL_READERS = SHAPE_READERS | {"Gather", "GatherV2", "GatherNd"}
 
 def handle_slots(nodes: Sequence[Node], slots: Slots) -> set[int]:
     """The slots that hold objects, such as queues, which cannot leave their process."""
-    found = set()
+    found: set[int] = set()
     for node in nodes:
         makes_old_handles = isinstance(node, KernelNode) and (
             node.rule.effect is Effect.MUTATES_HANDLES or any(x.dtype.is_ref for x in node.op.outputs)

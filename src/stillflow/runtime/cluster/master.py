@@ -130,7 +130,8 @@ class ClusterState(TaskState):
         if self._membership is None:
             link = Link(None, self._address, self._config)
             ((found, _),) = self._wait_for([link.open()])
-            self._links[found.own], self._membership = link, self._filtered(found, self._config)
+            self._links[found.own] = link
+            self._membership = self._filtered(found, self._config)
         return self._membership
 
     def _is_here(self, task: Task) -> bool:

@@ -35,7 +35,7 @@ def _describe_op(op: Operation) -> Any:
 
 
 def _describe_node(node: Node) -> Any:
-    fields = vars(node) | {"after": None}
+    fields: dict[str, Any] = vars(node) | {"after": None}
     if "attrs" in fields:
         fields["attrs"] = (
             None if fields["attrs"] is node.op.attrs else _traced_attrs(node.op, fields["attrs"])

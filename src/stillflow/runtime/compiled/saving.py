@@ -44,7 +44,10 @@ class SavedSegment:
             calling.register(kernels)
             platform, ids = device_ids
             devices = [device for device in jax.devices(platform) if device.id in ids]
-            return serialize_executable.deserialize_and_load(*code, platform, devices), findings
+            binary, inputs, outputs = code
+            return serialize_executable.deserialize_and_load(
+                binary, inputs, outputs, platform, devices
+            ), findings
         return None
 
     def save(self, compiled: Any, findings: Any) -> None:

@@ -74,7 +74,8 @@ class Trace:
     @contextlib.contextmanager
     def undoing_changes(self) -> Iterator[dict[Cell, Array]]:
         """For code traced inside a JAX control-flow function, whose values must not leak from it."""
-        self.changes.append(changed := {})
+        changed: dict[Cell, Array] = {}
+        self.changes.append(changed)
         try:
             yield changed
         finally:

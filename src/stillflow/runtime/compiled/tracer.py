@@ -39,7 +39,7 @@ class Tracer:
 
     def _open_terms(self, guard: Guard, node: Node) -> Guard | None:
         """The terms of `guard` that only the run can decide, or None if it cannot hold."""
-        terms = []
+        terms: list[tuple[int, bool]] = []
         for slot, wanted in guard:
             predicate = self._assumed.get(slot, self.env[slot])
             if predicate is None and terms:
@@ -135,7 +135,7 @@ class Tracer:
                 options.append((terms, self.env[slot]))
                 if not terms:
                     break
-        merged = options.pop()[1] if options else None
+        merged: Any = options.pop()[1] if options else None
         for terms, value in reversed(options):
             if value is merged or (
                 is_concrete(value) and is_concrete(merged) and np.array_equal(value, merged)

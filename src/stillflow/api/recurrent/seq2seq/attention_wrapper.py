@@ -167,7 +167,7 @@ class AttentionWrapper(RNNCell):
                 attention_state=self._item_or_tuple(states),
             )
 
-    def call(self, inputs: Any, state: Any) -> tuple[Tensor, AttentionWrapperState]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Tensor, AttentionWrapperState]:
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(
                 f"Expected state to be instance of AttentionWrapperState. Received type {type(state)}. "
