@@ -111,6 +111,19 @@ def test_imread_expands_a_palette_and_flattens(tmp_path):
     np.testing.assert_allclose(images.imread(tmp_path / "red.png", flatten=True), [[76.245] * 2], rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "pieces"),
+    [
+        ((r"(\W+)?", "Where is it?"), ["Where", " ", "is", " ", "it", "?", ""]),
+        ((rb"\s*", b"a b  c", 1), [b"a", b"b  c"]),
+        ((r"(?=[A-Z])", "oneTwo"), ["one", "Two"]),
+        ((r",\s*", "a, b"), ["a", "b"]),
+    ],
+)
+def test_an_optional_separator_splits_only_where_it_is_found(arguments, pieces):
+    assert load(OLD_LIBRARIES.changed["re.split"])(*arguments) == pieces
+
+
 def test_imp_finds_and_loads_a_module(tmp_path):
     write(tmp_path / "old_settings.py", "rate = 3")
     file, path, description = imp.find_module("old_settings", [str(tmp_path)])

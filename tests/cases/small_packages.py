@@ -83,3 +83,16 @@ def private_helpers(tf):
         tuple(tf_inspect.getargspec(lambda a, b=1, **c: 0)),
         resources.initialize_resources(resources.shared_resources()).name,
     )
+
+
+@cases.probe(compiled=False)
+def helpers_of_copied_recurrent_loops(tf):
+    cells, loops = (private_module(tf, f"python.ops.{name}") for name in ("rnn_cell_impl", "rnn"))
+    batch = tf.placeholder_with_default(2, [])
+    sizes = [(batch, 3), (4, tf.TensorShape([5, 6]))]
+    values = [cells._concat(*pair) for pair in sizes] + [loops._transpose_batch_time(tf.constant(POINTS))]
+    with tf.Session() as sess:
+        return (
+            sess.run([values, cells._zero_state_tensors((1, 2), batch, tf.int32)]),
+            [cells._concat(*pair, static=True) for pair in [(tf.placeholder(tf.int32, []), 3), sizes[1]]],
+        )

@@ -1,7 +1,9 @@
 """Single functions that other libraries have removed or changed. Each imports its library when called."""
 
 import collections
+import itertools
 import random
+import re
 from collections.abc import Set
 from typing import Any
 
@@ -16,6 +18,18 @@ def getargspec(func: Any) -> ArgSpec:
 
 def sample(population: Any, k: int, **options: Any) -> list[Any]:
     return random.sample(tuple(population) if isinstance(population, Set) else population, k, **options)
+
+
+def split(pattern: Any, string: Any, maxsplit: int = 0, flags: int = 0) -> list[Any]:
+    """Until Python 3.7 an optional separator, such as `(\\W+)?`, did not split where it matched nothing."""
+    separator = re.compile(pattern, flags)
+    if separator.pattern[-1:] not in ("?", "*", b"?", b"*") or not separator.fullmatch(string[:0]):
+        return separator.split(string, maxsplit)
+    pieces, start = [], 0
+    for match in itertools.islice(filter(re.Match.group, separator.finditer(string)), maxsplit or None):
+        pieces += [string[start : match.start()], *match.groups()]
+        start = match.end()
+    return [*pieces, string[start:]]
 
 
 def load_yaml(stream: Any, Loader: Any = None) -> Any:

@@ -92,6 +92,7 @@ OLD_LIBRARIES = Shims(
     changed={
         **rows("numpy", ".arrays", "array asarray fromstring hstack linspace load save shape stack vstack"),
         **rows("random", ".functions", "sample"),
+        **rows("re", ".functions", "split"),
         **rows("yaml", ".functions", "load=load_yaml"),
     },
 )
