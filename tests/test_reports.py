@@ -415,3 +415,66 @@ def test_a_rule_that_fails_hides_nothing(monkeypatch):
         run(tf.placeholder(tf.float32))
     assert not caught.value.advice
     assert caught.value.__context__ is None
+
+
+def first(dataset):
+    return run(dataset.make_one_shot_iterator().get_next())
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda paths: first(tf.data.TFRecordDataset(paths)),
+        lambda paths: tf.data.Dataset.from_tensor_slices((paths, [])).map(lambda x, _: tf.read_file(x)),
+        lambda paths: tf.read_file(tf.train.slice_input_producer([paths])[0]),
+    ],
+)
+def test_an_empty_list_that_fails_later(read):
+    with reports((TypeError, tf.errors.OutOfRangeError), "is empty", "*.jpg matched no files"):
+        read(tf.gfile.Glob("*.jpg"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(None, "unfinished download"), (b"\1\2", "was interrupted"), (b"<html>", "an HTML page")],
+)
+def test_a_checkpoint_that_was_not_downloaded_whole(content, cause):
+    data = saved(model) + ".data-00000-of-00001"
+    os.rename(data, data + ".part")
+    if content:
+        with open(data, "wb") as file:
+            file.write(content)
+    model()
+    with reports(tf.errors.OpError, cause):
+        tf.train.Saver().restore(tf.Session(), "./m")
+
+
+def test_no_latest_checkpoint():
+    path = saved(model)
+    model()
+    with reports(ValueError, "when it is None", "takes a folder"):
+        tf.train.Saver().restore(tf.Session(), tf.train.latest_checkpoint(path))
+    os.remove("checkpoint")
+    with reports(ValueError, "latest_checkpoint('.') gave None", "holds './m'"):
+        tf.train.Saver().restore(tf.Session(), tf.train.latest_checkpoint("."))
+
+
+def test_records_that_are_cut_short_or_are_none():
+    with tf.io.TFRecordWriter("cut") as writer:
+        writer.write(b"one"), writer.write(b"two")
+    os.truncate("cut", 35)
+    with reports(tf.errors.DataLossError, "1 good record", "never closed", "TFRecordDataset("):
+        first(tf.data.TFRecordDataset("cut").batch(2))
+    with reports(tf.errors.DataLossError, "but a PNG image"):
+        first(tf.data.TFRecordDataset(picture("pets/a.png")))
+
+
+def test_gradients_that_are_none_and_losses_that_are_integers():
+    used, unused = tf.Variable([1.0]), tf.Variable(1.0, name="unused")
+    grads = tf.gradients(used * used, [used, unused])
+    with reports(ValueError, "None values not supported", "gradient of unused"):
+        tf.clip_by_value(grads[1], -1, 1)
+    with reports(TypeError, "gradient of unused"):
+        run(grads)
+    with reports(ValueError, "Invalid type", "from ArgMax"):
+        tf.train.AdamOptimizer().minimize(tf.argmax(used))

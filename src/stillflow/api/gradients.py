@@ -66,6 +66,8 @@ def _note_losses(ys: list[Tensor], xs: list[Tensor], found: list[Any]) -> None:
     """What is differentiated for variables is a loss, which diagnostics keep an eye on."""
     if any(variable_behind(x) is not None for x in xs):
         grads = [getattr(grad, "values", grad) for grad in found if grad is not None]
+        unreached = [variable_behind(x) for x, grad in zip(xs, found) if grad is None]
+        xs[0].graph.without_gradient = list(filter(None, unreached))
         for y in ys:
             y.graph.differentiated[y] = y.graph.differentiated.pop(y, []) + grads
 

@@ -37,8 +37,11 @@ def image_format(data: bytes) -> str | None:
     return next((name for signature, name in _FORMATS.items() if data.startswith(signature)), None)
 
 
+def recognized(data: bytes) -> str | None:
+    return next((what for pattern, what in _LOOKS.items() if re.match(pattern, data[:1024], re.DOTALL)), None)
+
+
 def describe(data: bytes) -> str:
     """Sentences on what `data` seems to be, for a reader who expected something else."""
-    looks = (what for pattern, what in _LOOKS.items() if re.match(pattern, data[:1024], re.DOTALL))
     start = f" It has {len(data)} bytes, starting with {data[:16]!r}." if data else ""
-    return f"The data is {next(looks, 'in no known format, and may be raw pixels or damaged')}.{start}"
+    return f"The data is {recognized(data) or 'in no known format, and may be raw pixels or damaged'}.{start}"

@@ -1,10 +1,10 @@
 """How a cause and a fix are added to an error. The rules that find them are in `diagnostics`."""
 
-import os
 import traceback
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from stillflow.base.environment import is_on
 from stillflow.base.errors import OpError
 
 E = TypeVar("E", bound=Exception)
@@ -43,7 +43,7 @@ class BadNode(NamedTuple):
 
 def note_broken_rule() -> None:
     """A rule's own failure must not hide the user's, so only STILLFLOW_DEBUG shows it."""
-    if os.environ.get("STILLFLOW_DEBUG", "0") not in ("", "0"):
+    if is_on("STILLFLOW_DEBUG"):
         traceback.print_exc()
 
 

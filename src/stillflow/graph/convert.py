@@ -92,6 +92,9 @@ def _convert(value: Any, dtype: DType | None, name: str | None, as_ref: bool) ->
             return _pack(value, found, name or "packed")
         # A list that mixes tensors with a stated type is cast to it.
         return _cast(_pack(value, found, name or "packed"), dtype)
+    if value is None:
+        error = ValueError("None values not supported.")
+        raise explained(error, NODE_RULES, BadNode(error, "", [], {}))
     return constant(value, dtype, name=name)
 
 

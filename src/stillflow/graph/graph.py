@@ -51,6 +51,8 @@ class Graph(Scopes, Collections):
         """The ids of the nodes that came from each file."""
         self.differentiated: dict[Tensor, list[Tensor]] = {}
         """Each tensor that was differentiated for variables, the latest last, with its gradients."""
+        self.without_gradient: list[Operation] = []
+        """The variables for which the last differentiation gave None."""
         self._nodes: dict[str, Operation] = {}
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()

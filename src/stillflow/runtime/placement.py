@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from stillflow.base import dtypes
 from stillflow.base.arguments import not_supported
 from stillflow.base.device_spec import DeviceSpec
+from stillflow.base.environment import is_on
 from stillflow.base.errors import InvalidArgumentError, OpError
 from stillflow.graph.node_defs import COLOCATED_WITH
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import RULES
 from stillflow.runtime import gpus
-from stillflow.runtime.settings import is_on
 
 _LOCAL_TASK = "/job:localhost/replica:0/task:0"
 # What TensorFlow states for a CPU, where it limits nothing.

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 from stillflow.base import nest, protos
 from stillflow.base.arguments import not_supported
+from stillflow.base.environment import is_on
 from stillflow.base.text import as_bytes, as_text
 from stillflow.graph.defaults import SESSIONS
 from stillflow.graph.graph import Graph, get_default_graph
@@ -16,7 +17,6 @@ from stillflow.runtime.cluster import needing_dask
 from stillflow.runtime.placement import Device, Placement
 from stillflow.runtime.plan import Plan
 from stillflow.runtime.request import Request, flat_feeds
-from stillflow.runtime.settings import is_on
 from stillflow.runtime.state import State
 from stillflow.runtime.timing.profile import profile_this_process
 from stillflow.runtime.timing.step_stats import observed_run

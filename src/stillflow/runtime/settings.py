@@ -4,6 +4,8 @@ import os
 import sys
 from dataclasses import dataclass
 
+from stillflow.base.environment import is_on
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -20,7 +22,3 @@ class Settings:
     def log(self, message: str) -> None:
         if self.debug:
             print(f"stillflow: {message}", file=sys.stderr)
-
-
-def is_on(name: str) -> bool:
-    return os.environ.get(name, "") not in ("", "0")

@@ -16,6 +16,7 @@ from stillflow.base import dtypes, nest
 from stillflow.base.dtypes import DType
 from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import TensorShape
+from stillflow.diagnostics.errors.file_lists import note_if_empty
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.naming import name_scope
@@ -96,6 +97,7 @@ class Dataset(Structured, Described):
 
     @staticmethod
     def from_tensor_slices(tensors: Any) -> "Dataset":
+        note_if_empty(tensors)
         structure = specs.unbatched(specs.specs_of(element := specs.normalized(tensors)))
         shapes = specs.output_attrs(structure)["output_shapes"]
         return Dataset(raw.TensorSliceDataset(specs.encoded_rows(element), output_shapes=shapes), structure)

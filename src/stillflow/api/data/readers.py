@@ -10,6 +10,7 @@ from stillflow.api.data.dataset import Dataset
 from stillflow.api.data.specs import TensorSpec
 from stillflow.base import dtypes, nest
 from stillflow.base.dtypes import DType
+from stillflow.diagnostics.errors.file_lists import note_if_empty
 from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
@@ -19,6 +20,7 @@ _BUFFER_BYTES = 256 << 10
 
 
 def _paths(filenames: Any) -> Tensor:
+    note_if_empty(filenames)
     if isinstance(filenames, (list, tuple)):
         filenames = [os.fspath(x) if isinstance(x, os.PathLike) else x for x in filenames]
     return text(os.fspath(filenames) if isinstance(filenames, os.PathLike) else filenames, "filenames")

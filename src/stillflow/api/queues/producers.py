@@ -14,7 +14,7 @@ from stillflow.api.random import random_shuffle
 from stillflow.api.summary.nodes import scalar
 from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes
-from stillflow.diagnostics.errors.file_lists import empty_list
+from stillflow.diagnostics.errors.file_lists import empty_list, note_if_empty
 from stillflow.graph.advice import explained
 from stillflow.graph.convert import constant, convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
@@ -130,6 +130,7 @@ def slice_input_producer(
     name: str | None = None,
 ) -> list[Tensor]:
     with name_scope(name, "input_producer", tensor_list):
+        note_if_empty(tensor_list)
         tensors = [convert_to_tensor(tensor) for tensor in tensor_list]
         if not tensors:
             raise ValueError("Expected at least one tensor in slice_input_producer().")

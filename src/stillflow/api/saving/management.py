@@ -1,5 +1,6 @@
 """Finding, listing and removing the checkpoints in a folder."""
 
+import collections
 import logging
 import os
 import time
@@ -15,6 +16,8 @@ from stillflow.graph import origin
 
 STATE_FILE = "checkpoint"
 _POLL_SECONDS = 1
+LAST_SEARCHED: collections.deque[str] = collections.deque(maxlen=1)
+"""The folder that `latest_checkpoint` last looked in, to explain a None that reaches a Saver."""
 
 
 def generate_checkpoint_state_proto(
@@ -76,6 +79,7 @@ def checkpoint_exists(checkpoint_prefix: PathLike) -> bool:
 
 def latest_checkpoint(checkpoint_dir: PathLike, latest_filename: str | None = None) -> str | None:
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
+    LAST_SEARCHED.append(as_path(checkpoint_dir))
     if state is None:
         return None
     if checkpoint_exists(path := state.model_checkpoint_path):

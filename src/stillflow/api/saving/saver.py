@@ -16,8 +16,10 @@ from stillflow.api.saving.saveables import is_collection, op_list_to_dict
 from stillflow.api.variables.slices import prefixed, unprefixed
 from stillflow.base import errors, files, protos
 from stillflow.base.files import PathLike, as_path
+from stillflow.diagnostics.errors.checkpoints import no_latest
 from stillflow.formats.checkpoints import finding
 from stillflow.formats.checkpoints.reader import Reader
+from stillflow.graph.advice import explained
 from stillflow.graph.keys import GraphKeys
 
 _NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
@@ -265,10 +267,8 @@ class Saver:
         if self.saver_def is None:
             return
         if save_path is None:
-            raise ValueError(
-                "Can't load save_path when it is None. tf.train.latest_checkpoint gives None for a folder "
-                "with no `checkpoint` file, or with one that names a checkpoint that is not there."
-            )
+            error = ValueError("Can't load save_path when it is None.")
+            raise explained(error, [no_latest], management.LAST_SEARCHED)
         _check_session(sess)
         _require_checkpoint(path := as_path(save_path))
         _logger.info("Restoring parameters from %s", path)

@@ -11,7 +11,7 @@ from stillflow.api.variables.updates import assign_add
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base import dtypes, nest
 from stillflow.base.dtypes import DType
-from stillflow.diagnostics.errors.gradients import no_gradients
+from stillflow.diagnostics.errors.gradients import integer_loss, no_gradients
 from stillflow.graph.advice import explained
 from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.convert import convert_to_tensor_or_composite
@@ -108,7 +108,11 @@ class Optimizer:
         # A function's variables are those that it turns out to use.
         only_used = callable(loss) and var_list is None
         loss = self._call_if_callable(loss)
-        self._assert_valid_dtypes([loss] if grad_loss is None else [loss, grad_loss])
+        try:
+            self._assert_valid_dtypes([loss] if grad_loss is None else [loss, grad_loss])
+        except ValueError as error:
+            explained(error, [integer_loss], loss)
+            raise
         if var_list is None:
             keys = GraphKeys.TRAINABLE_VARIABLES, GraphKeys.TRAINABLE_RESOURCE_VARIABLES
             var_list = [get_collection(key) for key in keys]

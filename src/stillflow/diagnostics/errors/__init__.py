@@ -2,11 +2,13 @@
 
 from stillflow.base.errors import OpError, OutOfRangeError
 from stillflow.diagnostics.errors import (
+    damaged_files,
     devices,
     dtypes,
     feeds,
     fetches,
     file_lists,
+    gradients,
     graph_mixups,
     images,
     indices,
@@ -23,6 +25,8 @@ from stillflow.graph.advice import Rules, explained
 NAME_RULES: Rules = [names.unknown_name]
 NODE_RULES: Rules = [
     graph_mixups.mixed_inputs,
+    gradients.none_as_tensor,
+    file_lists.typed_as_float,
     dtypes.mixed_types,
     sharing.shared_cell,
     reshapes.static_reshape,
@@ -43,6 +47,9 @@ _OP_RULES: Rules = [
     initialization.table_or_iterator,
     devices.pinned,
     file_lists.nothing_matched,
+    file_lists.cast_of_nothing,
+    damaged_files.checkpoint_data,
+    damaged_files.records,
     missing_files.missing_file,
     indices.label,
     indices.index,
@@ -59,7 +66,10 @@ def explain_run(failure: Failure) -> None:
     error = failure.error
     if not isinstance(error, OpError):
         explained(error, _REQUEST_RULES, failure)
-    # The end of an input is usual, and a queue that was closed by a failure already names it.
-    elif error.op is not None and not isinstance(error, OutOfRangeError):
+    elif isinstance(error, OutOfRangeError):
+        # The end of an input is usual, and a queue that was closed by a failure already names it.
+        explained(error, [file_lists.ended_at_once], failure)
+    elif error.op is not None:
         explained(error, _OP_RULES, failure)
+    if isinstance(error, OpError):
         error.inputs = ()

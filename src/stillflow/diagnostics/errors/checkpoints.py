@@ -5,7 +5,9 @@ import os
 import re
 from collections.abc import Sequence
 
+from stillflow.base import files
 from stillflow.base.wording import counted, listing
+from stillflow.formats.checkpoints import finding
 from stillflow.formats.checkpoints.comparison import Request, difference
 from stillflow.formats.checkpoints.reader import Reader
 from stillflow.graph.advice import Advice, Rules, guess
@@ -131,6 +133,20 @@ def _new_variables(reader: Reader, requests: Sequence[Request]) -> Advice:
         "no name matches, so it may be another model's checkpoint. It holds "
         f"{listing(sorted(reader.tensors))}.",
         f"compare the names with `stillflow inspect {reader.path}`.",
+    )
+
+
+def no_latest(searched: Sequence[str]) -> Advice:
+    why = "no `checkpoint` file there names a checkpoint that exists"
+    if not searched:
+        return guess(f"tf.train.latest_checkpoint gave None for a folder: {why}.")
+    folder = searched[-1]
+    if not files.isdir(folder) and finding.main_files(folder):
+        return guess(
+            f"latest_checkpoint takes a folder, and {folder!r} is a checkpoint.", "restore from it directly."
+        )
+    return guess(
+        f"tf.train.latest_checkpoint({folder!r}) gave None: {why}. {finding.advice(os.path.join(folder, ''))}"
     )
 
 

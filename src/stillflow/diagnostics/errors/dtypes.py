@@ -1,5 +1,7 @@
 """Operands of different types, which TensorFlow never promotes."""
 
+import re
+
 from stillflow.base import dtypes
 from stillflow.base.wording import listing
 from stillflow.diagnostics.graphs import located, upstream, variable_behind
@@ -32,12 +34,17 @@ def _described(tensor: Tensor) -> str:
 def mixed_types(node: BadNode) -> Advice | None:
     if not node.inputs or not any(sign in str(node.error) for sign in _SIGNS):
         return None
-    by_type = {x.dtype.base_dtype: x for x in node.inputs if x.dtype is not dtypes.resource}
-    cause = listing(map(_described, by_type.values())) + ". Types are never converted for you."
+    by_type = {x.dtype.base_dtype: x for x in reversed(node.inputs) if x.dtype is not dtypes.resource}
+    cause = (
+        listing(map(_described, sorted(by_type.values(), key=node.inputs.index)))
+        + ". Types are never converted for you."
+    )
     if dtypes.float64 in by_type:
         return Advice(
             f"{cause} NumPy makes float64 unless it is told otherwise.",
             "give the array .astype(np.float32), or convert the tensor with tf.cast(x, tf.float32).",
         )
-    wanted = next((dtype.name for dtype in by_type if dtype.is_floating), "dtype")
-    return Advice(cause, f"convert with tf.cast(x, {'tf.' * (wanted != 'dtype')}{wanted}).")
+    stated = re.search(r"(?:expected type of|requested dtype) (\w+)", str(node.error))
+    widest = max(by_type, key=lambda dtype: (dtype.is_floating, dtype.size)).name
+    wanted = stated[1] if stated else widest if len(by_type) > 1 else "float32"
+    return Advice(cause, "" if wanted == "string" else f"convert with tf.cast(x, tf.{wanted}).")

@@ -4,6 +4,7 @@ import ast
 
 from stillflow.diagnostics import source
 from stillflow.diagnostics.errors.failure import Failure
+from stillflow.diagnostics.errors.gradients import none_among_gradients
 from stillflow.diagnostics.graphs import line_of
 from stillflow.graph.advice import Advice, guess
 
@@ -56,7 +57,7 @@ def not_a_tensor(failure: Failure) -> Advice | None:
     if (advice := _how_it_was_set(value)) is not None:
         return advice
     if value is None:
-        return guess(
+        return none_among_gradients(failure.history.graph) or guess(
             f"{which} is None. That is what a function without `return` gives, and tf.gradients "
             "for a variable "
             "that the loss does not depend on, and merge_all() without summaries, and a run of an op."

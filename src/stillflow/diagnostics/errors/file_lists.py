@@ -5,6 +5,7 @@ import fnmatch
 import glob
 import os
 import re
+import weakref
 from collections.abc import Iterator
 
 from stillflow.base import files
@@ -13,9 +14,13 @@ from stillflow.base.wording import listing
 from stillflow.diagnostics import source
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.errors.missing_files import folders_nearby
-from stillflow.graph.advice import Advice, guess
+from stillflow.diagnostics.graphs import line_of
+from stillflow.graph import origin
+from stillflow.graph.advice import Advice, BadNode, guess
+from stillflow.graph.graph import Graph, get_default_graph
 
 _SIGNS = ("requires a non-null input", "No files matched")
+_empty_inputs: weakref.WeakKeyDictionary[Graph, origin.Origin] = weakref.WeakKeyDictionary()
 
 
 def _patterns_tried() -> Iterator[str]:
@@ -54,3 +59,34 @@ def empty_list() -> Advice:
 
 def nothing_matched(failure: Failure) -> Advice | None:
     return empty_list() if any(sign in failure.message for sign in _SIGNS) else None
+
+
+def note_if_empty(given: object) -> None:
+    """An input pipeline accepts an empty list, and fails later in ways that do not mention it."""
+    parts = (
+        given.values() if isinstance(given, dict) else given if isinstance(given, (list, tuple)) else [given]
+    )
+    first = next(iter(parts), [])
+    if isinstance(first, list) and not first:
+        _empty_inputs[get_default_graph()] = origin.capture()
+
+
+def _given_nothing(graph: Graph, effect: str) -> Advice | None:
+    if (line := _empty_inputs.get(getattr(graph, "outer", graph))) is None:
+        return None
+    why = empty_list()
+    return guess(f"the list given at {line_of(line)} is empty{effect}: {why.cause}", why.fix)
+
+
+def typed_as_float(node: BadNode) -> Advice | None:
+    is_mistyped = node.inputs and "float32" in str(node.error) and "string" in str(node.error)
+    return _given_nothing(node.inputs[0].graph, ", and so became float32") if is_mistyped else None
+
+
+def cast_of_nothing(failure: Failure) -> Advice | None:
+    is_mistyped = failure.message.startswith("Cast float32 to string")
+    return _given_nothing(failure.history.graph, ", and so became float32") if is_mistyped else None
+
+
+def ended_at_once(failure: Failure) -> Advice | None:
+    return _given_nothing(failure.history.graph, "") if failure.message == "End of sequence" else None

@@ -5,8 +5,9 @@ from typing import Any
 
 from stillflow.base.wording import listing
 from stillflow.diagnostics.graphs import located, upstream
-from stillflow.graph.advice import Advice, guess
+from stillflow.graph.advice import Advice, BadNode, guess
 from stillflow.graph.backprop.paths import is_differentiable, tensors_between
+from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
@@ -61,3 +62,23 @@ def no_gradients(variables: Sequence[Any]) -> Advice:
         f"the loss {located(loss.op)} does not depend on {names}: it is computed from {fed} alone.",
         "build it from the model's output tensor, not from a value that was fetched and fed back.",
     )
+
+
+def integer_loss(loss: Tensor) -> Advice | None:
+    op = _blocker(loss, {op for op in upstream([loss.op]) if op.type in VARIABLE_TYPES})
+    return op and Advice(f"the loss is not in floating point from {located(op)} on.", f"{_SMOOTH}.")
+
+
+def none_among_gradients(graph: Graph) -> Advice | None:
+    if not graph.without_gradient:
+        return None
+    return guess(
+        f"the gradient of {listing(map(located, graph.without_gradient))} is None, since the loss does not "
+        "depend on it in a differentiable way.",
+        "leave out the pairs whose gradient is None, or pass a var_list without those variables.",
+    )
+
+
+def none_as_tensor(node: BadNode) -> Advice | None:
+    is_none = not node.op_type and str(node.error).startswith("None values")
+    return none_among_gradients(get_default_graph()) if is_none else None

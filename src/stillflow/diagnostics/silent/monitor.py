@@ -15,7 +15,7 @@ from stillflow.diagnostics.silent.losses import fetched_losses
 from stillflow.diagnostics.silent.non_finite import NonFiniteLoss
 from stillflow.diagnostics.silent.overwriting import OverwrittenRestore
 from stillflow.diagnostics.silent.untrained import SkippedUpdates
-from stillflow.diagnostics.silent.warning import is_on
+from stillflow.diagnostics.silent.warning import is_wanted
 from stillflow.diagnostics.silent.watcher import Observer, Watcher
 from stillflow.graph.advice import note_broken_rule
 from stillflow.graph.graph import Graph
@@ -49,7 +49,9 @@ class Monitor:
         self._non_finite = NonFiniteLoss(history)
         self._overwritten = OverwrittenRestore(history)
         watchers = (self._overwritten, StaleStatistics(history), SkippedUpdates(history))
-        self._watchers = [watcher for watcher in watchers if is_on(watcher.kind) and not session.is_shared]
+        self._watchers = [
+            watcher for watcher in watchers if is_wanted(watcher.kind) and not session.is_shared
+        ]
         # Many sessions are never closed.
         self.finish = weakref.finalize(self, _finish, self._watchers)
 
@@ -66,7 +68,7 @@ class Monitor:
             self._non_finite,
             self._overwritten,
         )
-        losses = fetched_losses(step) if is_on(non_finite.kind) else []
+        losses = fetched_losses(step) if is_wanted(non_finite.kind) else []
         observers = [self._recorder(step), *filter(None, (x.observer(step) for x in self._watchers))]
         trains = bool(step.trained)
         step.ops = set()  # a session keeps many steps, and the rules have seen what they need

@@ -1,7 +1,6 @@
 """A loss that is NaN or infinite, and the first op that made it so."""
 
 import math
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillflow.base import shapes
+from stillflow.base.environment import is_on
 from stillflow.diagnostics.graphs import before_rearranging, located, upstream, variable_behind
 from stillflow.diagnostics.history import History, Step, Write
 from stillflow.diagnostics.silent import hazards
-from stillflow.diagnostics.silent.warning import is_on
+from stillflow.diagnostics.silent.warning import is_wanted
 from stillflow.diagnostics.silent.watcher import Watcher
 from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.operation import Operation
@@ -72,10 +72,8 @@ class NonFiniteLoss(Watcher):
 
     def __init__(self, history: History) -> None:
         super().__init__(history)
-        self.is_recording = is_on(self.kind) and not history.session.is_shared
-        self._budget = (
-            math.inf if os.environ.get("STILLFLOW_TRACE_NAN", "0") not in ("", "0") else _COPY_BUDGET
-        )
+        self.is_recording = is_wanted(self.kind) and not history.session.is_shared
+        self._budget = math.inf if is_on("STILLFLOW_TRACE_NAN") else _COPY_BUDGET
         self._healthy: _Moment | None = None
         """The last training run that started from finite variables."""
 

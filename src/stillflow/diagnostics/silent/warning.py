@@ -7,13 +7,13 @@ from stillflow.diagnostics import MistakeWarning
 from stillflow.graph.origin import Origin
 
 
-def is_on(kind: str) -> bool:
+def is_wanted(kind: str) -> bool:
     quiet = os.environ.get("STILLFLOW_QUIET", "").lower().replace(",", " ").split()
     return not {kind, "all", "1"}.intersection(quiet)
 
 
 def warn(kind: str, origin: Origin, message: str, fix: str) -> None:
-    if is_on(kind):
+    if is_wanted(kind):
         path, line = (origin[0][0].co_filename, origin[0][1]) if origin else ("<unknown>", 0)
         text = f"{message}\nFix: {fix} (STILLFLOW_QUIET={kind} hides this warning.)"
         warnings.warn_explicit(text, MistakeWarning, path, line)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from distributed.security import Security
 
+from stillflow.base.environment import is_on
 from stillflow.base.errors import FailedPreconditionError, UnauthenticatedError
 from stillflow.runtime.cluster.tasks import join_address, split_address
-from stillflow.runtime.settings import is_on
 
 CREDENTIALS = "STILLFLOW_CREDENTIALS"
 TRUSTED_NETWORK = "STILLFLOW_TRUSTED_NETWORK"
