@@ -108,6 +108,8 @@ class _Visitor:
             return self._execute(call, comm)
         except errors.OpError as error:
             return Failure(error.code, error.message, self._unpacker.numbers.get(error.op), error.sources)
+        except SystemExit:
+            return Failure(errors.UNAVAILABLE, "The task's program has ended.", None, ())
         except Exception:
             return Failure(errors.INTERNAL, traceback.format_exc(), None, ())
 

@@ -1,5 +1,7 @@
 """Starts the actor of a task, and knows those that this process serves."""
 
+import asyncio
+import atexit
 import os
 import socket
 
@@ -8,10 +10,18 @@ from stillflow.runtime.cluster import network, trust
 from stillflow.runtime.cluster.actor import Actor
 from stillflow.runtime.cluster.tasks import Membership, join_address, split_address
 
+_LAST_REPLIES_SECONDS = 0.1
 _SERVED: dict[tuple[str, int], Actor] = {}
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_SERVED.clear)
+
+
+@atexit.register
+def _send_last_replies() -> None:
+    """A server often ends because of a call, such as one that fills its queue of finished workers."""
+    if _SERVED:
+        network.submit(asyncio.sleep(_LAST_REPLIES_SECONDS)).result()
 
 
 def serve(actor: Actor) -> int:
