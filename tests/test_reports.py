@@ -478,3 +478,8 @@ def test_gradients_that_are_none_and_losses_that_are_integers():
         run(grads)
     with reports(ValueError, "Invalid type", "from ArgMax"):
         tf.train.AdamOptimizer().minimize(tf.argmax(used))
+
+
+def test_batching_images_of_unknown_size():
+    with reports(ValueError, "All shapes must be fully defined", "tensor 1", "resize"):
+        tf.train.batch([0, tf.image.decode_png(tf.read_file("a.png"))], 2)

@@ -40,6 +40,7 @@ def as_traceback(origin: Origin) -> list[tuple[str, int, str, str]]:
 
 def describe(name: str, op_type: str, origin: Origin) -> str:
     lines = [f"Node {name!r} ({op_type})" + (", made at:" if origin else "")]
-    for path, line, function, source in as_traceback(origin):
-        lines.append(f'  File "{path}", line {line}, in {function}' + (source and f"\n    {source}"))
-    return "\n".join(lines)
+    frames = as_traceback(origin)
+    lines += [f'  File "{path}", line {line}, in {function}' for path, line, function, _ in frames]
+    # Only the innermost line is quoted, to keep a report with two nodes in it short.
+    return "\n".join(lines + [f"    {source}" for *_, source in frames[-1:] if source])

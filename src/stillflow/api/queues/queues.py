@@ -13,6 +13,8 @@ from stillflow.base.dtypes import DType
 from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import Dimension, TensorShape, as_shape
 from stillflow.base.text import as_bytes
+from stillflow.diagnostics.errors.images import unknown_size
+from stillflow.graph.advice import explained
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.inference import constant_value
@@ -38,7 +40,8 @@ def _shape_list(shapes: Any, may_be_partial: bool = False) -> list[Shape] | None
     plain = [as_shape(shape) for shape in shapes]
     if None in plain or not (may_be_partial or all(map(shape_algebra.is_known, plain))):
         wanted = "have a defined rank" if may_be_partial else "be fully defined"
-        raise ValueError(f"All shapes must {wanted}: {[TensorShape(shape) for shape in plain]}")
+        error = ValueError(f"All shapes must {wanted}: {[TensorShape(shape) for shape in plain]}")
+        raise explained(error, [unknown_size], plain)
     return plain
 
 

@@ -1,5 +1,7 @@
 """Images of different sizes or depths, where one shape is needed."""
 
+from collections.abc import Sequence
+
 from stillflow.base import shapes
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.graphs import located, nearest_upstream
@@ -27,3 +29,16 @@ def mixed_sizes(failure: Failure) -> Advice | None:
             return Advice(f"{cause}: grey, colour and transparent images differ in their channels.", fix)
         return guess(f"{cause}: the files are not all of that size.", _RESIZE)
     return None
+
+
+def unknown_size(components: Sequence[shapes.Shape]) -> Advice:
+    position, shape = next(pair for pair in enumerate(components) if not shapes.is_known(pair[1]))
+    cause = (
+        f"a batch needs one known shape, and tensor {position} (counting from 0) has {shapes.show(shape)}."
+    )
+    if shapes.rank_of(shape) == 3:
+        return Advice(
+            f"{cause} An image's size is only known once it is read.",
+            "decode with channels=3 and resize, or call set_shape if all the images have one size.",
+        )
+    return Advice(cause, "call set_shape or tf.reshape on it, or pass dynamic_pad=True if its length varies.")
