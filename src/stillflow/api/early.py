@@ -10,6 +10,7 @@ import numpy as np
 from stillflow.api.array import joining, ordering
 from stillflow.api.math.products import matmul
 from stillflow.api.nn import losses
+from stillflow.base.arguments import as_list
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.inference import VARIABLE_TYPES
@@ -50,7 +51,7 @@ def split(*args: Any, **kwargs: Any) -> list[Tensor]:
 def reverse(tensor: Any, axis: Any = None, name: str | None = None, *, dims: Any = None) -> Tensor:
     """Also with a flag for each axis."""
     axis = dims if axis is None else axis
-    listed = axis if isinstance(axis, (list, tuple)) else [axis]
+    listed = as_list(axis)
     if listed and all(isinstance(x, (bool, np.bool_)) or (is_tensor(x) and x.dtype.is_bool) for x in listed):
         return raw.Reverse(tensor, axis, name=name)
     return ordering.reverse(tensor, axis, name)

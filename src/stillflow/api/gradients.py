@@ -9,6 +9,7 @@ from typing import Any
 
 from stillflow.api.control_flow.functional import map_fn
 from stillflow.base import dtypes, nest
+from stillflow.base.arguments import as_list
 from stillflow.diagnostics.graphs import variable_behind
 from stillflow.graph.backprop.paths import gradient_function
 from stillflow.graph.backprop.sweep import Sweep
@@ -36,10 +37,6 @@ class AggregationMethod:
     ADD_N = DEFAULT = 0
     EXPERIMENTAL_TREE = 1
     EXPERIMENTAL_ACCUMULATE_N = 2
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def _source(x: Any) -> Tensor:
@@ -84,15 +81,15 @@ def gradients(
     unconnected_gradients: Any = UnconnectedGradients.NONE,
 ) -> list[Any]:
     """The gradient of the sum of `ys` for each of `xs`: a tensor, IndexedSlices, or None if unconnected."""
-    ys, xs = _listed(ys), _listed(xs)
-    seeds = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
+    ys, xs = as_list(ys), as_list(xs)
+    seeds = [None] * len(ys) if grad_ys is None else as_list(grad_ys)
     if len(seeds) != len(ys):
         raise ValueError(f"Passed {len(seeds)} grad_ys for {len(ys)} ys")
     fills_zeros = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
     with name_scope(name, "gradients", ys + xs) as scope:
         graph = get_default_graph()
         ys, xs = [convert_to_tensor(y, name="y") for y in ys], [_source(x) for x in xs]
-        stops = {_source(x).op for x in ([] if stop_gradients is None else _listed(stop_gradients))}
+        stops = {_source(x).op for x in ([] if stop_gradients is None else as_list(stop_gradients))}
         sweep = Sweep(graph, xs, ys, stops, colocate_gradients_with_ops, gate_gradients)
         starts = []
         for index, (y, given) in enumerate(zip(ys, seeds)):
@@ -128,7 +125,7 @@ def hessians(
         rows = map_fn(row, raw.Range(0, size_of(flat), 1), dtype=flat.dtype)
         return raw.Reshape(rows, raw.ConcatV2([shape_of(x)] * 2, 0))
 
-    sources = [_source(x) for x in _listed(xs)]
+    sources = [_source(x) for x in as_list(xs)]
     with name_scope(name, "hessians", sources):
         return [hessian(x, grad) for x, grad in zip(sources, gradients(ys, sources, **options))]
 

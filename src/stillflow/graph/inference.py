@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stillflow.base import dtypes, shapes
+from stillflow.base.arguments import as_list
 from stillflow.base.errors import OpError
 from stillflow.base.shapes import Shape
 from stillflow.graph.host_kernel import HostKernel
@@ -56,7 +57,7 @@ def _from_shape(tensor: "Tensor") -> list[Any] | None:
 def _fold(op: "Operation", values: list[Any]) -> list[Any]:
     with np.errstate(all="ignore"):
         results = RULES[op.type].kernel(HostKernel(op), *values)  # type: ignore[misc]
-    return list(results) if isinstance(results, (list, tuple)) else [results]
+    return as_list(results)
 
 
 def _is_foldable(op: "Operation") -> bool:

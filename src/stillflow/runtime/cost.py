@@ -6,7 +6,6 @@ from typing import Any
 
 from stillflow.base import shapes
 from stillflow.graph.registry import Effect
-from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import ShapeQuery, output_shapes
 from stillflow.runtime.nodes import KernelNode, LoopNode, MergeNode, Node, Slots, every_node
 

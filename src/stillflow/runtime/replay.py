@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stillflow.base import protos
+from stillflow.base.arguments import as_results
 from stillflow.base.errors import OpError
 from stillflow.graph.graph import Graph
 from stillflow.graph.operation import Operation
@@ -17,7 +18,6 @@ from stillflow.runtime.placement import Placement
 from stillflow.runtime.plan import Plan
 from stillflow.runtime.request import Request
 from stillflow.runtime.state import State
-from stillflow.runtime.variable_access import as_list
 
 Observer: TypeAlias = Callable[[Operation, Sequence[Any], Sequence[Any]], None]
 
@@ -28,7 +28,7 @@ class _Unrepeatable(Exception):
 
 def _observed(node: KernelNode, kernel: Callable[..., Any], observe: Observer, k: Any, *inputs: Any) -> Any:
     results = kernel(k, *inputs)
-    observe(node.op, inputs, as_list(results))
+    observe(node.op, inputs, as_results(results))
     return results
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import dtypes
+from stillflow.base.arguments import as_results
 from stillflow.base.errors import FailedPreconditionError, OpError
 from stillflow.graph.kernel import Array, ScatterMode, is_concrete
 from stillflow.graph.operation import Operation
@@ -14,11 +15,6 @@ from stillflow.runtime.state import Stored
 
 def uninitialized(variable: Operation) -> OpError:
     return FailedPreconditionError.of(f"Attempting to use uninitialized value {variable.name}", variable)
-
-
-def as_list(results: Any) -> list[Any]:
-    """A kernel's results, however many there are."""
-    return list(results) if isinstance(results, (list, tuple)) else [] if results is None else [results]
 
 
 class _Access:
@@ -81,5 +77,5 @@ class VariableKernel:
             arguments[position] = access
             if stored.is_stream:
                 arguments.insert(0, arguments.pop())
-        results = as_list(self._kernel(k, *arguments))
+        results = as_results(self._kernel(k, *arguments))
         return results + [access.current for access in accesses] if self._writes else results

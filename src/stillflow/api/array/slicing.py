@@ -10,6 +10,7 @@ from stillflow.api.array.creation import ones_like
 from stillflow.api.array.joining import stack
 from stillflow.api.array.masks import boolean_mask
 from stillflow.base import dtypes
+from stillflow.base.arguments import as_list
 from stillflow.base.tensor_shape import Dimension, TensorShape, dimension_value
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import constant, convert_to_tensor
@@ -94,7 +95,7 @@ def _parse(key: Any) -> tuple[list[tuple[Any, Any, Any]], dict[str, int]]:
     """Each entry's start, stop and step, and the masks that say how to read them."""
     masks = dict.fromkeys(("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"), 0)
     entries: list[tuple[Any, Any, Any]] = []
-    for number, item in enumerate(key if isinstance(key, (list, tuple)) else [key]):
+    for number, item in enumerate(as_list(key)):
         bit = 1 << number
         if isinstance(item, builtins.slice):
             parts = [_bound(part) for part in (item.start, item.stop, item.step)]

@@ -13,13 +13,14 @@ from stillflow.api.data import transformations
 from stillflow.api.data.dataset import Dataset, Function
 from stillflow.api.data.readers import CsvDataset, TFRecordDataset
 from stillflow.base import dtypes, files
+from stillflow.base.arguments import as_list
 from stillflow.base.dtypes import DType
 from stillflow.formats.plain_records import open_inflated
 from stillflow.graph.convert import constant
 
 
 def _file_names(file_pattern: Any) -> list[str]:
-    patterns = file_pattern if isinstance(file_pattern, (list, tuple)) else [file_pattern]
+    patterns = as_list(file_pattern)
     if not (names := [name for pattern in patterns for name in files.glob(pattern)]):
         raise ValueError(f"No files match {file_pattern}.")
     return sorted(names)

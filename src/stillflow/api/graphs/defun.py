@@ -7,7 +7,7 @@ from typing import Any
 
 from stillflow.api.variables.scope import get_variable_scope, variable_scope
 from stillflow.base import dtypes
-from stillflow.base.arguments import not_supported
+from stillflow.base.arguments import as_results, not_supported
 from stillflow.base.dtypes import DType
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit
@@ -46,9 +46,7 @@ class _DefinedFunction:
         options, graph = self._options, FunctionGraph(outer)
         with building(graph):
             returned = self._function(*map(graph.add_argument, types))
-            results = (
-                returned if isinstance(returned, (list, tuple)) else [] if returned is None else [returned]
-            )
+            results = as_results(returned)
             if any(result is None for result in results):
                 raise ValueError(f"Function {self._function} can not return None.")
             results = [convert_to_tensor(result) for result in results]

@@ -48,13 +48,7 @@ _CATALOG = Catalog(
     glorot_normal=base.GlorotNormal,
     glorot_uniform=base.GlorotUniform,
 )
-deserialize = _CATALOG.deserialize
-
-
-def get(identifier: Any) -> Any:
-    if isinstance(identifier, str):
-        identifier = {"class_name": identifier, "config": {}}
-    return _CATALOG.get(identifier)
+get, deserialize = _CATALOG.make, _CATALOG.deserialize
 
 
 def serialize(initializer: Any) -> Any:

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.keras.settings import normalize_data_format
-from stillflow.api.layers.calling import accepts as has_arg
 from stillflow.api.layers.conditions import smart_cond
 from stillflow.api.layers.conditions import smart_constant_value as constant_value
 from stillflow.api.layers.configured import int_tuple as normalize_tuple
 from stillflow.api.layers.connectivity import reaches
-from stillflow.api.layers.layer import as_list as to_list
 from stillflow.api.layers.layer import as_shapes
 from stillflow.api.layers.windowed import conv_output_length, normalize_padding
 from stillflow.api.nn.layout import format_for
 from stillflow.base import nest
+from stillflow.base.arguments import accepts as has_arg
+from stillflow.base.arguments import as_list as to_list
 
 __all__ = [
     "constant_value",

@@ -49,13 +49,7 @@ def l1_l2(l1: float = 0.01, l2: float = 0.01) -> L1L2:
 
 
 _CATALOG = Catalog("regularizer", L1L2, l1, l2, l1_l2)
-deserialize = _CATALOG.deserialize
-
-
-def get(identifier: Any) -> Any:
-    if isinstance(identifier, str):
-        identifier = {"class_name": identifier, "config": {}}
-    return _CATALOG.get(identifier)
+get, deserialize = _CATALOG.make, _CATALOG.deserialize
 
 
 def serialize(regularizer: Any) -> Any:

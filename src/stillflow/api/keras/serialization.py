@@ -96,6 +96,11 @@ class Catalog:
             raise ValueError(f"Could not interpret {self.kind} identifier: {identifier!r}")
         return identifier
 
+    def make(self, identifier: Any) -> Any:
+        """As `get`, where a function's name stands for what the function returns."""
+        is_name = isinstance(identifier, str)
+        return self.get({"class_name": identifier, "config": {}} if is_name else identifier)
+
 
 class Configured:
     """Its config is its constructor's parameters, which it keeps in attributes of the same names."""

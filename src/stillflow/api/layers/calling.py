@@ -6,15 +6,11 @@ from typing import Any
 
 from stillflow.api.layers.connectivity import mask_of
 from stillflow.base import nest
+from stillflow.base.arguments import accepts
 from stillflow.graph.defaults import DefaultStack
 
 TRAINING = DefaultStack()
 """The `training` of each call in progress, which the layers inside it inherit."""
-
-
-def accepts(function: Callable[..., Any], keyword: str) -> bool:
-    parameters = inspect.signature(function).parameters
-    return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
 def accepted(function: Callable[..., Any], **keywords: Any) -> dict[str, Any]:

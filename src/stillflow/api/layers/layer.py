@@ -19,7 +19,7 @@ from stillflow.api.layers.tracking import WeightOwner, distinct
 from stillflow.api.variables.options import VariableAggregation, VariableSynchronization, is_trainable
 from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes, nest
-from stillflow.base.arguments import not_supported
+from stillflow.base.arguments import as_list, not_supported
 from stillflow.base.tensor_shape import Dimension, TensorShape
 from stillflow.graph.basics import cast, shape_of
 from stillflow.graph.composite import Composite
@@ -31,10 +31,6 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 _KEYWORDS = {"input_shape", "batch_input_shape", "batch_size", "weights", "activity_regularizer", "autocast"}
-
-
-def as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def _parts(inputs: Any) -> set[Any]:

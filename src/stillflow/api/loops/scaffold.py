@@ -3,6 +3,7 @@
 import abc
 import functools
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from stillflow.api import logging
@@ -42,10 +43,6 @@ DEFAULTS: dict[str, tuple[str, Callable[[], Any]]] = {
 """For each part, the collection that may hold it and what makes it otherwise."""
 
 
-def _part(name: str) -> Any:
-    return property(lambda self: getattr(self, f"_{name}"))
-
-
 class Scaffold:
     def __init__(
         self,
@@ -79,14 +76,14 @@ class Scaffold:
         initialize = vars(self)["_user_init_fn"]
         self._init_fn = initialize and functools.partial(initialize, self)
 
-    init_op = _part("init_op")
-    init_feed_dict = _part("init_feed_dict")
-    init_fn = _part("init_fn")
-    ready_op = _part("ready_op")
-    ready_for_local_init_op = _part("ready_for_local_init_op")
-    local_init_op = _part("local_init_op")
-    summary_op = _part("summary_op")
-    saver = _part("saver")
+    init_op = property(attrgetter("_init_op"))
+    init_feed_dict = property(attrgetter("_init_feed_dict"))
+    init_fn = property(attrgetter("_init_fn"))
+    ready_op = property(attrgetter("_ready_op"))
+    ready_for_local_init_op = property(attrgetter("_ready_for_local_init_op"))
+    local_init_op = property(attrgetter("_local_init_op"))
+    summary_op = property(attrgetter("_summary_op"))
+    saver = property(attrgetter("_saver"))
     default_local_init_op = staticmethod(default_local_init_op)
 
     @staticmethod

@@ -82,6 +82,8 @@ def if_kept(keep_input: Tensor, enqueue: Any) -> Any:
 
 @dataclasses.dataclass
 class _Batcher:
+    """The arguments of any of the functions below."""
+
     batch_size: Any
     capacity: int
     enqueue_many: bool
@@ -89,8 +91,16 @@ class _Batcher:
     allow_smaller_final_batch: bool
     shared_name: str | None
     name: str | None
+    tensors: Any = None
+    tensors_list: Any = None
     keep_input: Any = True
     num_threads: int = 1
+    dynamic_pad: bool = False
+    min_after_dequeue: int = 0
+    seed: int | None = None
+
+    def _given(self) -> list[Any]:
+        return [self.tensors] if self.tensors_list is None else list(self.tensors_list)
 
     def _keep(self) -> Tensor:
         keep = convert_to_tensor(self.keep_input, dtypes.bool)
@@ -109,10 +119,11 @@ class _Batcher:
         enqueues = [self._enqueue(queue, tensors, keep) for tensors in examples.lists]
         add_queue_runner(QueueRunner(queue, enqueues * self.num_threads))
 
-    def in_order(self, default_name: str, given: Sequence[Any], dynamic_pad: bool) -> Any:
+    def in_order(self, default_name: str) -> Any:
+        given = self._given()
         with name_scope(self.name, default_name, nest.flatten(given)) as scope:
             examples, keep = Examples(given, self.shapes, self.enqueue_many), self._keep()
-            kind = fifo_queue(dynamic_pad)
+            kind = fifo_queue(self.dynamic_pad)
             queue = kind(self.capacity, examples.dtypes, examples.shapes, shared_name=self.shared_name)
             self._fill(queue, examples, keep)
             summarize_fullness(f"fraction_of_{self.capacity}_full", queue.size(), self.capacity)
@@ -120,7 +131,8 @@ class _Batcher:
                 dequeue_batch(queue, self.batch_size, self.allow_smaller_final_batch, scope)
             )
 
-    def shuffled(self, default_name: str, given: Sequence[Any], reserve: int, seed: int | None) -> Any:
+    def shuffled(self, default_name: str) -> Any:
+        given, reserve = self._given(), self.min_after_dequeue
         if self.capacity <= reserve:
             raise ValueError(f"capacity {self.capacity} must be bigger than min_after_dequeue {reserve}.")
         with name_scope(self.name, default_name, nest.flatten(given)) as scope:
@@ -130,7 +142,7 @@ class _Batcher:
                 reserve,
                 examples.dtypes,
                 examples.shapes,
-                seed=seed,
+                seed=self.seed,
                 shared_name=self.shared_name,
             )
             self._fill(queue, examples, keep)
@@ -153,17 +165,7 @@ def batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
-    batcher = _Batcher(
-        batch_size,
-        capacity,
-        enqueue_many,
-        shapes,
-        allow_smaller_final_batch,
-        shared_name,
-        name,
-        num_threads=num_threads,
-    )
-    return batcher.in_order("batch", [tensors], dynamic_pad)
+    return _Batcher(**locals()).in_order("batch")
 
 
 def maybe_batch(
@@ -179,18 +181,7 @@ def maybe_batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
-    batcher = _Batcher(
-        batch_size,
-        capacity,
-        enqueue_many,
-        shapes,
-        allow_smaller_final_batch,
-        shared_name,
-        name,
-        keep_input=keep_input,
-        num_threads=num_threads,
-    )
-    return batcher.in_order("batch", [tensors], dynamic_pad)
+    return _Batcher(**locals()).in_order("batch")
 
 
 def batch_join(
@@ -204,10 +195,7 @@ def batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
-    batcher = _Batcher(
-        batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name, name
-    )
-    return batcher.in_order("batch_join", list(tensors_list), dynamic_pad)
+    return _Batcher(**locals()).in_order("batch_join")
 
 
 def maybe_batch_join(
@@ -222,17 +210,7 @@ def maybe_batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
-    batcher = _Batcher(
-        batch_size,
-        capacity,
-        enqueue_many,
-        shapes,
-        allow_smaller_final_batch,
-        shared_name,
-        name,
-        keep_input=keep_input,
-    )
-    return batcher.in_order("batch_join", list(tensors_list), dynamic_pad)
+    return _Batcher(**locals()).in_order("batch_join")
 
 
 def shuffle_batch(
@@ -248,17 +226,7 @@ def shuffle_batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
-    batcher = _Batcher(
-        batch_size,
-        capacity,
-        enqueue_many,
-        shapes,
-        allow_smaller_final_batch,
-        shared_name,
-        name,
-        num_threads=num_threads,
-    )
-    return batcher.shuffled("shuffle_batch", [tensors], min_after_dequeue, seed)
+    return _Batcher(**locals()).shuffled("shuffle_batch")
 
 
 def maybe_shuffle_batch(
@@ -275,18 +243,7 @@ def maybe_shuffle_batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
-    batcher = _Batcher(
-        batch_size,
-        capacity,
-        enqueue_many,
-        shapes,
-        allow_smaller_final_batch,
-        shared_name,
-        name,
-        keep_input=keep_input,
-        num_threads=num_threads,
-    )
-    return batcher.shuffled("shuffle_batch", [tensors], min_after_dequeue, seed)
+    return _Batcher(**locals()).shuffled("shuffle_batch")
 
 
 def shuffle_batch_join(
@@ -301,10 +258,7 @@ def shuffle_batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
-    batcher = _Batcher(
-        batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name, name
-    )
-    return batcher.shuffled("shuffle_batch_join", list(tensors_list), min_after_dequeue, seed)
+    return _Batcher(**locals()).shuffled("shuffle_batch_join")
 
 
 def maybe_shuffle_batch_join(
@@ -320,14 +274,4 @@ def maybe_shuffle_batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
-    batcher = _Batcher(
-        batch_size,
-        capacity,
-        enqueue_many,
-        shapes,
-        allow_smaller_final_batch,
-        shared_name,
-        name,
-        keep_input=keep_input,
-    )
-    return batcher.shuffled("shuffle_batch_join", list(tensors_list), min_after_dequeue, seed)
+    return _Batcher(**locals()).shuffled("shuffle_batch_join")

@@ -9,6 +9,7 @@ from stillflow.api.array.joining import stack
 from stillflow.api.random import get_seed
 from stillflow.base import dtypes as dtype_table
 from stillflow.base import shapes as shape_algebra
+from stillflow.base.arguments import as_list
 from stillflow.base.dtypes import DType
 from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import Dimension, TensorShape, as_shape
@@ -23,12 +24,8 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 
-def _as_list(items: Any) -> list[Any]:
-    return list(items) if isinstance(items, (list, tuple)) else [items]
-
-
 def type_list(dtypes: Any) -> list[DType]:
-    return [dtype_table.as_dtype(dtype).base_dtype for dtype in _as_list(dtypes)]
+    return [dtype_table.as_dtype(dtype).base_dtype for dtype in as_list(dtypes)]
 
 
 def _shape_list(shapes: Any, may_be_partial: bool = False) -> list[Shape] | None:
@@ -51,7 +48,7 @@ class Components:
     def __init__(self, dtypes: Any, shapes: Any, names: Any) -> None:
         self._dtypes = type_list(dtypes)
         self._shapes = [TensorShape(x) for x in ([None] * len(self._dtypes) if shapes is None else shapes)]
-        self._names = None if names is None else _as_list(names)
+        self._names = None if names is None else as_list(names)
         for what, given in (("shapes", self._shapes), ("names", self._names or self._dtypes)):
             if len(given) != len(self._dtypes):
                 raise ValueError(f"There must be as many {what} as dtypes: {given} and {self._dtypes}.")
@@ -73,7 +70,7 @@ class Components:
             raise ValueError("A queue takes a dictionary of values exactly when it was given names.")
         if self._names and set(vals) != set(self._names):
             raise ValueError(f"The keys {sorted(vals)} do not match the queue's names {sorted(self._names)}.")
-        values = [vals[name] for name in self._names] if self._names else _as_list(vals)
+        values = [vals[name] for name in self._names] if self._names else as_list(vals)
         # 1.15 drops values beyond the last component.
         if len(values) < len(self._dtypes):
             raise ValueError(f"There are {len(values)} values for {len(self._dtypes)} components.")

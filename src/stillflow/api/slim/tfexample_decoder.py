@@ -12,6 +12,7 @@ from stillflow.api.parsing.examples import parse_single_example
 from stillflow.api.sparse import layout
 from stillflow.api.sparse.conversion import to_dense
 from stillflow.base import dtypes
+from stillflow.base.arguments import as_list
 from stillflow.graph import sparse_tensor
 from stillflow.graph.basics import cast, size_of
 from stillflow.graph.emit import raw
@@ -24,13 +25,9 @@ def _dense(value: Any, default: Any = 0) -> Any:
     return to_dense(value, default) if sparse_tensor.is_sparse(value) else value
 
 
-def _listed(keys: Any) -> list[str]:
-    return list(keys) if isinstance(keys, (list, tuple)) else [keys]
-
-
 class ItemHandler(abc.ABC):
     def __init__(self, keys: Any) -> None:
-        self._keys = _listed(keys)
+        self._keys = as_list(keys)
 
     @property
     def keys(self) -> list[str]:
@@ -68,7 +65,7 @@ class Tensor(ItemHandler):
     ) -> None:
         if shape_keys and shape is not None:
             raise ValueError("Cannot specify both shape_keys and shape parameters.")
-        super().__init__([tensor_key, *(_listed(shape_keys) if shape_keys else ())])
+        super().__init__([tensor_key, *(as_list(shape_keys) if shape_keys else ())])
         self._shape, self._default_value = shape, default_value
 
     def tensors_to_item(self, keys_to_tensors: Parsed) -> Any:

@@ -19,6 +19,7 @@ from stillflow.api.slim.variables import model_variable
 from stillflow.api.variables.initializers import Constant
 from stillflow.api.variables.scope import variable_scope
 from stillflow.base import dtypes
+from stillflow.base.arguments import as_list
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -223,7 +224,7 @@ def repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs: Any)
 def stack(inputs: Any, layer: Any, stack_args: Any, **kwargs: Any) -> Any:
     if not isinstance(stack_args, (list, tuple)):
         raise ValueError(f"stack_args need to be a list or tuple, not {stack_args!r}")
-    calls = [args if isinstance(args, (list, tuple)) else [args] for args in stack_args]
+    calls = [as_list(args) for args in stack_args]
     return _chain(inputs, layer, calls, "Stack", kwargs)
 
 

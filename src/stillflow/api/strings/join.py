@@ -3,7 +3,7 @@
 from typing import Any
 
 from stillflow.base import dtypes
-from stillflow.base.arguments import renamed
+from stillflow.base.arguments import as_list, renamed
 from stillflow.graph.basics import rank_of, shape_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -49,7 +49,7 @@ def ngrams(
     name: str | None = None,
 ) -> Tensor:
     """Runs of neighbours along the last axis, joined."""
-    widths = list(ngram_width) if isinstance(ngram_width, (list, tuple)) else [ngram_width]
+    widths = as_list(ngram_width)
     if min(widths) < 1 or (padding_width is not None and padding_width < 1):
         raise ValueError(
             f"Widths must be greater than 0, but are {widths} and {padding_width} for the padding."

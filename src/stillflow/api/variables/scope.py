@@ -12,6 +12,7 @@ from stillflow.api.variables.options import VariableAggregation, VariableSynchro
 from stillflow.api.variables.sharing import AUTO_REUSE
 from stillflow.api.variables.state import OpenScopes, open_scopes
 from stillflow.base import dtypes
+from stillflow.base.arguments import accepts
 from stillflow.graph.graph import get_default_graph, graph_of
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
@@ -284,7 +285,7 @@ def get_variable(
         if not callable(custom_getter):
             raise ValueError(f"Passed a custom_getter which is not callable: {custom_getter!r}")
         getter = functools.partial(custom_getter, getter=getter)
-        if not sharing.accepts(custom_getter, "constraint"):
+        if not accepts(custom_getter, "constraint"):
             del settings["constraint"]
     with name_scope(None):
         return getter(

@@ -34,11 +34,6 @@ AUTO_REUSE = _ReuseMode.AUTO_REUSE
 _SHARE_HINT = "Did you mean to set reuse=True or reuse=tf.AUTO_REUSE in VarScope?"
 
 
-def accepts(function: Callable[..., Any], keyword: str) -> bool:
-    parameters = inspect.signature(function).parameters.values()
-    return any(given.name == keyword or given.kind is given.VAR_KEYWORD for given in parameters)
-
-
 def _is_value(initializer: Any) -> bool:
     return initializer is not None and not callable(initializer)
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from stillflow.base import dtypes, shapes
+from stillflow.base.arguments import as_list
 from stillflow.graph.backprop.branches import merge_gradient, switch_gradient
 from stillflow.graph.backprop.loops import loop_gradient
 from stillflow.graph.backprop.paths import gradient_function, is_differentiable, tensors_between
@@ -162,7 +163,7 @@ class Sweep:
             for x, grad in zip(op.outputs, grads)
         ]
         results = function(op, *grads)
-        results = list(results) if isinstance(results, (list, tuple)) else [results]
+        results = as_list(results)
         if len(results) != len(op.inputs):
             raise ValueError(
                 f"Num gradients {len(results)} generated for op {op.name!r} do not match num inputs "

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import nest
+from stillflow.base.arguments import as_list
 from stillflow.base.errors import OpError
 from stillflow.graph.functions import Body
 from stillflow.graph.host_kernel import HostKernel
@@ -53,7 +54,7 @@ def _is_chunkable(op: Operation, varying: Sequence[bool]) -> bool:
 
 def _call(op: Operation, inputs: Sequence[Array]) -> list[Array]:
     results = RULES[op.type].kernel(HostKernel(op), *inputs)  # type: ignore[misc]
-    return list(results) if isinstance(results, (list, tuple)) else [results]
+    return as_list(results)
 
 
 def _moved(op: Operation, inputs: list[Array], rows: list[Array], count: int) -> list[Array]:

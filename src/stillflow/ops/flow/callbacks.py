@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import dtypes, errors
+from stillflow.base.arguments import as_results
 from stillflow.base.arrays import string_array
 from stillflow.base.dtypes import DType
 from stillflow.graph.kernel import Array, Kernel
@@ -61,9 +62,7 @@ def _call(k: Kernel, *values: Array) -> list[Array]:
         raise kind.of(
             f"{type(error).__name__}: {error}\nIn the function given to py_func:\n{where}".rstrip(), k.op
         ) from None
-    results = (
-        list(returned) if isinstance(returned, (list, tuple)) else [] if returned is None else [returned]
-    )
+    results = as_results(returned)
     if len(results) != len(wanted):
         raise errors.InvalidArgumentError.of(
             f"{token} returns {len(results)} values, but expects to see {len(wanted)} values.", k.op

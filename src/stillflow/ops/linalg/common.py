@@ -38,11 +38,6 @@ def cubic_flops(s: ShapeQuery, output: Any) -> float:
     return 2.0 * math.prod(matrices) * max(shape[-1] for shape in s.shapes if shape)
 
 
-def widened(x: Array) -> Array:
-    """LAPACK has no half precision."""
-    return x.astype(np.float32) if x.dtype.itemsize == 2 else x
-
-
 @contextlib.contextmanager
 def failing_with(k: Kernel, message: str) -> Iterator[None]:
     try:

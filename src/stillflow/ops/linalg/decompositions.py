@@ -23,8 +23,8 @@ from stillflow.ops.linalg.common import (
     or_zeros,
     product,
     square_parts,
-    widened,
 )
+from stillflow.ops.nn.numerics import widened
 
 _NO_EIGENVALUES = "Self-adjoint eigen decomposition was not successful. The input might not be valid."
 

@@ -10,7 +10,8 @@ from stillflow.graph.kernel import Kernel
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.tensor import Tensor
-from stillflow.ops.linalg.common import adjoint, each_matrix, square_shape, widened
+from stillflow.ops.linalg.common import adjoint, each_matrix, square_shape
+from stillflow.ops.nn.numerics import widened
 
 _IN_SCIPY = {"MatrixExponential": "expm", "MatrixLogarithm": "logm", "MatrixSquareRoot": "sqrtm"}
 

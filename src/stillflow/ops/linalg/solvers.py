@@ -24,9 +24,9 @@ from stillflow.ops.linalg.common import (
     product,
     square_parts,
     square_shape,
-    widened,
 )
 from stillflow.ops.math.rows import conjugate
+from stillflow.ops.nn.numerics import widened
 
 SINGULAR = "Input matrix is not invertible."
 _INDEFINITE = (

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from stillflow.base import shapes
+from stillflow.base.arguments import as_results
 from stillflow.base.errors import OpError
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Array, NotCompilable, Portable, is_concrete
@@ -20,7 +21,6 @@ from stillflow.runtime.compiled.sharing import Sharing
 from stillflow.runtime.compiled.trace import Trace, TracedKernel, earlier_like
 from stillflow.runtime.host.interpreter import apply_shape_rule, input_shapes
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
-from stillflow.runtime.variable_access import as_list
 
 # A larger result would be embedded in the compiled code, which compiles slowly.
 _LARGEST_CONCRETE = 1 << 14
@@ -111,7 +111,7 @@ class Tracer:
         ):
             k = HostKernel(node.op)
             values = [np.asarray(value) for value in values]
-        results = as_list(node.kernel(k, *values))
+        results = as_results(node.kernel(k, *values))
         for slot, result in zip(node.outputs, results, strict=True):
             self.env[slot] = self._typed(result, self.slots.dtypes[slot].numpy)
             self._sharing.settle(node, slot, self.env)

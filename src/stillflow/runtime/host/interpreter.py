@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from stillflow.base import dtypes
+from stillflow.base.arguments import as_results
 from stillflow.base.errors import InvalidArgumentError, OpError, ResourceExhaustedError
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Callee
@@ -15,7 +16,7 @@ from stillflow.graph.shape_query import ShapeQuery, describe_inputs
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
 from stillflow.runtime.state import Run, State, Stored
 from stillflow.runtime.timing.timer import Work, current_timer, timed
-from stillflow.runtime.variable_access import as_list, uninitialized
+from stillflow.runtime.variable_access import uninitialized
 
 T = TypeVar("T")
 Env = list[Any]
@@ -112,7 +113,7 @@ class KernelStep:
             if checked != self._checked:
                 apply_shape_rule(node, shapes, values)
                 self._checked = checked
-            results = as_list(node.kernel(k, *values))
+            results = as_results(node.kernel(k, *values))
         except OpError as error:
             if error.op is None or error.op is node.op:
                 error.op, error.inputs = node.op, values

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillflow.base import dtypes, shapes
+from stillflow.base.arguments import as_results
 from stillflow.base.errors import OpError
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.operation import Operation
@@ -14,7 +15,6 @@ from stillflow.graph.registry import RULES, Effect, Rule
 from stillflow.runtime.nodes import Guard, KernelNode, MergeNode, Node, Slots
 from stillflow.runtime.planner.versions import Versions
 from stillflow.runtime.state import Stored
-from stillflow.runtime.variable_access import as_list
 
 _LARGEST_FOLD = 4096
 _MOST_WAITS = 4
@@ -154,7 +154,7 @@ class Block:
         assert rule.kernel is not None
         try:
             with np.errstate(all="ignore"):
-                results = as_list(
+                results = as_results(
                     rule.kernel(HostKernel(op), *(self.slots.constants[slot] for slot in inputs))
                 )
         except (OpError, ValueError, IndexError):

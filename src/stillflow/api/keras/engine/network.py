@@ -10,9 +10,10 @@ from stillflow.api.keras.engine.op_layers import AddLoss, AddMetric
 from stillflow.api.keras.engine.topology import Topology
 from stillflow.api.layers.calling import TRAINING, accepted, masks_of
 from stillflow.api.layers.connectivity import Node, comes_from_input, history_of, mask_of
-from stillflow.api.layers.layer import Layer, as_list
+from stillflow.api.layers.layer import Layer
 from stillflow.api.layers.tracking import distinct, leaves
 from stillflow.base import nest
+from stillflow.base.arguments import as_list
 from stillflow.graph.convert import is_tensor
 
 

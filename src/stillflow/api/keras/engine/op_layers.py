@@ -8,9 +8,9 @@ from google.protobuf import json_format
 from stillflow.api.keras.session import get_value
 from stillflow.api.layers.configured import ConfiguredLayer
 from stillflow.api.layers.connectivity import Node, comes_from_input, reaches
-from stillflow.api.layers.layer import Layer, as_list
+from stillflow.api.layers.layer import Layer
 from stillflow.base import protos
-from stillflow.base.arguments import not_supported
+from stillflow.base.arguments import as_list, not_supported
 from stillflow.graph import attrs as attr_values
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.graph import get_default_graph

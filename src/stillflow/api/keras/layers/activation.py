@@ -6,9 +6,9 @@ from stillflow.api.keras import activations, regularizers
 from stillflow.api.keras.backend.arithmetic import any_
 from stillflow.api.keras.settings import cast_to_floatx
 from stillflow.api.layers.configured import ConfiguredLayer
-from stillflow.api.layers.layer import as_list
 from stillflow.api.math.casts import cast
 from stillflow.api.nn.activations import softmax
+from stillflow.base.arguments import as_list
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.emit import raw
 

@@ -9,12 +9,11 @@ from stillflow.api.keras.backend import convolution
 from stillflow.api.keras.layers.activation import Elementwise
 from stillflow.api.keras.settings import floatx
 from stillflow.api.layers.configured import ConfiguredLayer, int_tuple
-from stillflow.api.layers.layer import as_list
 from stillflow.api.layers.windowed import WindowedLayer, conv_output_length
 from stillflow.api.math.casts import cast
 from stillflow.api.nn import normalization
 from stillflow.base import dtypes
-from stillflow.base.arguments import not_supported
+from stillflow.base.arguments import as_list, not_supported
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.emit import raw
 

@@ -6,7 +6,6 @@ from typing import Any
 from stillflow.api.array.creation import one_hot, ones_like
 from stillflow.api.keras.metrics.base import Metric
 from stillflow.api.keras.weighting import aligned, weighted
-from stillflow.api.layers.layer import as_list
 from stillflow.api.math.arithmetic import div_no_nan
 from stillflow.api.math.casts import cast
 from stillflow.api.math.counting import confusion_matrix
@@ -14,6 +13,7 @@ from stillflow.api.math.reductions import argmin, reduce_sum
 from stillflow.api.nn.ranking import top_k as largest
 from stillflow.api.scores import means, outcomes
 from stillflow.api.scores.outcomes import EPSILON, FN, FP, TN, TP
+from stillflow.base.arguments import as_list
 from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 

@@ -10,9 +10,9 @@ from stillflow.api.keras.layers.wrappers import Wrapper
 from stillflow.api.keras.recurrent.layer import TakesStates
 from stillflow.api.keras.serialization import CustomObjectScope
 from stillflow.api.layers.calling import accepted
-from stillflow.api.layers.layer import as_list
 from stillflow.api.recurrent.bidirectional import reversed_in_time
 from stillflow.base import nest
+from stillflow.base.arguments import as_list
 from stillflow.graph.naming import name_scope
 
 _MERGES: dict[str | None, Callable[[Any, Any], Any]] = {

@@ -11,12 +11,12 @@ from stillflow.api.keras.layers import catalog
 from stillflow.api.keras.recurrent import cell as cells
 from stillflow.api.keras.recurrent.loop import rnn
 from stillflow.api.keras.settings import floatx
-from stillflow.api.layers.calling import accepts
 from stillflow.api.layers.configured import ConfiguredLayer
 from stillflow.api.layers.connectivity import comes_from_input
-from stillflow.api.layers.layer import Layer, as_list
+from stillflow.api.layers.layer import Layer
 from stillflow.api.recurrent.cell import size_at
 from stillflow.base import nest
+from stillflow.base.arguments import accepts, as_list
 from stillflow.base.tensor_shape import TensorShape
 
 

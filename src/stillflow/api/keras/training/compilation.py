@@ -14,10 +14,10 @@ from stillflow.api.keras.metrics.base import Mean, MeanMetricWrapper, Metric
 from stillflow.api.keras.phase import phase_placeholder
 from stillflow.api.keras.weighting import weighted
 from stillflow.api.layers.connectivity import mask_of, reaches
-from stillflow.api.layers.layer import as_list
 from stillflow.api.layers.tracking import distinct
 from stillflow.api.math.casts import cast
 from stillflow.api.math.reductions import reduce_mean
+from stillflow.base.arguments import as_list
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
 

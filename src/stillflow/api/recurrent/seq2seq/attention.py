@@ -1,6 +1,7 @@
 """Attention mechanisms: how well each step of a memory answers a query, as weights that sum to one."""
 
 import math
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -110,10 +111,6 @@ class AttentionMechanism:
         raise NotImplementedError
 
 
-def _kept(name: str) -> Any:
-    return property(lambda self: getattr(self, f"_{name}"))
-
-
 class BaseAttentionMechanism(AttentionMechanism):
     """Holds the memory as `values`, and its projection as `keys`. Programs subclass it."""
 
@@ -150,9 +147,12 @@ class BaseAttentionMechanism(AttentionMechanism):
             self._batch_size, self._alignments_size = size_at(self._keys, 0), size_at(self._keys, 1)
         self.dtype = self._keys.dtype.base_dtype.name
 
-    memory_layer, query_layer = _kept("memory_layer"), _kept("query_layer")
-    values, keys, batch_size = _kept("values"), _kept("keys"), _kept("batch_size")
-    alignments_size = state_size = _kept("alignments_size")
+    memory_layer = property(attrgetter("_memory_layer"))
+    query_layer = property(attrgetter("_query_layer"))
+    values = property(attrgetter("_values"))
+    keys = property(attrgetter("_keys"))
+    batch_size = property(attrgetter("_batch_size"))
+    alignments_size = state_size = property(attrgetter("_alignments_size"))
 
     def initial_alignments(self, batch_size: Any, dtype: Any) -> Tensor:
         return zeros([batch_size, self._alignments_size], dtype)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from stillflow.api.array.shape import reshape, shape
-from stillflow.api.layers.calling import accepts
 from stillflow.api.math.arithmetic import add_n, div_no_nan
 from stillflow.api.math.casts import cast
 from stillflow.api.math.logic import not_equal
 from stillflow.api.math.reductions import reduce_sum
 from stillflow.api.nn.losses import sparse_softmax_cross_entropy_with_logits
 from stillflow.api.recurrent.cell import size_at
+from stillflow.base.arguments import accepts
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
