@@ -93,3 +93,12 @@ def test_a_huge_repeated_constant_is_not_read_for_its_shape():
     assert tf.fill([tf.reduce_max(huge, 0), huge[0]], 1.0).shape.as_list() == [None, None]
     with pytest.raises(ValueError, match="at most 254 dimensions"):
         tf.TensorShape(None).with_rank(1 << 40)
+
+
+def test_a_collection_of_variables_that_holds_none(tmp_path):
+    tf.add_to_collection(tf.GraphKeys.GLOBAL_VARIABLES, tf.constant(1))
+    meta = tf.MetaGraphDef(graph_def=tf.get_default_graph().as_graph_def())
+    meta.collection_def["variables"].node_list.value.append("Const:0")
+    (tmp_path / "m.meta").write_bytes(meta.SerializeToString())
+    with pytest.raises(tf.errors.InvalidArgumentError, match="holds something else"):
+        tf.train.import_meta_graph(tmp_path / "m.meta")

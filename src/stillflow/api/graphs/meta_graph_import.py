@@ -67,7 +67,10 @@ def saver_of(meta: Any, scope: str) -> Saver | None:
         has_state = graph.get_collection(GraphKeys.GLOBAL_VARIABLES) + graph.get_collection(
             GraphKeys.SAVEABLE_OBJECTS
         )
-        return Saver() if has_state else None
+        try:
+            return Saver() if has_state else None
+        except TypeError as error:
+            raise ValueError(f"Its collection of variables holds something else: {error}") from None
     saver_def = protos.SaverDef()
     saver_def.CopyFrom(meta.saver_def)
     for field in ("filename_tensor_name", "save_tensor_name", "restore_op_name"):

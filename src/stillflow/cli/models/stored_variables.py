@@ -41,6 +41,8 @@ def _restored(graph_def: Any) -> Iterator[tuple[str, Place]]:
             for each in lists:
                 if each.name not in constants:
                     constants[each.name] = from_proto(each.attr["value"].tensor).ravel()
+            if any(constants[each.name].size <= index for each in lists):
+                raise ValueError(f"The graph's node {restore.name} lists too few tensors.")
             key, *spec = (as_text(constants[each.name][index]) for each in lists)
             yield _origin(node.input[0], nodes)[0].name, (key, Slice.parse("".join(spec)))
 
