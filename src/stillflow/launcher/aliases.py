@@ -17,7 +17,7 @@ _LOOPS = ("public.train", "public._private_loops")
 _ESTIMATOR = ("public.estimator", "public._private_loops")
 _TPU = ("public.contrib.tpu",)
 _COLUMNS = ("public.feature_column", *(f"api.feature_columns.{part}" for part in ("column", "layers")))
-_RNN = ("public.nn.rnn_cell", "public.contrib.rnn", "public.nn", "api.recurrent.private_helpers")
+_RNN = ("public.nn.rnn_cell", "public.contrib.rnn", "public.nn")
 _KERAS_ENGINE = (
     *("public.keras.layers", "public.keras.models", "public.keras.utils"),
     *("api.keras.engine.network", "api.keras.engine.op_layers", "api.layers.connectivity"),

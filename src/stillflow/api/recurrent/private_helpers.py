@@ -2,19 +2,13 @@
 
 from typing import Any
 
-from stillflow.api.recurrent.cell import assert_like_rnncell, batched_shape, zero_states
+from stillflow.api.recurrent.cell import assert_like_rnncell, batched_shape
 from stillflow.api.recurrent.stepping import (
-    best_effort_input_batch_size,
     static_batch_shape,
-    transpose_batch_time,
 )
 from stillflow.base import dtypes
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.convert import convert_to_tensor
-
-_best_effort_input_batch_size = best_effort_input_batch_size
-_transpose_batch_time = transpose_batch_time
-_zero_state_tensors = zero_states
 
 
 def _like_rnncell(cell: Any) -> bool:
