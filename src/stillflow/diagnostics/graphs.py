@@ -1,7 +1,7 @@
 """Questions about a graph that many rules ask."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from stillflow.graph.composite import Composite
@@ -11,25 +11,9 @@ from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.graph.origin import Origin
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 
 REARRANGING = frozenset({"Identity", "Reshape", "Squeeze", "ExpandDims", "Transpose", "Cast", "StopGradient"})
-
-
-def upstream(
-    starts: Iterable[Operation],
-    fed: Collection[Any] = (),
-    goes_past: Callable[[Operation], bool] | None = None,
-) -> Iterator[Operation]:
-    """`starts` and the ops that they need, nearest first."""
-    found = list(dict.fromkeys(starts))
-    seen = set(found)
-    for op in found:
-        yield op
-        if goes_past is None or goes_past(op):
-            for source in [x.op for x in op.inputs if x not in fed] + op.control_inputs:
-                if source not in seen:
-                    seen.add(source)
-                    found.append(source)
 
 
 def nearest_upstream(tensor: Tensor, op_types: Collection[str]) -> Operation | None:

@@ -29,12 +29,13 @@ class GraphKeys:
     RESOURCES = "resources"
     LOCAL_RESOURCES = "local_resources"
 
+    # In the order in which a training loop runs them.
     INIT_OP = "init_op"
+    READY_FOR_LOCAL_INIT_OP = "ready_for_local_init_op"
     LOCAL_INIT_OP = "local_init_op"
     READY_OP = "ready_op"
-    READY_FOR_LOCAL_INIT_OP = "ready_for_local_init_op"
-    SUMMARY_OP = "summary_op"
     TRAIN_OP = "train_op"
+    SUMMARY_OP = "summary_op"
 
     COND_CONTEXT = "cond_context"
     WHILE_CONTEXT = "while_context"

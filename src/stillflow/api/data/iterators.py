@@ -12,6 +12,7 @@ from stillflow.graph.graph import get_default_graph
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 
 if TYPE_CHECKING:
     from stillflow.api.data.dataset import Dataset
@@ -125,12 +126,9 @@ def _check_copyable(op: Operation) -> None:
 
 def _copied(tensor: Tensor, graph: FunctionGraph) -> Tensor:
     """`tensor` in `graph`, with everything that it depends on."""
-    needed, pending = set(), [tensor.op]
-    while pending:
-        if (op := pending.pop()) not in needed:
-            _check_copyable(op)
-            needed.add(op)
-            pending += [*(source.op for source in op.inputs), *op.control_inputs]
+    needed = list(upstream([tensor.op]))
+    for op in needed:
+        _check_copyable(op)
     copies: dict[Operation, Operation] = {}
     back_edges = []
     for op in sorted(needed, key=lambda op: op.id):

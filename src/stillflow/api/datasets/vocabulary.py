@@ -4,6 +4,7 @@ Attributes keep the names that they have in vocabularies that TensorFlow pickled
 """
 
 import collections
+import itertools
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -81,12 +82,12 @@ class VocabularyProcessor:
         self._tokenizer = tokenizer_fn or tokenizer
 
     def fit(self, raw_documents: Iterable[str], unused_y: Any = None) -> Self:
-        for tokens in self._tokenizer(raw_documents):
-            for token in tokens:
-                self.vocabulary_.add(token)
+        words = self.vocabulary_
+        for word in itertools.chain.from_iterable(self._tokenizer(raw_documents)):
+            words.add(word)
         if self.min_frequency > 0:
-            self.vocabulary_.trim(self.min_frequency)
-        self.vocabulary_.freeze()
+            words.trim(self.min_frequency)
+        words.freeze()
         return self
 
     def transform(self, raw_documents: Iterable[str]) -> Iterator[np.ndarray]:

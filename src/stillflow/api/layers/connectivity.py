@@ -9,6 +9,7 @@ from stillflow.graph.composite import Composite
 from stillflow.graph.convert import is_tensor
 from stillflow.graph.graph import Graph
 from stillflow.graph.operation import Operation
+from stillflow.graph.walking import upstream
 
 _DESCENDANTS = ("__keras_descendants",)
 
@@ -37,15 +38,8 @@ def reaches(element: Any, is_source: Callable[[Any], Any]) -> bool:
     """Whether a tensor or op is a source, or needs one."""
     if is_source(element):
         return True
-    pending, seen = [element if isinstance(element, Operation) else element.op], set()
-    while pending:
-        op = pending.pop()
-        if op not in seen:
-            seen.add(op)
-            if any(map(is_source, op.inputs)):
-                return True
-            pending += [*op.control_inputs, *(tensor.op for tensor in op.inputs)]
-    return False
+    ops = upstream([element if isinstance(element, Operation) else element.op])
+    return any(is_source(tensor) for op in ops for tensor in op.inputs)
 
 
 class _Descendants:

@@ -9,13 +9,13 @@ from typing import Any
 from stillflow.base import shapes
 from stillflow.base.errors import InvalidArgumentError, NotFoundError
 from stillflow.diagnostics.errors import checkpoints
-from stillflow.diagnostics.graphs import upstream
 from stillflow.formats.checkpoints.comparison import Request, check_requests
 from stillflow.formats.checkpoints.reader import Reader
 from stillflow.graph.advice import explained
 from stillflow.graph.inference import constant_value, variable_shape
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 from stillflow.ops.save_restore import RESTORE_OPS, requests_of
 
 _LIKELY_CAUSE = {

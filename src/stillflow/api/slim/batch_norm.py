@@ -10,7 +10,7 @@ from stillflow.api.layers.conditions import choose, smart_constant_value
 from stillflow.api.layers.scoped_layers import BatchNormalization
 from stillflow.api.nn.normalization import weighted_moments
 from stillflow.api.slim.arg_scopes import add_arg_scope
-from stillflow.api.slim.utils import last_dimension, layer_format
+from stillflow.api.slim.arguments import last_dimension, layer_format
 from stillflow.api.slim.variables import model_variable_getter
 from stillflow.api.slim.weighted import finish, list_in_collections
 from stillflow.api.train.moving_averages import assign_moving_average

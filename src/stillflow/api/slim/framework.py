@@ -1,4 +1,4 @@
-"""The odds and ends of `tf.contrib.framework`."""
+"""`tf.contrib.framework`'s own spellings of checkpoint, shape and graph functions."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

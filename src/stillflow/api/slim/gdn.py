@@ -10,7 +10,7 @@ from stillflow.api.layers.scoped import ScopedLayer
 from stillflow.api.layers.scoped_layers import as_function
 from stillflow.api.math.casts import cast
 from stillflow.api.math.tensordot import tensordot
-from stillflow.api.slim.utils import channel_dimension
+from stillflow.api.slim.arguments import channel_dimension
 from stillflow.api.variables.initializers import Constant
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.convert import convert_to_tensor

@@ -6,8 +6,8 @@ from typing import Any
 from stillflow.api.array.shape import known_sizes
 from stillflow.api.math.reductions import reduce_sum
 from stillflow.api.nn.normalization import batch_normalization, moments
-from stillflow.api.slim import utils
 from stillflow.api.slim.arg_scopes import add_arg_scope
+from stillflow.api.slim.arguments import get_variable_collections, layer_format
 from stillflow.api.slim.variables import model_variable
 from stillflow.api.slim.weighted import finish
 from stillflow.api.variables.initializers import Ones, Zeros
@@ -40,7 +40,7 @@ def _normalized(
             x.dtype.base_dtype,
             initializer=(arguments.get("param_initializers") or {}).get(kind, default),
             trainable=given.trainable,
-            collections=utils.get_variable_collections(given.variables_collections, kind),
+            collections=get_variable_collections(given.variables_collections, kind),
         )
         return variable if broadcast is None else raw.Reshape(variable, broadcast)
 
@@ -93,7 +93,7 @@ def instance_norm(
     scope: Any = None,
 ) -> Tensor:
     inputs, rank = _ranked(inputs)
-    channels = 1 if utils.layer_format(data_format, "NHWC", "NCHW") == "channels_first" else rank - 1
+    channels = 1 if layer_format(data_format, "NHWC", "NCHW") == "channels_first" else rank - 1
     axes = [axis for axis in range(1, rank) if axis != channels]
     broadcast = None if channels == rank - 1 else [-1] + [1] * (rank - 2)
     with variable_scope(scope, "InstanceNorm", [inputs], reuse=reuse) as opened:

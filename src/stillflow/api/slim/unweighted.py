@@ -13,8 +13,9 @@ from stillflow.api.math.casts import cast
 from stillflow.api.math.reductions import reduce_max, reduce_sum
 from stillflow.api.math.sequences import linspace
 from stillflow.api.nn import pooling
-from stillflow.api.slim import utils
 from stillflow.api.slim.arg_scopes import add_arg_scope, named_with_arg_scope
+from stillflow.api.slim.arguments import get_variable_collections, last_dimension, layer_format
+from stillflow.api.slim.named_outputs import collect_named_outputs
 from stillflow.api.slim.variables import model_variable
 from stillflow.api.variables.initializers import Constant
 from stillflow.api.variables.scope import variable_scope
@@ -37,12 +38,12 @@ def _pooling(name: str, default_scope: str, kind: Any, *formats: str) -> Callabl
         outputs_collections: Any = None,
         scope: Any = None,
     ) -> Tensor:
-        layout = utils.layer_format(data_format, *formats)
+        layout = layer_format(data_format, *formats)
         with name_scope(scope, default_scope, [inputs]) as opened:
             outputs = kind(kernel_size, stride, padding, layout, name=opened, _scope=opened)(
                 convert_to_tensor(inputs)
             )
-            return utils.collect_named_outputs(outputs_collections, opened, outputs)
+            return collect_named_outputs(outputs_collections, opened, outputs)
 
     return named_with_arg_scope(name, pool)
 
@@ -76,7 +77,7 @@ def pool(
             }.items()
         )
         outputs = pooling.pool(inputs, size, pooling_type, padding, rates, strides, opened, data_format)
-        return utils.collect_named_outputs(outputs_collections, opened, outputs)
+        return collect_named_outputs(outputs_collections, opened, outputs)
 
 
 @add_arg_scope
@@ -92,22 +93,20 @@ def dropout(
     with variable_scope(scope, "Dropout", [inputs]) as opened:
         layer = layers.Dropout(1 - keep_prob, noise_shape, seed, name=opened.name, _scope=opened)
         outputs = layer(convert_to_tensor(inputs), training=is_training)
-        return utils.collect_named_outputs(outputs_collections, opened.name, outputs)
+        return collect_named_outputs(outputs_collections, opened.name, outputs)
 
 
 @add_arg_scope
 def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Tensor:
     with name_scope(scope, "Flatten", [inputs]) as opened:
-        return utils.collect_named_outputs(
-            outputs_collections, opened, layers.flatten(convert_to_tensor(inputs))
-        )
+        return collect_named_outputs(outputs_collections, opened, layers.flatten(convert_to_tensor(inputs)))
 
 
 @add_arg_scope
 def softmax(logits: Any, scope: Any = None) -> Tensor:
     with variable_scope(scope, "softmax", [logits]):
         logits = convert_to_tensor(logits)
-        rows = raw.Reshape(logits, [-1, utils.last_dimension(logits.shape, min_rank=2)])
+        rows = raw.Reshape(logits, [-1, last_dimension(logits.shape, min_rank=2)])
         outputs = raw.Reshape(raw.Softmax(rows), shape(logits))
         outputs.set_shape(logits.shape)
         return outputs
@@ -124,7 +123,7 @@ def one_hot_encoding(
 ) -> Tensor:
     with name_scope(scope, "OneHotEncoding", [labels, num_classes]) as opened:
         outputs = one_hot(labels, num_classes, on_value, off_value)
-        return utils.collect_named_outputs(outputs_collections, opened, outputs)
+        return collect_named_outputs(outputs_collections, opened, outputs)
 
 
 @add_arg_scope
@@ -135,7 +134,7 @@ def dense_to_sparse(
         tensor = convert_to_tensor(tensor)
         indices = where(raw.NotEqual(tensor, convert_to_tensor(eos_token, tensor.dtype.base_dtype)))
         outputs = SparseTensor(indices, raw.GatherNd(tensor, indices), shape(tensor, out_type=dtypes.int64))
-        return utils.collect_named_outputs(outputs_collections, opened.name, outputs)
+        return collect_named_outputs(outputs_collections, opened.name, outputs)
 
 
 @add_arg_scope
@@ -155,12 +154,12 @@ def images_to_sequence(
     inputs: Any, data_format: str = "NHWC", outputs_collections: Any = None, scope: Any = None
 ) -> Tensor:
     """Each row of each image becomes a sequence: `[width, batch * height, depth]`."""
-    first = utils.layer_format(data_format, "NHWC", "NCHW") == "channels_first"
+    first = layer_format(data_format, "NHWC", "NCHW") == "channels_first"
     with name_scope(scope, "ImagesToSequence", [inputs]) as opened:
         columns = raw.Transpose(inputs, [3, 0, 2, 1] if first else [2, 0, 1, 3], name="transpose")
         width, batch, height, depth = known_sizes(columns)
         outputs = raw.Reshape(columns, [width, batch * height, depth])
-        return utils.collect_named_outputs(outputs_collections, opened, outputs)
+        return collect_named_outputs(outputs_collections, opened, outputs)
 
 
 @add_arg_scope
@@ -176,7 +175,7 @@ def sequence_to_images(
         width, rows, depth = known_sizes(inputs)
         columns = raw.Reshape(inputs, [width, rows // height, height, depth])
         order = [1, 3, 2, 0] if output_data_format == "channels_first" else [1, 2, 0, 3]
-        return utils.collect_named_outputs(
+        return collect_named_outputs(
             outputs_collections, opened, raw.Transpose(columns, order, name="transpose")
         )
 
@@ -191,14 +190,14 @@ def spatial_softmax(
     data_format: str = "NHWC",
 ) -> Tensor:
     """For each channel, the expected row and column of its peak, scaled to lie between -1 and 1."""
-    first = utils.layer_format(data_format, "NHWC", "NCHW") == "channels_first"
+    first = layer_format(data_format, "NHWC", "NCHW") == "channels_first"
     with variable_scope(name, "spatial_softmax"):
         temperature = model_variable(
             "temperature",
             (),
             initializer=Constant(1.0 if temperature is None else temperature),
             trainable=trainable,
-            collections=utils.get_variable_collections(variables_collections, "temperature"),
+            collections=get_variable_collections(variables_collections, "temperature"),
         )
         maps = convert_to_tensor(features) if first else raw.Transpose(features, [0, 3, 1, 2])
         _, channels, height, width = known_sizes(maps)

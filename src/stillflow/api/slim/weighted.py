@@ -12,9 +12,10 @@ from stillflow.api.layers import separable
 from stillflow.api.layers.scoped import ScopedLayer, add_missing
 from stillflow.api.nn import activations as nn
 from stillflow.api.nn.convolution import depthwise_conv2d
-from stillflow.api.slim import utils
 from stillflow.api.slim.arg_scopes import add_arg_scope, named_with_arg_scope
+from stillflow.api.slim.arguments import channel_dimension, get_variable_collections, layer_format
 from stillflow.api.slim.initializers import xavier_initializer
+from stillflow.api.slim.named_outputs import collect_named_outputs
 from stillflow.api.slim.variables import model_variable, model_variable_getter
 from stillflow.api.variables.initializers import Zeros
 from stillflow.api.variables.partitioned import PartitionedVariable
@@ -35,7 +36,7 @@ _GETTER = model_variable_getter(
 
 def list_in_collections(variable: Any, variables_collections: Any, kind: str) -> None:
     parts = list(variable) if isinstance(variable, PartitionedVariable) else [variable]
-    for key in utils.get_variable_collections(variables_collections, kind) or ():
+    for key in get_variable_collections(variables_collections, kind) or ():
         add_missing(key, parts)
 
 
@@ -73,7 +74,7 @@ def _apply(arguments: dict[str, Any], default_scope: str, make: Any, *kernels: s
 
 def finish(outputs: Tensor, activation_fn: Any, outputs_collections: Any, alias: str) -> Tensor:
     outputs = outputs if activation_fn is None else activation_fn(outputs)
-    return utils.collect_named_outputs(outputs_collections, alias, outputs)
+    return collect_named_outputs(outputs_collections, alias, outputs)
 
 
 @add_arg_scope
@@ -135,7 +136,7 @@ def _convolution(name: str, spatial_rank: int | None) -> Callable[..., Tensor]:
             )
         if rank not in (3, 4, 5):
             raise ValueError(f"Convolution not supported for input with rank {rank}\n{inputs.op.describe()}")
-        layout = utils.layer_format(data_format, None, "NWC", "NCW", "NHWC", "NCHW", "NDHWC", "NCDHW")
+        layout = layer_format(data_format, None, "NWC", "NCW", "NHWC", "NCHW", "NDHWC", "NCDHW")
         kind = (layers.Conv1D, layers.Conv2D, layers.Conv3D)[rank - 3]
         make = functools.partial(kind, num_outputs, kernel_size, stride, padding, layout, rate)
         return _apply(locals(), "Conv", make, "kernel")
@@ -170,7 +171,7 @@ def _transposed(kind: Any, *formats: str) -> Callable[..., Tensor]:
         trainable: bool = True,
         scope: Any = None,
     ) -> Tensor:
-        layout = utils.layer_format(data_format, *formats)
+        layout = layer_format(data_format, *formats)
         make = functools.partial(kind, num_outputs, kernel_size, stride, padding, layout)
         return _apply(locals(), f"Conv{kind.rank}d_transpose", make, "kernel")
 
@@ -227,7 +228,7 @@ def separable_convolution2d(
         stride,
         padding,
         depth_multiplier=depth_multiplier,
-        data_format=utils.layer_format(data_format, "NHWC", "NCHW"),
+        data_format=layer_format(data_format, "NHWC", "NCHW"),
         dilation_rate=rate,
     )
     return _apply(locals(), "SeparableConv2d", make, *kernels)
@@ -272,17 +273,17 @@ def bias_add(
     data_format: str = "NHWC",
     scope: Any = None,
 ) -> Tensor:
-    layout = utils.layer_format(data_format, "NHWC", "NCHW")
+    layout = layer_format(data_format, "NHWC", "NCHW")
     with variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as opened:
         inputs = convert_to_tensor(inputs)
         biases = model_variable(
             "biases",
-            [utils.channel_dimension(inputs.shape, layout)],
+            [channel_dimension(inputs.shape, layout)],
             inputs.dtype.base_dtype,
             initializer=initializer,
             regularizer=regularizer,
             trainable=trainable,
-            collections=utils.get_variable_collections(variables_collections, "biases"),
+            collections=get_variable_collections(variables_collections, "biases"),
         )
         return finish(
             nn.bias_add(inputs, biases, data_format), activation_fn, outputs_collections, opened.name

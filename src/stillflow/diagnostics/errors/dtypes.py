@@ -4,10 +4,11 @@ import re
 
 from stillflow.base import dtypes
 from stillflow.base.wording import listing
-from stillflow.diagnostics.graphs import located, upstream, variable_behind
+from stillflow.diagnostics.graphs import located, variable_behind
 from stillflow.graph.advice import Advice, BadNode
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 
 _SIGNS = ("does not match", "don't all match", "same dtype", "not in list of allowed", "requested dtype")
 

@@ -12,9 +12,10 @@ import numpy as np
 from stillflow.base import shapes
 from stillflow.base.wording import listing
 from stillflow.diagnostics.errors.failure import Failure
-from stillflow.diagnostics.graphs import located, upstream
+from stillflow.diagnostics.graphs import located
 from stillflow.graph.advice import Advice, guess
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 
 
 def _stem(name: str) -> str:

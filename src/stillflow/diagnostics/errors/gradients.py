@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from stillflow.base.wording import listing
-from stillflow.diagnostics.graphs import located, upstream
+from stillflow.diagnostics.graphs import located
 from stillflow.graph.advice import Advice, BadNode, guess
 from stillflow.graph.backprop.paths import is_differentiable, tensors_between
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 
 _SMOOTH = "compute the loss from the scores themselves, as tf.nn.softmax_cross_entropy_with_logits does"
 _FIXES = {

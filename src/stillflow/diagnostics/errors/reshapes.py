@@ -9,9 +9,10 @@ from stillflow.base import shapes
 from stillflow.base.provenance import describe
 from stillflow.base.wording import listing
 from stillflow.diagnostics.errors.failure import Failure
-from stillflow.diagnostics.graphs import before_rearranging, located, upstream, variable_behind
+from stillflow.diagnostics.graphs import before_rearranging, located, variable_behind
 from stillflow.graph.advice import Advice, BadNode, guess
 from stillflow.graph.inference import constant_elements, constant_value
+from stillflow.graph.walking import upstream
 
 _TYPES_BY_SIZE = {
     1: ["uint8"],

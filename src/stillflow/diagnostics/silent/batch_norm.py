@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from stillflow.base.wording import listing
-from stillflow.diagnostics.graphs import located, upstream, variables_in
+from stillflow.diagnostics.graphs import located, variables_in
 from stillflow.diagnostics.history import History, Step, Write, kind_of_write, written_variable
 from stillflow.diagnostics.silent.watcher import Observer, Watcher
 from stillflow.graph.inference import constant_value, source_of
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 
 _STATISTIC = re.compile(r"(moving|running|pop(ulation)?)_mean(_\d+)?$")
 _PASSING = ("Identity", "ReadVariableOp", "Switch", "RefSwitch", "Reshape", "Cast")

@@ -9,7 +9,7 @@ import numpy as np
 
 from stillflow.base import shapes
 from stillflow.base.environment import is_on
-from stillflow.diagnostics.graphs import before_rearranging, located, upstream, variable_behind
+from stillflow.diagnostics.graphs import before_rearranging, located, variable_behind
 from stillflow.diagnostics.history import History, Step, Write
 from stillflow.diagnostics.silent import hazards
 from stillflow.diagnostics.silent.warning import is_wanted
@@ -17,6 +17,7 @@ from stillflow.diagnostics.silent.watcher import Watcher
 from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 
 # A training step overwrites the weights that it failed on, so the first steps are run with a copy put
 # aside. This bounds the bytes that a session copies in all, and a variable counts for a minimum.

@@ -1,3 +1,3 @@
 """`tf.xla.experimental`."""
 
-from stillflow.api.framework_extras import jit_scope
+from stillflow.api.xla import jit_scope

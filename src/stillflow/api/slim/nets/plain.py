@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from stillflow.api.array.shape import squeeze
 from stillflow.api.nn.activations import relu
 from stillflow.api.slim.arg_scopes import Scope, arg_scope
+from stillflow.api.slim.named_outputs import convert_collection_to_dict
 from stillflow.api.slim.nets.common import for_images_of, with_defaults
 from stillflow.api.slim.regularizers import l2_regularizer
 from stillflow.api.slim.unweighted import dropout, max_pool2d, repeat
-from stillflow.api.slim.utils import convert_collection_to_dict
 from stillflow.api.slim.weighted import conv2d, fully_connected
 from stillflow.api.variables.initializers import Constant, TruncatedNormal, Zeros
 from stillflow.api.variables.scope import variable_scope

@@ -6,11 +6,12 @@ from typing import Any
 from stillflow.api.math.reductions import reduce_mean
 from stillflow.api.nn.activations import relu
 from stillflow.api.slim.arg_scopes import add_arg_scope, arg_scope
+from stillflow.api.slim.arguments import last_dimension
 from stillflow.api.slim.batch_norm import batch_norm
+from stillflow.api.slim.named_outputs import collect_named_outputs, convert_collection_to_dict
 from stillflow.api.slim.nets.common import for_images_of
 from stillflow.api.slim.nets.resnet_utils import Block, conv2d_same, stack_blocks_dense, subsample
 from stillflow.api.slim.unweighted import max_pool2d, softmax
-from stillflow.api.slim.utils import collect_named_outputs, convert_collection_to_dict, last_dimension
 from stillflow.api.slim.weighted import conv2d
 from stillflow.api.variables.scope import variable_scope
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from stillflow.api.array.padding import pad
 from stillflow.api.slim.arg_scopes import Scope, add_arg_scope
 from stillflow.api.slim.batch_norm import batch_norm
+from stillflow.api.slim.named_outputs import collect_named_outputs
 from stillflow.api.slim.nets.common import normalized_convolutions, with_defaults
 from stillflow.api.slim.unweighted import max_pool2d
-from stillflow.api.slim.utils import collect_named_outputs
 from stillflow.api.slim.weighted import conv2d
 from stillflow.api.variables.scope import variable_scope
 from stillflow.graph.keys import GraphKeys

@@ -1,3 +1,3 @@
 """`tf.contrib.compiler.jit`."""
 
-from stillflow.api.framework_extras import jit_scope as experimental_jit_scope
+from stillflow.api.xla import jit_scope as experimental_jit_scope

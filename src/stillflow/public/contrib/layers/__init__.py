@@ -25,7 +25,7 @@ from stillflow.api.feature_columns.contrib_models import (
     weighted_sum_from_feature_columns,
 )
 from stillflow.api.feature_columns.numeric import bucketized_column
-from stillflow.api.slim import initializers, regularizers, summaries, utils
+from stillflow.api.slim import initializers, regularizers, summaries
 from stillflow.api.slim.batch_norm import batch_norm
 from stillflow.api.slim.embeddings import bow_encoder, embed_sequence, embedding_lookup_unique
 from stillflow.api.slim.gdn import GDN, gdn
@@ -108,5 +108,6 @@ from stillflow.api.sparse.embedding import safe_embedding_lookup_sparse
 from stillflow.api.strings.hashing import DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY
 from stillflow.api.strings.hashing import sparse_feature_cross
 from stillflow.public import _lazy
+from stillflow.public.contrib.layers import utils
 
 __getattr__, __dir__ = _lazy.submodules(__name__)
