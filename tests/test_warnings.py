@@ -64,6 +64,11 @@ def test_nan_in_a_feed(said):
     assert "fed to price holds nan at [1]" in said()[0]
 
 
+def test_infinity_from_constants(said):
+    train(tf.Variable(1.0) * tf.log(0.0, name="risky"))
+    assert "The first op to give -inf was risky" in said()[0]
+
+
 def test_divergence(said):
     train(tf.square(tf.Variable(1.0)), rate=100, steps=20)
     assert "diverged" in said()[0]

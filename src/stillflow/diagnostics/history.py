@@ -67,6 +67,7 @@ class Step:
     """One combination of fetches and feed keys, as a session runs it again and again."""
 
     def __init__(self, graph: Graph, fetches: Sequence[Any], keys: Sequence[Any]) -> None:
+        self.fetches: list[Any]
         self.fetches, self.keys = (
             [x if isinstance(x, Composite) else graph.as_graph_element(x) for x in given]
             for given in (fetches, keys)

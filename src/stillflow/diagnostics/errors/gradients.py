@@ -67,7 +67,9 @@ def no_gradients(variables: Sequence[Any]) -> Advice:
 
 def integer_loss(loss: Tensor) -> Advice | None:
     op = _blocker(loss, {op for op in upstream([loss.op]) if op.type in VARIABLE_TYPES})
-    return op and Advice(f"the loss is not in floating point from {located(op)} on.", f"{_SMOOTH}.")
+    if op is None:
+        return None
+    return Advice(f"the loss is not in floating point from {located(op)} on.", f"{_SMOOTH}.")
 
 
 def none_among_gradients(graph: Graph) -> Advice | None:

@@ -14,7 +14,7 @@ from stillflow.diagnostics.history import History, Step, Write
 from stillflow.diagnostics.silent import hazards
 from stillflow.diagnostics.silent.warning import is_wanted
 from stillflow.diagnostics.silent.watcher import Watcher
-from stillflow.graph.inference import VARIABLE_TYPES
+from stillflow.graph.inference import VARIABLE_TYPES, constant_value
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 from stillflow.graph.walking import upstream
@@ -151,6 +151,10 @@ class NonFiniteLoss(Watcher):
         for tensor, value in zip(op.inputs, inputs):
             if _is_bad(value):
                 source = variable_behind(tensor) or before_rearranging(tensor).op
+                # The planner works out ops on constants beforehand, so the replay did not see this one.
+                operands = [constant_value(x) for x in source.inputs]
+                if operands and not any(x is None or _is_bad(x) for x in operands):
+                    return self._blame(source, operands, value)
                 what = f"{located(source)} holds {_first_bad(value)}."
                 return _bad_feed(moment.feeds, tainted) or _Finding(
                     source, what, "check where that value comes from."
