@@ -1,0 +1,46 @@
+"""Times one workload on the `tensorflow` that this Python imports, and prints the figures as JSON."""
+
+import itertools
+import json
+import statistics
+import sys
+import time
+
+WARM_UP_ROUNDS = 5
+
+
+def peak_megabytes():
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10)
+
+
+def measure(name, seconds):
+    started = time.perf_counter()
+    import tensorflow.compat.v1 as tf
+    from workloads import WORKLOADS
+
+    tf.disable_v2_behavior()
+    fetches, feeds = WORKLOADS[name](tf)
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        session.run(fetches, feeds[0])
+        first = time.perf_counter() - started
+        # A round is one pass over the feeds. The median leaves out warming up and compiling.
+        rounds, spent = [], 0
+        for count in itertools.count(1):
+            before = time.perf_counter()
+            for feed in feeds:
+                session.run(fetches, feed)
+            if count > WARM_UP_ROUNDS:
+                rounds.append(time.perf_counter() - before)
+                spent += rounds[-1]
+            if len(rounds) >= 3 and spent >= seconds:
+                break
+    return {"step": statistics.median(rounds) / len(feeds) * 1e3, "first": first, "peak": peak_megabytes()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(sys.argv[1], float(sys.argv[2]))))

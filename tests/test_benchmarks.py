@@ -1,0 +1,26 @@
+"""The benchmarks run. Their figures are not judged here."""
+
+import sys
+
+import numpy as np
+import pytest
+
+import stillflow as tf
+from benchmarks.workloads import WORKLOADS
+from tests.programs import ROOT, execute, output
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_a_workload_takes_a_step(name, monkeypatch):
+    monkeypatch.setenv("STILLFLOW_COMPILE", "never")
+    fetches, feeds = WORKLOADS[name](tf)
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        assert np.isfinite(session.run(fetches, feeds[0])[0]).all()
+
+
+def test_the_table_has_a_row_for_each_run(tmp_path):
+    command = [sys.executable, ROOT / "benchmarks/compare.py", "policy", "--seconds", "0"]
+    _, *rows = output(execute(command, tmp_path))
+    assert [row.split(", ")[-1] for row in rows] == ["empty cache", "warm cache"]
+    assert all(float(row.split()[1]) > 0 for row in rows)
