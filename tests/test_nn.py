@@ -74,6 +74,21 @@ def test_dilation_is_a_filter_with_holes(name, tier):
     )
 
 
+@pytest.mark.parametrize(("padding", "stride"), [("VALID", 1), ("VALID", 2), ("SAME", 8)])
+def test_a_filter_as_wide_as_its_input_matches_the_plain_form(padding, stride, tier, monkeypatch):
+    x, weights = tf.constant(normal(3, 9, 8, 2)), tf.constant(normal(3, 8, 2, 5))
+    y = tf.nn.conv2d(x, weights, [1, stride, stride, 1], padding)
+
+    def results():
+        with tf.Session() as session:
+            return session.run([y, *tf.gradients(y**2, [x, weights])], {x: normal(3, 9, 8, 2)})
+
+    fast = results()
+    monkeypatch.setattr(correlation, "spans_the_width", lambda window: False)
+    for found, expected in zip(fast, results()):
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-3)
+
+
 def test_groups_do_not_mix(tier):
     def by_halves(x, w):
         pairs = zip(tf.split(x, 2, 3), tf.split(w, 2, 3))

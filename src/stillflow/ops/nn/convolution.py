@@ -52,7 +52,10 @@ def _prepare(k: Kernel, input_shape: Sizes, filter_shape: Sizes) -> tuple[Window
 def _arithmetic(window: Window, filter_shape: Sizes) -> Correlation:
     if _is_depthwise(window.k.op):
         return correlation.DEPTHWISE
-    return correlation.grouped(window.input_shape[-1] // filter_shape[-2])
+    groups = window.input_shape[-1] // filter_shape[-2]
+    if groups == 1 and correlation.spans_the_width(window):
+        return correlation.WHOLE_WIDTH
+    return correlation.grouped(groups)
 
 
 def _flops(s: ShapeQuery, output_shape: Sizes, filter_shape: Sizes) -> float:

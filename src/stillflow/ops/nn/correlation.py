@@ -100,6 +100,40 @@ def _by_filter(window: Window, x: Array, grad: Array) -> Array:
 DENSE = Correlation(_forward, _by_input, _by_filter)
 
 
+def spans_the_width(window: Window) -> bool:
+    """As a filter does that covers whole word vectors, or all the bands of a spectrum."""
+    last = window.slides[-1]
+    return last.size == last.length > 1 and (last.steps, last.dilation, last.before) == (1, 1, 0)
+
+
+def _width_as_channels(window: Window) -> Window:
+    *leading, width, channels = window.input_shape
+    return Window(window.k, (*leading, 1, width * channels), (*window.sizes[:-1], 1))
+
+
+def _narrowed(window: Window, weights: Array) -> Array:
+    return weights.reshape(*window.sizes, window.input_shape[-1], weights.shape[-1])
+
+
+def _whole_width_forward(window: Window, x: Array, weights: Array) -> Array:
+    narrow = _width_as_channels(window)
+    return _forward(narrow, x.reshape(narrow.input_shape), _narrowed(narrow, weights))
+
+
+def _whole_width_by_input(window: Window, weights: Array, grad: Array) -> Array:
+    narrow = _width_as_channels(window)
+    return _by_input(narrow, _narrowed(narrow, weights), grad).reshape(window.input_shape)
+
+
+def _whole_width_by_filter(window: Window, x: Array, grad: Array) -> Array:
+    narrow = _width_as_channels(window)
+    return _by_filter(narrow, x.reshape(narrow.input_shape), grad)
+
+
+# Taken tap by tap, such a filter's transpose would multiply mostly padding.
+WHOLE_WIDTH = Correlation(_whole_width_forward, _whole_width_by_input, _whole_width_by_filter)
+
+
 def grouped(groups: int) -> Correlation:
     """Splits the input and output channels into `groups` parts that do not mix."""
 
