@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import sqlite3
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -149,6 +148,8 @@ def _matching_files(stage: Stage, patterns: Array) -> Stream:
 
 @dataset_op("SqlDataset", was_experimental=True)
 def _query(stage: Stage, driver: Array, database: Array, query: Array) -> Stream:
+    import sqlite3
+
     if driver.item() != b"sqlite":
         raise InvalidArgumentError.of(f"The database type {driver.item()!r} is not supported: use 'sqlite'.")
     path, types = database.item(), [dtype.numpy for dtype in stage.attrs["output_types"]]

@@ -135,7 +135,7 @@ def _glimpse_shape(s: ShapeQuery) -> Shape:
     return batch, *height_and_width(s, 1), channels
 
 
-def _noise(k: Kernel, image: np.ndarray, shape: tuple[int, ...], generator: np.random.Generator) -> Array:
+def _noise(k: Kernel, image: np.ndarray, shape: tuple[int, ...], generator: "np.random.Generator") -> Array:
     kind = k.attrs["noise"] or ("uniform" if k.attrs["uniform_noise"] else "gaussian")
     if kind == "uniform":
         return generator.uniform(image.min(), image.max(), shape)
