@@ -11,6 +11,8 @@ import urllib.request
 import numpy as np
 import pytest
 from PIL import Image
+from rich.console import Console
+from rich.progress import Progress
 
 import stillflow as tf
 from tests import checkpoint_samples
@@ -129,6 +131,15 @@ def test_records_give_their_count_and_schema(tmp_path, compression):
         "FixedLenFeature([], tf.string)",
     ]
     assert found["features"][2]["content"] == ["text of 2 bytes"]
+
+
+def test_the_progress_bar_follows_the_bytes_read(tmp_path, monkeypatch):
+    progress = Progress(console=Console(file=io.StringIO()))
+    monkeypatch.setattr("stillflow.cli.models.record_report.progress_bar", lambda size: progress)
+    for name in "ab":
+        write_examples(tmp_path / name, [{"n": [1]}], "GZIP")
+    size = sum(row["bytes"] for row in report("inspect", tmp_path)["files"])
+    assert [(task.completed, task.total) for task in progress.tasks] == [(size, size)]
 
 
 def test_the_first_damaged_record_is_named(tmp_path):

@@ -6,12 +6,15 @@ import threading
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import IO, Any
 
 from stillflow.base import files
 from stillflow.base.errors import DataLossError, FailedPreconditionError
 from stillflow.formats.checksums import masked_crc32c
 from stillflow.formats.compression import inflated
+
+Opener = Callable[[files.PathLike], AbstractContextManager[IO[bytes]]]
 
 _LENGTH = struct.Struct("<Q")
 _CHECKSUM = struct.Struct("<I")
@@ -92,7 +95,7 @@ def _compression_advice(file: IO[bytes], compression: str) -> str:
 def read_records(
     path: files.PathLike,
     compression: str = "",
-    opener: Callable[[files.PathLike], IO[bytes]] = files.open_file,
+    opener: Opener = files.open_file,
 ) -> Iterator[bytes]:
     with files.reporting(path), opener(path) as file:
         stream = inflated(file, compression)

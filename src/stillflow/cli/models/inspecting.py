@@ -1,6 +1,7 @@
 """`stillflow inspect`: picks the report for each kind of file. Every report lists its `damage`."""
 
 import math
+import os
 import re
 
 from stillflow.base.errors import DataLossError, InvalidArgumentError, NotFoundError
@@ -88,7 +89,7 @@ def _describe_model(model: Model) -> Report:
 
 
 def inspect(path: str, preview_path: str | None, image_shape: str | None, force: bool) -> Report:
-    model = locate(path)
+    model, preview_path = locate(path), preview_path and os.path.expanduser(preview_path)
     if image_shape and not preview_path:
         raise Refusal("--image-shape is for --preview.")
     if preview_path and model.kind is not Kind.RECORDS:

@@ -1,9 +1,10 @@
 """What `stillflow inspect` says of TFRecord and event files, which it reads one record at a time."""
 
 import collections
+import contextlib
 import math
-from collections.abc import Callable, Sequence
-from typing import IO, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, BinaryIO, cast
 
 from google.protobuf.message import DecodeError
 
@@ -12,37 +13,39 @@ from stillflow.base.errors import DataLossError
 from stillflow.cli.models.output import Report, progress_bar
 from stillflow.cli.models.preview import Preview
 from stillflow.cli.models.schema import Schema, parse_example
-from stillflow.formats.records import compression_of, read_records
+from stillflow.formats.records import Opener, compression_of, read_records
 
 _SCHEMA_SAMPLE = 10_000
 _VALUE_KINDS = {"simple_value": "scalar", "histo": "histogram"}
 
 
+def _scan_file(path: str, visit: Callable[[bytes], None], opener: Opener, damage: list[str]) -> Report:
+    """Visits the records up to the first damaged one."""
+    compression, count = compression_of(path), 0
+    try:
+        for record in read_records(path, compression or "", opener):
+            visit(record)
+            count += 1
+    except DataLossError as error:
+        damage.append(str(error))
+    except DecodeError:
+        damage.append(f"Record {count} of {path} is not an Event.")
+    size = files.stat(path).length
+    return {"path": path, "compression": compression or None, "bytes": size, "records": count}
+
+
 def _scan(paths: Sequence[str], visit: Callable[[bytes], None]) -> Report:
-    """Visits each file's records up to the first damaged one."""
-    sizes = {path: files.stat(path).length for path in paths}
-    rows, damage, total = [], [], sum(sizes.values())
+    damage: list[str] = []
+    total = sum(files.stat(path).length for path in paths)
     with progress_bar(total) as progress:
         task = progress.add_task("Reading", total=total)
 
-        def opener(path: Any) -> IO[bytes]:
-            return progress.wrap_file(files.open_file(path), total, task_id=task)  # type: ignore[arg-type]
+        @contextlib.contextmanager
+        def opener(path: files.PathLike) -> Iterator[IO[bytes]]:
+            with files.open_file(path) as file:
+                yield progress.wrap_file(cast(BinaryIO, file), total, task_id=task)
 
-        for path in paths:
-            compression, count = compression_of(path) or "", 0
-            try:
-                for record in read_records(
-                    path, compression, files.open_file if progress.disable else opener
-                ):
-                    visit(record)
-                    count += 1
-            except DataLossError as error:
-                damage.append(str(error))
-            except DecodeError:
-                damage.append(f"Record {count} of {path} is not an Event.")
-            rows.append(
-                {"path": path, "compression": compression or None, "bytes": sizes[path], "records": count}
-            )
+        rows = [_scan_file(path, visit, opener, damage) for path in paths]
     return {"records": sum(row["records"] for row in rows), "files": rows, "damage": damage}
 
 
