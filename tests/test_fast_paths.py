@@ -97,6 +97,13 @@ def test_batch_norm_keeps_its_accuracy_far_from_zero(both_tiers):
     both_tiers(with_gradients([y + tf.nn.bias_add(x - 100, scale)], [x, scale]), [feed], 1e-3)
 
 
+def test_sums_over_leading_axes(both_tiers):
+    (x,), feed = fed(normal(70, 33, 5, 7))
+    both_tiers(
+        [tf.reduce_sum(x, [1, 0]), tf.reduce_mean(x, 0, keepdims=True), tf.reduce_sum(x, [0, 2])], [feed]
+    )
+
+
 def recurrent_step():
     x, lengths = tf.placeholder(tf.float32, [4, None, 3]), tf.placeholder_with_default([99] * 4, [4])
     cell = tf.nn.rnn_cell.GRUCell(8, kernel_initializer=tf.random_normal_initializer(0, 0.3, seed=1))

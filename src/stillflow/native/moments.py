@@ -4,10 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.native.calling import call_kernel, lanes
+from stillflow.native.calling import call_kernel, lanes, supports
 
 _CHUNK = 1 << 16
 _FEWEST_ROWS = 64
+_FEWEST_COLUMNS = 8
+
+
+def pays(rows: Any) -> bool:
+    is_large = rows.size >= _CHUNK // 4 and len(rows) >= _FEWEST_ROWS and rows.shape[1] >= _FEWEST_COLUMNS
+    return is_large and supports(rows.dtype)
 
 
 def _by_chunk(first: Any, second: Any, has_products: bool) -> tuple[np.ndarray, Any]:

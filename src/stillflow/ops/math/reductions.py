@@ -17,6 +17,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
+from stillflow.native import moments
 from stillflow.ops.math.arithmetic import truncated_quotient
 from stillflow.ops.math.rows import conjugate
 
@@ -64,6 +65,11 @@ def accumulator_type(x: Array) -> Any:
 
 @_reduction("Sum")
 def _sum(k: Kernel, x: Array, axes: np.ndarray) -> Array:
+    count = axes.size
+    if k.on_cpu_compiled and count and sorted(_distinct_axes(axes, x.ndim)) == list(range(count)):
+        rows = x.reshape(math.prod(x.shape[:count]), math.prod(x.shape[count:]))
+        if moments.pays(rows):
+            return moments.column_sums(rows).reshape((1,) * count * k.attrs["keep_dims"] + x.shape[count:])
     return _reduce(k, "sum", x, axes, dtype=accumulator_type(x))
 
 

@@ -6,9 +6,6 @@ import numpy as np
 
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.native import moments
-from stillflow.native.calling import supports
-
-_LARGE, _WIDE = 1 << 14, 8
 
 
 def widened(x: Array) -> Array:
@@ -26,12 +23,8 @@ def as_rows(x: Array) -> Array:
     return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
-def _is_native(k: Kernel, rows: Array) -> bool:
-    return k.on_cpu_compiled and rows.size >= _LARGE and rows.shape[1] >= _WIDE and supports(rows.dtype)
-
-
 def column_sums(k: Kernel, rows: Array) -> Array:
-    if _is_native(k, rows):
+    if k.on_cpu_compiled and moments.pays(rows):
         return moments.column_sums(rows)
     if k.traced or rows.dtype.kind != "f":
         return rows.sum(axis=0)
@@ -41,7 +34,7 @@ def column_sums(k: Kernel, rows: Array) -> Array:
 
 def co_moments(k: Kernel, first: Array, second: Array, center: Array = None) -> tuple[Array, Array]:
     """The column sums of `first` and of `first * (second - center)`. The default center is the mean."""
-    if _is_native(k, first):
+    if k.on_cpu_compiled and moments.pays(first):
         return moments.co_moments(first, second, center)
     total = column_sums(k, first)
     if center is not None:
