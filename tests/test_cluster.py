@@ -150,14 +150,15 @@ def test_a_named_queue_is_shared_and_an_abandoned_wait_takes_nothing(targets):
     with tf.device(PS0):
         named, private = tf.FIFOQueue(3, tf.string, shared_name="work"), tf.FIFOQueue(3, tf.int32)
     first, second = map(tf.Session, targets)
+    take = named.dequeue()
     with pytest.raises(tf.errors.DeadlineExceededError):
-        second.run(named.dequeue(), options=tf.RunOptions(timeout_in_ms=300))
+        second.run(take, options=tf.RunOptions(timeout_in_ms=300))
     first.run([named.enqueue("a"), private.enqueue(1)])
     assert (first.run(private.size()), second.run(private.size())) == (1, 0)
-    assert second.run(named.dequeue()) == b"a"
+    assert second.run(take) == b"a"
     first.run(named.close())
     with pytest.raises(tf.errors.OutOfRangeError, match="This happened on /job:ps") as caught:
-        second.run(take := named.dequeue())
+        second.run(take)
     assert caught.value.op is take.op
 
 

@@ -171,7 +171,8 @@ def test_an_estimator_takes_its_part_from_tf_config(start, tmp_path):
             return tf.data.Dataset.from_tensors(({"x": x}, 2 * x)).repeat()
 
         model = tf.estimator.LinearRegressor([tf.feature_column.numeric_column("x")], "model")
-        tf.estimator.train_and_evaluate(model, tf.estimator.TrainSpec(examples, 40), tf.estimator.EvalSpec(examples))
+        specs = tf.estimator.TrainSpec(examples, 40), tf.estimator.EvalSpec(examples)
+        tf.estimator.train_and_evaluate(model, *specs)
         """,
     )
     cluster = dict(zip(["ps", "chief"], zip(free_addresses(2))))
