@@ -108,6 +108,13 @@ def test_a_step_is_one_pull_and_one_push_of_the_touched_rows(targets, calls, tie
     assert sum(size for _, size in calls) < 5000
 
 
+def test_initial_values_are_made_on_the_server(targets, calls):
+    with on_worker():
+        table = tf.get_variable("table", [20000, 16], initializer=tf.random_uniform_initializer(2, 3))
+    assert 2 <= started(targets[0]).run(tf.gather(table, 5)).min() < 3
+    assert sum(size for _, size in calls) < 20000
+
+
 def test_concurrent_workers_lose_no_update(targets):
     def build():
         count, total = tf.Variable(0, name="count"), tf.Variable([0.0, 0.0], name="total")

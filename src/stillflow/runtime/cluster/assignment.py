@@ -1,5 +1,6 @@
 """Decides which task runs each node of a plan."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeAlias
 
@@ -10,6 +11,7 @@ from stillflow.graph.registry import Effect
 from stillflow.runtime.cluster.tasks import Task
 from stillflow.runtime.host.interpreter import captured_variables
 from stillflow.runtime.nodes import COPY, SHAPE_READERS, KernelNode, LoopNode, Node, Slots, every_node
+from stillflow.runtime.placement import requested_device
 from stillflow.runtime.state import Stored
 
 Place: TypeAlias = Task | None
@@ -75,10 +77,35 @@ class Assignment:
         self.homes = {x: None if x.is_stream else home_of(x) for x in slots.variables.values()}
         self.places: dict[Node, Place] = {}
         for group in _inseparable(nodes, slots):
-            place = self._place(group)
-            for node in group:
-                self.places[node] = place
-                self.homes.update(dict.fromkeys(_variables_needed_in_place(node, slots), place))
+            self._put(group, self._place(group))
+        self._move_initial_values(nodes)
+
+    def _put(self, group: list[Node], place: Place) -> None:
+        for node in group:
+            self.places[node] = place
+            self.homes.update(dict.fromkeys(_variables_needed_in_place(node, self._slots), place))
+
+    def _move_initial_values(self, nodes: Sequence[Node]) -> None:
+        """What is made from nothing only to be assigned is made beside its variable, rather than sent."""
+        from_nothing: dict[int, Node] = {}
+        users = defaultdict(list)
+        for node in nodes:
+            for slot in node.uses():
+                users[slot].append(node)
+            is_random = node.effects() == {Effect.RANDOM}
+            given = node.uses()[: -1 if is_random else None]  # the last is its stream
+            if (
+                (is_random or node.effects() == {Effect.PURE})
+                and not (node.guard or isinstance(node, LoopNode) or requested_device(node.op))
+                and all(slot in from_nothing or self._slots.is_constant(slot) for slot in given)
+            ):
+                from_nothing.update(dict.fromkeys(node.outputs, node))
+        assigning = {node for node in nodes if node.op.type in ("Assign", "AssignVariableOp")}
+        for node in reversed(dict.fromkeys(from_nothing.values())):
+            its_users = [user for slot in node.outputs for user in users[slot]]
+            if assigning.issuperset(its_users) and len({self.places[user] for user in its_users}) == 1:
+                self._put([node], self.places[its_users[0]])
+                assigning.add(node)
 
     def _ties(self, node: Node) -> Iterator[tuple[Place, Operation]]:
         """The places that a node cannot leave, each with the op whose state is there."""

@@ -34,6 +34,11 @@ def in_rounds(nodes: Sequence[Node], places: Mapping[Node, P]) -> list[dict[P, l
         for source in sources:
             followers[source].append(node)
 
+    # Arithmetic stays with its users, so that patterns such as a sparse update are planned whole.
+    for node in reversed(nodes):
+        if node.effects() == {Effect.PURE} and {places[user] for user in followers[node]} == {places[node]}:
+            numbers[node] = min(numbers[user] for user in followers[node])
+
     # A place that nobody is waiting for can do one round's work together with its next.
     next_round: dict[P, int] = {}
     for number, groups in reversed(list(enumerate(_grouped(nodes, places, numbers)))):
