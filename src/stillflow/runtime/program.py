@@ -63,7 +63,8 @@ class Program:
         last_use = {slot: b for b in boundaries for slot in b.outputs + b.arrays + b.keys + b.handles}
         made = {slot for boundary in boundaries for slot in boundary.outputs}.difference(needed)
         for index, ((kind, _), boundary) in enumerate(zip(groups, boundaries), 1):
-            finished = [slot for slot in made if last_use[slot] is boundary]
+            touched = made.intersection(boundary.outputs + boundary.arrays + boundary.keys + boundary.handles)
+            finished = [slot for slot in touched if last_use[slot] is boundary]
             steps.append((self._segment(kind, boundary, f"{scope.name}.{index}"), finished))
         self._steps = towers.side_by_side(steps)
 
@@ -108,7 +109,8 @@ class Program:
         for nodes, passed, loads, written, made in reversed(drafts):
             # An old version that a later segment reads is set aside by the last one to load it.
             outputs = [slot for slot in (*made, *loads) if slot in needed]
-            needed = needed.difference(outputs).union(passed)
+            needed.difference_update(outputs)
+            needed.update(passed)
             handles = [slot for slot in passed if slots.dtypes[slot] is dtypes.resource]
             keys = [slot for slot in passed if self._is_key(slot)]
             arrays = [
