@@ -70,6 +70,11 @@ def test_private_modules_hold_what_they_held(tmp_path):
         from tensorflow.python import debug
         from tensorflow.python.ops import gen_array_ops, gen_nn_ops, histogram_ops
         from tensorflow.python.ops import math_ops, nn_grad, rnn_cell
+        from tensorflow.contrib.framework.python.ops.arg_scope import add_arg_scope
+        from tensorflow.contrib.framework.python.ops import arg_scope
+        from tensorflow.python.eager import context
+        assert arg_scope is tf.contrib.slim.arg_scope and add_arg_scope is tf.contrib.slim.add_arg_scope
+        assert context.in_graph_mode() and not context.in_eager_mode()
         assert histogram_ops.histogram_fixed_width is tf.histogram_fixed_width
         assert rnn_cell.math_ops is math_ops
         for module in ["math_ops", "array_ops", "rnn_cell", "control_flow_ops", "seq2seq"]:

@@ -28,6 +28,20 @@ def test_flags_parse_on_first_use_and_are_absls_own(tmp_path):
     assert output(result) == ["False 4 ['a', 'b'] 4", "False 9 False"]
 
 
+def test_the_table_of_flags_gives_values_and_flag_objects(tmp_path):
+    source = """
+    import copy
+    tf.flags.DEFINE_boolean("fast", False, "")
+    table = FLAGS.__flags
+    steps = table["steps"]
+    print(steps * 2, steps.value, bool(table["fast"]), copy.deepcopy(table["fast"]) is False)
+    table["steps"].value = 9
+    del table["fast"]
+    print(FLAGS.steps, "fast" in FLAGS)
+    """
+    assert output(launch(tmp_path, DEFINITIONS + source, "--steps=4")) == ["8 4 False True", "9 False"]
+
+
 def test_flags_accept_what_early_releases_did(tmp_path):
     source = """
     tf.flags.DEFINE_integer(flag_name="limit", default_value=float("inf"), docstring="")

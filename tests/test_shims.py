@@ -124,6 +124,16 @@ def test_an_optional_separator_splits_only_where_it_is_found(arguments, pieces):
     assert load(OLD_LIBRARIES.changed["re.split"])(*arguments) == pieces
 
 
+def test_renamed_keywords_keep_their_old_names(tmp_path):
+    source = """
+        from sklearn.manifold import TSNE
+        from sklearn import preprocessing
+        encoder = preprocessing.OneHotEncoder(sparse=False)
+        print(TSNE(n_iter=300).max_iter, encoder.fit_transform([[1], [2]])[0])
+    """
+    assert output(launch(tmp_path, source)) == ["300 [1. 0.]"]
+
+
 def test_imp_finds_and_loads_a_module(tmp_path):
     write(tmp_path / "old_settings.py", "rate = 3")
     file, path, description = imp.find_module("old_settings", [str(tmp_path)])

@@ -24,7 +24,7 @@ and what it lacks. `stillflow check PATH` finds the missing names that a project
 `python tools/compatibility.py` writes this page. To change it, change the code or `tools/differences.toml`.
 """
 PRIVATE_PATHS = """\
-Every private module that `import tensorflow` loaded in 1.15 can be imported, such as
+Every module below 1.15's `tensorflow.python` can be imported, such as
 `tensorflow.python.ops.math_ops`. It offers the public objects that it held, and the private helpers that
 programs are known to use; `import *` brings in no name that 1.15's did not. A `gen_*_ops` module has a
 function for each op type that Stillflow runs. Any other public name raises an error that says whether 1.15

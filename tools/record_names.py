@@ -1,7 +1,7 @@
 """Record the names that TensorFlow 1.15.5 offers. Run it with that Python.
 
-A line holds a kind (public, private, or second for TensorFlow 2's API), a module's path below `tensorflow`,
-and its names. `name=path` says that the name is a second one for what is at that path.
+A line holds a kind (public, private, unloaded, or second for TensorFlow 2's API), a module's path below
+`tensorflow`, and its names. `name=path` says that the name is a second one for what is at that path.
 """
 
 import importlib
@@ -61,12 +61,17 @@ def namespaces(root):
     return dict(found)
 
 
+def is_generated(path, value, home):
+    """Whether `value` is best stood for by its op type."""
+    return ".gen_" in path or (home is None and ".gen_" in str(getattr(value, "__module__", "")))
+
+
 def entry(path, name, value):
     paths = homes.get(id(value), []) if callable(value) or isinstance(value, (ModuleType, tf.DType)) else []
     home = min(paths, key=lambda home: (home.startswith("contrib"), not home.endswith(name)), default=None)
     if isinstance(value, ModuleType):
         home = own_path(value) if home is None or home.startswith("contrib") else home
-    elif path.rpartition(".")[2].startswith("gen_") and name.replace("_", "") in OP_TYPES:
+    elif is_generated(path, value, home) and name.replace("_", "") in OP_TYPES:
         home = "raw_ops." + OP_TYPES[name.replace("_", "")]
     return name if home in (None, f"{path}.{name}".lstrip(".")) else f"{name}={home}"
 
@@ -96,5 +101,11 @@ for full_name, module in list(sys.modules.items()):
     top, _, path = full_name.partition(".")
     if top == "tensorflow" and is_private(path) and "._" not in full_name and inspect.ismodule(module):
         rows.append(("private", path, list(entries(path, module))))
+listed = {path for kind, path, _ in rows if kind != "second"}
+root = pathlib.Path(tf.python.__file__).parents[1]
+for file in [*root.glob("python/**/*.py"), *root.glob("contrib/**/*.py")]:
+    path = ".".join(file.relative_to(root).with_suffix("").parts).replace(".__init__", "")
+    if path not in listed and "._" not in path:
+        rows.append(("unloaded", path, []))
 text = "".join(f"{kind}\t{path}\t{' '.join(names)}\n" for kind, path, names in sorted(rows))
 TABLE.write_bytes(lzma.compress(text.encode()))

@@ -1,6 +1,8 @@
 """Small namespaces that old repositories reach into."""
 
 import functools
+import os
+import tempfile
 
 import numpy as np
 
@@ -94,5 +96,32 @@ def helpers_of_copied_recurrent_loops(tf):
     with tf.Session() as sess:
         return (
             sess.run([values, cells._zero_state_tensors((1, 2), batch, tf.int32)]),
-            [cells._concat(*pair, static=True) for pair in [(tf.placeholder(tf.int32, []), 3), sizes[1]]],
+            [
+                cells._concat(*pair, static=True)
+                for pair in [(tf.placeholder(tf.int32, []), 3), ([None, 2], 3), (tf.constant(7), 3), sizes[1]]
+            ],
         )
+
+
+@cases.probe(compiled=False)
+def events_writer(tf):
+    with tempfile.TemporaryDirectory() as folder:
+        writer = private_module(tf, "python.pywrap_tensorflow").EventsWriter(os.fsencode(f"{folder}/run"))
+        writer.WriteEvent(tf.Event(step=3))
+        writer.Flush()
+        writer.Close()
+        (name,) = os.listdir(folder)
+        return name.split(".")[:3], [event.step for event in tf.train.summary_iterator(f"{folder}/{name}")]
+
+
+@cases.probe(compiled=False)
+def generated_functions(tf):
+    table = tf.Variable([1.0, 2.0], use_resource=True)
+    add = private_module(tf, "python.ops.resource_variable_ops").resource_scatter_add(
+        table.handle, [1], [5.0]
+    )
+    slope = private_module(tf, "python.ops.gen_nn_ops").relu_grad([3.0, 4.0], [-1.0, 1.0])
+    with tf.Session() as sess:
+        sess.run(table.initializer)
+        sess.run(add)
+        return sess.run([table, slope])

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from absl import app, flags
 
+from stillflow.api.flag_table import FlagTable
 from stillflow.base.arguments import renamed
 
 
@@ -19,6 +20,13 @@ class _LenientFlags(flags.FlagValues):
     def _parse_flags(self, args: list[str] | None = None) -> list[str]:
         """Programs for 1.4 and earlier call this themselves."""
         return self(sys.argv if args is None else ["", *args], known_only=True)[1:]
+
+    def __getattribute__(self, name: str) -> Any:
+        if name != "__flags":
+            return super().__getattribute__(name)
+        if not self.is_parsed():
+            self._parse_flags()
+        return FlagTable(self._flags())
 
     def __getattr__(self, name: str) -> Any:
         if name in self and not self.is_parsed():

@@ -29,6 +29,13 @@ def is_on() -> bool:
     return False
 
 
+def in_graph_mode() -> bool:
+    return True
+
+
+in_eager_mode = is_on
+
+
 def turn_off() -> None:
     """Serves `disable_v2_behavior` and its kin: what they ask for always holds."""
 

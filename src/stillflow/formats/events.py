@@ -26,12 +26,12 @@ def read_events(path: files.PathLike) -> Iterator[Any]:
         yield event
 
 
-def start_event_file(folder: str, suffix: str = "") -> RecordWriter:
+def start_event_file(folder: str, suffix: str = "", stem: str = "events") -> RecordWriter:
     """A new file in `folder`, named to sort after those that were started before it."""
     files.makedirs(folder)
     now = time.time()
     paths = (
-        os.path.join(folder, f"events.out.tfevents.{second:010d}.{platform.node()}{suffix}")
+        os.path.join(folder, f"{stem}.out.tfevents.{second:010d}.{platform.node()}{suffix}")
         for second in itertools.count(int(now))
     )
     with _NAMING:

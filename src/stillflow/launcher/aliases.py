@@ -15,6 +15,7 @@ _NN = ("public.nn",)
 _TRAIN = ("public.train",)
 _LOOPS = ("public.train", "public._private_loops")
 _ESTIMATOR = ("public.estimator", "public._private_loops")
+_WRAPPED = ("public.train", "api.summary.writer")
 _TPU = ("public.contrib.tpu",)
 _COLUMNS = ("public.feature_column", *(f"api.feature_columns.{part}" for part in ("column", "layers")))
 _RNN = ("public.nn.rnn_cell", "public.contrib.rnn", "public.nn")
@@ -172,7 +173,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.data.ops.readers": "api.data.readers",
     "python.data.util.nest": "api.data.nest",
     "python.eager.backprop": "api.tape",
-    "python.eager.context": _TF,
+    "python.eager.context": ("public", "api.modes"),
     "python.estimator.canned.baseline": _ESTIMATOR,
     "python.estimator.canned.dnn": _ESTIMATOR,
     "python.estimator.canned.dnn_linear_combined": _ESTIMATOR,
@@ -227,6 +228,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.check_ops": ("public", "public.debugging"),
     "python.ops.clip_ops": _TF,
     "python.ops.confusion_matrix": ("public", "api.scores.weighting"),
+    "python.ops.constant_op": _TF,
     "python.ops.control_flow_ops": ("public", "api.grouping", "api.control_flow.branches"),
     "python.ops.ctc_ops": _NN,
     "python.ops.custom_gradient": _TF,
@@ -312,7 +314,8 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.platform.googletest": "public.test",
     "python.platform.test": "public.test",
     "python.platform.tf_logging": "public.logging",
-    "python.pywrap_tensorflow": _TRAIN,
+    "pywrap_tensorflow": _WRAPPED,
+    "python.pywrap_tensorflow": _WRAPPED,
     "python.saved_model.builder": "public.saved_model.builder",
     "python.saved_model.builder_impl": "public.saved_model.builder",
     "python.saved_model.constants": "public.saved_model.constants",

@@ -24,9 +24,24 @@ def _at(home: str) -> Any:
     if parent == "raw_ops":
         return op_function(name) if name in RULES else _MISSING
     try:
+        if home in record.modules("private"):
+            return importlib.import_module(f"tensorflow.{home}")
         return functools.reduce(getattr, home.split("."), importlib.import_module("tensorflow"))
-    except AttributeError:
+    except (AttributeError, ImportError):
         return _MISSING
+
+
+def _hides_submodule(path: str, name: str) -> bool:
+    """A package may hold a function with the name of its module, as with `arg_scope`."""
+    home = record.names(path).get(name)
+    return bool(home) and not record.is_module(str(home))
+
+
+class _View(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Importing a submodule sets it as an attribute."""
+        if not (isinstance(value, ModuleType) and _hides_submodule(self.__name__.partition(".")[2], name)):
+            super().__setattr__(name, value)
 
 
 def fill_view(module: ModuleType, sources: Iterable[str] = ()) -> None:
@@ -37,7 +52,7 @@ def fill_view(module: ModuleType, sources: Iterable[str] = ()) -> None:
         return (importlib.import_module(f"stillflow.{source}") for source in sources)
 
     def candidates(name: str) -> Iterator[Any]:
-        if importlib.util.find_spec(f"{module.__name__}.{name}") is not None:
+        if not _hides_submodule(path, name) and importlib.util.find_spec(f"{module.__name__}.{name}"):
             yield importlib.import_module(f"{module.__name__}.{name}")
         if home := record.names(path).get(name):
             yield _at(home)
@@ -66,6 +81,7 @@ def fill_view(module: ModuleType, sources: Iterable[str] = ()) -> None:
         return found
 
     vars(module).update(__getattr__=find, __dir__=names, __path__=[])
+    module.__class__ = _View
 
 
 @functools.cache
@@ -95,7 +111,7 @@ def filler(path: str) -> Callable[[ModuleType], None] | None:
         return functools.partial(fill_schema, file=schema_modules()[path])
     # Programs import many private modules that they never use, so each of 1.15's imports.
     is_parent = any(known.startswith(f"{path}.") for known in (*ALIASES, *SAME_MODULES, *schema_modules()))
-    return fill_view if is_parent or path in record.modules("private") else None
+    return fill_view if is_parent or record.is_private_module(path) else None
 
 
 def no_module(name: str, path: str, by_from: bool) -> ImportError:

@@ -5,7 +5,7 @@ import lzma
 from importlib import resources
 from typing import Literal
 
-Kind = Literal["public", "private", "second"]
+Kind = Literal["public", "private", "unloaded", "second"]
 
 
 def join(path: str, name: str) -> str:
@@ -14,7 +14,7 @@ def join(path: str, name: str) -> str:
 
 @functools.cache
 def modules(kind: Kind) -> dict[str, str]:
-    """Each module's entries, as text. The kind "second" is what only TensorFlow 2's API has."""
+    """Each module's entries, as text. "unloaded" ones have none, and "second" is TensorFlow 2's API."""
     return {path: entries for found, path, entries in _rows() if found == kind}
 
 
@@ -35,8 +35,12 @@ def is_module(path: str) -> bool:
     return path in modules("public") or path in modules("private")
 
 
+def is_private_module(path: str) -> bool:
+    return path in modules("private") or (path in modules("unloaded") and "python" in path.split("."))
+
+
 def had(path: str, name: str) -> bool:
-    return name in names(path) or is_module(join(path, name))
+    return name in names(path) or is_module(join(path, name)) or join(path, name) in modules("unloaded")
 
 
 def only_in_version_2(path: str, name: str) -> bool:

@@ -147,6 +147,23 @@ class FileWriterCache:
                 cls._writers.popitem()[1].close()
 
 
+class EventsWriter:
+    """`pywrap_tensorflow`'s writer, which some loggers use. The file's path starts with `prefix`."""
+
+    def __init__(self, prefix: files.PathLike) -> None:
+        folder, stem = os.path.split(files.as_path(prefix))
+        self._file = start_event_file(folder or ".", stem=stem)
+
+    def WriteEvent(self, event: Any) -> None:
+        self._file.write(event.SerializeToString())
+
+    def Flush(self) -> None:
+        self._file.flush()
+
+    def Close(self) -> None:
+        self._file.close()
+
+
 def visualize_embeddings(summary_writer: Any, config: Any) -> None:
     """Stores a ProjectorConfig where TensorBoard's embedding projector looks for it."""
     path = os.path.join(summary_writer.get_logdir(), "projector_config.pbtxt")

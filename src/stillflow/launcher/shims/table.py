@@ -93,6 +93,8 @@ OLD_LIBRARIES = Shims(
         **rows("numpy", ".arrays", "array asarray fromstring hstack linspace load save shape stack vstack"),
         **rows("random", ".functions", "sample"),
         **rows("re", ".functions", "split"),
+        **rows("sklearn.manifold", ".keywords", "TSNE"),
+        **rows("sklearn.preprocessing", ".keywords", "OneHotEncoder"),
         **rows("yaml", ".functions", "load=load_yaml"),
     },
 )
