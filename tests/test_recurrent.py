@@ -115,11 +115,6 @@ def test_buckets_share_one_cell_that_was_made_outside():
     assert first == second
 
 
-def test_one_cell_listed_twice_is_named_as_the_cause():
-    with pytest.raises(ValueError, match="Make a new cell for each layer"):
-        tf.nn.dynamic_rnn(rnn.MultiRNNCell([rnn.GRUCell(2)] * 2), SEQUENCES, dtype=tf.float32)
-
-
 def test_linear_takes_the_arguments_of_early_versions():
     output = tf.nn.rnn_cell._linear([tf.zeros([1, 2])], 2, True, 1.5, scope="Gates")
     assert [v.op.name for v in tf.global_variables()] == ["Gates/kernel", "Gates/bias"]

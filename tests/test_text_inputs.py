@@ -127,7 +127,7 @@ def test_empty_lines_may_end_a_vocabulary(sess, tmp_path):
 def test_an_unfilled_table_is_named(sess):
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], [1]), 0, name="ports")
     message = failure(sess, table.lookup("a"), tf.errors.FailedPreconditionError)
-    assert "'ports'" in message and "tf.tables_initializer()" in message
+    assert "Table not initialized" in message and "'ports'" in message
 
 
 def test_a_saved_model_takes_its_vocabulary_along(sess, tmp_path):

@@ -165,13 +165,14 @@ def test_stale_statistics_only_matter_once_inference_uses_them(said, depends, tm
         ("init restore use", False),
         ("init restore use init restore use", False),
         ("restore head use", False),
+        ("restore head body use", False),
         ("init train restore use init train", False),
     ],
 )
 def test_initializing_over_a_restore(said, actions, warns, tmp_path):
     body, head = tf.Variable(1.0, name="body"), tf.Variable(2.0, name="head")
     ops = {"use": body * head, "head": head.initializer, "init": tf.global_variables_initializer()}
-    ops["train"] = descend(ops["use"])
+    ops.update(train=descend(ops["use"]), body=body.initializer)
     saver = tf.train.Saver()
     path = saver.save(session(), tmp_path / "best")
     with tf.Session() as sess:

@@ -28,11 +28,13 @@ class OverwrittenRestore(Watcher):
         if step.trained or not (filled or step.writes[Write.INITIALIZE]):
             return None
 
+        is_wholesale = any(getattr(fetch, "type", "") == "NoOp" for fetch in step.fetches)
+
         def observe(feeds: Mapping[Any, Any], results: Any) -> bool:
             # Starting afresh after training, as for the next fold, is meant.
             if self.history.has_trained:
                 return False
-            self._overwrite(step.writes[Write.INITIALIZE])
+            self._overwrite(step.writes[Write.INITIALIZE], is_wholesale)
             for variable in filled:
                 is_restored = variable in step.writes[Write.RESTORE]
                 self._filled[variable] = (
@@ -43,12 +45,12 @@ class OverwrittenRestore(Watcher):
 
         return observe
 
-    def _overwrite(self, initialized: Mapping[Operation, Operation]) -> None:
+    def _overwrite(self, initialized: Mapping[Operation, Operation], is_wholesale: bool) -> None:
         if not initialized or not self._filled:
             return
         weights = [op for op in variables_in(self.history.graph) if op in self._filled]
-        # Initializing only some of them, such as the last layer, is meant too.
-        if weights and all(op in initialized for op in weights):
+        # Initializing only some of them, such as the last layer, or each by its own op, is meant too.
+        if is_wholesale and weights and all(op in initialized for op in weights):
             self.pending, self._line = {op: self._filled[op] for op in weights}, origin.capture()
         self._filled = {op: how for op, how in self._filled.items() if op not in initialized}
 
