@@ -198,3 +198,18 @@ def test_a_long_chain_needs_no_recursion():
 
 def test_an_application_has_the_published_size():
     assert keras.applications.MobileNet((32, 32, 3), alpha=0.25, weights=None).count_params() == 475544
+
+
+def test_an_optimizers_own_weights_are_trainable_unless_it_says_otherwise():
+    optimizer = tf.keras.optimizers.Nadam()
+    weight = optimizer.add_weight("scale", [2])
+    optimizer.add_weight("count", [], trainable=False)
+    optimizer.get_updates(tf.reduce_sum(weight), [weight])
+    assert tf.trainable_variables() == [weight]
+
+
+def test_source_inputs_of_one_call_of_a_shared_layer():
+    first, second, shared = tf.keras.Input([2]), tf.keras.Input([2]), tf.keras.layers.Dense(2)
+    output, _ = shared(first), shared(second)
+    assert tf.keras.utils.get_source_inputs(output) == [first]
+    assert tf.keras.utils.get_source_inputs(output, shared, 1) == [second]

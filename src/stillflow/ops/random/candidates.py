@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillflow.base import files, shapes
+from stillflow.base.errors import UnimplementedError
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Kernel, Variable, check_indices
 from stillflow.graph.registry import Effect, kernel, no_gradient
@@ -53,6 +54,8 @@ def _learned(k: Kernel, true: np.ndarray) -> _Classes:
 
 
 def _listed_weights(k: Kernel) -> np.ndarray:
+    if k.attrs["num_shards"] != 1 or k.attrs["shard"]:
+        raise UnimplementedError.of("A unigram sampler with several shards is not supported.", k.op)
     listed, path, reserved = list(k.attrs["unigrams"]), k.attrs["vocab_file"], k.attrs["num_reserved_ids"]
     k.check(bool(listed) != bool(path), "Must provide either vocab_file or unigrams, and only one of them.")
     for line in files.read_bytes(path).splitlines() if path else ():

@@ -72,12 +72,13 @@ def Input(
 
 
 def get_source_inputs(tensor: Any, layer: Any = None, node_index: int | None = None) -> Any:
-    """The `Input` tensors that `tensor` is computed from."""
+    """The `Input` tensors that `tensor` is computed from, or else that call of `layer`."""
     from stillflow.api.keras.engine.topology import Topology
 
     if history_of(tensor) is None:
         return tensor
-    nodes = Topology([tensor]).nodes
+    outputs = tensor if layer is None else layer.get_output_at(node_index or 0)
+    nodes = Topology(nest.flatten(outputs)).nodes
     return nest.flatten(
         [node.output_tensors for node in nodes if isinstance(node.outbound_layer, InputLayer)]
     )

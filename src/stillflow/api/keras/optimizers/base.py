@@ -13,6 +13,7 @@ from stillflow.api.keras.settings import floatx
 from stillflow.api.math.casts import cast
 from stillflow.api.math.clipping import clip_by_norm, clip_by_value
 from stillflow.api.train.optimizer import _deduplicate_indexed_slices
+from stillflow.api.variables.options import VariableSynchronization, is_trainable
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base import nest
 from stillflow.base.tensor_shape import TensorShape
@@ -71,7 +72,9 @@ class Optimizer:
     def _create_hypers(self) -> None:
         for name, value in sorted(self._hyper.items()):
             if not (is_tensor(value) or callable(value)):
-                self._hyper[name] = self.add_weight(name, (), initializer=initializers.base.Constant(value))
+                self._hyper[name] = self.add_weight(
+                    name, (), initializer=initializers.base.Constant(value), trainable=False
+                )
 
     def _get_hyper(self, name: str, dtype: Any = None) -> Any:
         self._create_hypers()
@@ -93,11 +96,16 @@ class Optimizer:
             rate = cast(rate(step), var_dtype)
         return rate / (1 + self._get_hyper("decay", var_dtype) * step) if self._initial_decay > 0 else rate
 
-    def _variable(self, name: str, shape: Any, dtype: Any, initializer: Any) -> ResourceVariable:
+    def _variable(
+        self, name: str, shape: Any, dtype: Any, initializer: Any, trainable: bool = False
+    ) -> ResourceVariable:
         start = initializers.get(initializer)
         sizes = TensorShape(shape).as_list()
         variable = ResourceVariable(
-            (lambda: start(sizes, dtype=dtype)) if callable(start) else start, False, name=name, dtype=dtype
+            (lambda: start(sizes, dtype=dtype)) if callable(start) else start,
+            trainable,
+            name=name,
+            dtype=dtype,
         )
         session.track_variable(variable)
         return variable
@@ -112,7 +120,8 @@ class Optimizer:
         synchronization: Any = None,
         aggregation: Any = None,
     ) -> Any:
-        self._named[name] = self._variable(name, shape, dtype or floatx(), initializer)
+        trainable = is_trainable(trainable, VariableSynchronization(synchronization or 0))
+        self._named[name] = self._variable(name, shape, dtype or floatx(), initializer, trainable)
         return self._named[name]
 
     def add_slot(self, var: Any, slot_name: str, initializer: Any = "zeros") -> Any:
@@ -133,7 +142,7 @@ class Optimizer:
     @property
     def iterations(self) -> Any:
         if self._iterations is None:
-            self.iterations = self.add_weight("iter", (), "int64")
+            self.iterations = self.add_weight("iter", (), "int64", trainable=False)
         return self._iterations
 
     @iterations.setter

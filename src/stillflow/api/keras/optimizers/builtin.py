@@ -323,7 +323,9 @@ class Nadam(_Moments):
 
     def _create_slots(self, var_list: list[Any]) -> None:
         if "momentum_cache" not in self._named:
-            self._weights.append(self.add_weight("momentum_cache", (), var_list[0].dtype, "ones"))
+            self._weights.append(
+                self.add_weight("momentum_cache", (), var_list[0].dtype, "ones", trainable=False)
+            )
         super()._create_slots(var_list)
 
     def _coefficients(self, dtype: Any) -> Any:
