@@ -16,6 +16,17 @@ def translated(result):
     return result.stdout.splitlines()
 
 
+def test_a_stream_needs_only_write(tmp_path):
+    source = """
+        import sys
+        class Tee:
+            def write(self, text): sys.__stdout__.write(text)
+        sys.stdout = Tee()
+        print "logged"
+    """
+    assert translated(launch(tmp_path, source)) == ["logged"]
+
+
 def test_syntax_and_meaning(tmp_path):
     source = r'''
         """Its docstring."""

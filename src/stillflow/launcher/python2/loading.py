@@ -1,7 +1,9 @@
 """Has Python compile a project's modules from their translation, and resolve their imports the old way."""
 
+import atexit
 import builtins
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 from importlib.machinery import PathFinder, SourceFileLoader
@@ -33,6 +35,13 @@ def _is_sibling(name: str, module_globals: dict[str, Any]) -> bool:
         return False
     spec = PathFinder.find_spec(name.partition(".")[0], [os.path.dirname(path)])
     return spec is not None and spec.origin not in (None, path)
+
+
+def _restore_streams() -> None:
+    """Python 2 took any object with `write` for a stream. Python 3 fails at exit if it cannot flush one."""
+    for name in ("stdout", "stderr"):
+        if not hasattr(getattr(sys, name), "flush"):
+            setattr(sys, name, getattr(sys, f"__{name}__"))
 
 
 def translate_imports(translation: Translation, project: str) -> None:
@@ -71,3 +80,4 @@ def translate_imports(translation: Translation, project: str) -> None:
     # Every way of loading a source file ends here, `imp.load_source` and `python -m` included.
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
     builtins.__import__ = __import__
+    atexit.register(_restore_streams)
