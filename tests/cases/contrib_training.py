@@ -183,3 +183,21 @@ def device_setter(tf):
             ps_strategy=training.GreedyLoadBalancingStrategy(2, training.byte_size_load_fn),
         ),
     ]
+
+
+@cases.probe
+def sync_replicas(tf):
+    with tf.device(tf.train.replica_device_setter(2, worker_device="/job:worker/task:1")):
+        step, dense, table = tf.train.get_or_create_global_step(), tf.Variable(1.0), tf.Variable([1.0, 2.0])
+        optimizer = tf.train.SyncReplicasOptimizer(tf.train.AdagradOptimizer(0.1), 3, 2)
+        too_early = raised(optimizer.get_chief_queue_runner), raised(optimizer.minimize, dense * dense)
+        train = optimizer.minimize(dense * tf.gather(table, 1), step)
+    shared = [op for op in tf.get_default_graph().get_operations() if "shared_name" in op.node_def.attr]
+    return [
+        too_early,
+        raised(optimizer.get_init_tokens_op, 0),
+        train.device,
+        optimizer.get_slot_names(),
+        [[x.name, x.device] for x in tf.global_variables() + tf.local_variables()],
+        [[op.get_attr("shared_name"), op.device] for op in shared if "Accumulator" in op.type],
+    ]

@@ -31,3 +31,4 @@ from stillflow.api.variables.global_step import (
     get_or_create_global_step,
     global_step,
 )
+from stillflow.base.protos import ClusterDef, JobDef, ServerDef

@@ -113,7 +113,7 @@ class ClusterState(TaskState):
         split_address(self._address)
         self._actor = served_here(self._address)
         super().__init__(*(self._actor.attach(config) if self._actor else (Store(), Placement(config))))
-        self._membership = self._actor and self._filtered(self._actor.membership, self._actor.config)
+        self._membership = self._filtered(self._actor.membership, self._actor.config) if self._actor else None
         self._links: dict[Place, Link] = {}
         self._homes: dict[Stored, Task] = {}
         self._packer = Packer()
