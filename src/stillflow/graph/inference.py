@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from stillflow.graph.tensor import Tensor
 
 PASS_THROUGH = frozenset({"Identity", "RefIdentity", "Switch", "RefSwitch", "Enter", "RefEnter"})
-VARIABLE_TYPES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
+REF_VARIABLE_TYPES = frozenset({"Variable", "VariableV2"})
+VARIABLE_TYPES = REF_VARIABLE_TYPES | {"VarHandleOp"}
 # Folding is for shape arithmetic, not for running the model.
 _LARGEST_FOLD = 1 << 16
 # A constant of one repeated value can claim any size, and takes no memory until it is read.

@@ -10,10 +10,9 @@ from stillflow.api.graphs.pruning import extract_sub_graph
 from stillflow.base import dtypes, protos
 from stillflow.graph import attrs as attr_values
 from stillflow.graph.graph import Graph
+from stillflow.graph.inference import REF_VARIABLE_TYPES, VARIABLE_TYPES
 from stillflow.graph.node_defs import CONTROL, parse_source
 
-_REF_VARIABLES = ("Variable", "VariableV2")
-VARIABLES = (*_REF_VARIABLES, "VarHandleOp")
 # These carry a variable, as their first input, into branches and loops.
 _CARRIERS = ("Identity", "Switch", "Enter", "Merge", "NextIteration", "Exit")
 _READS = {
@@ -31,7 +30,7 @@ def _constant(name: str, value: np.ndarray) -> Any:
 
 def _value_of(graph: Graph, node: Any) -> Any:
     variable = graph.get_tensor_by_name(f"{node.name}:0")
-    if node.op in _REF_VARIABLES:
+    if node.op in REF_VARIABLE_TYPES:
         return variable
     for reader in variable.readers:
         if reader.type == "ReadVariableOp" and not reader.control_inputs:
@@ -64,7 +63,7 @@ def _rewrite_readers(graph_def: Any, variables: list[Any]) -> None:
                 readers[name].append(node)
     added: list[Any] = []
     for variable in variables:
-        is_handle, dtype = variable.op not in _REF_VARIABLES, variable.attr["dtype"].type
+        is_handle, dtype = variable.op not in REF_VARIABLE_TYPES, variable.attr["dtype"].type
         pending = list(readers[variable.name])
         while pending:
             node = pending.pop()
@@ -101,7 +100,7 @@ def convert_variables_to_constants(
     variables = [
         node
         for node in graph_def.node
-        if node.op in VARIABLES
+        if node.op in VARIABLE_TYPES
         if variable_names_whitelist is None or node.name in variable_names_whitelist
         if variable_names_blacklist is None or node.name not in variable_names_blacklist
     ]

@@ -7,6 +7,7 @@ from typing import Any
 
 from stillflow.api.variables.global_step import get_global_step
 from stillflow.graph.graph import get_default_graph
+from stillflow.graph.inference import REF_VARIABLE_TYPES
 
 SessionRunArgs = collections.namedtuple("SessionRunArgs", "fetches feed_dict options", defaults=(None, None))
 SessionRunValues = collections.namedtuple("SessionRunValues", "results options run_metadata")
@@ -86,7 +87,7 @@ class GlobalStepHook(SessionRunHook):
             )
         self._global_step_tensor = get_default_graph().as_graph_element(step)
         # A ref is fetched as the run left it; a resource variable's snapshot is a step behind.
-        self._lag = 0 if self._global_step_tensor.op.type in ("Variable", "VariableV2") else 1
+        self._lag = 0 if self._global_step_tensor.op.type in REF_VARIABLE_TYPES else 1
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
         return SessionRunArgs(self._global_step_tensor)

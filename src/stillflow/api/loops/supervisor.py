@@ -21,6 +21,7 @@ from stillflow.api.variables.collections import global_variables
 from stillflow.api.variables.global_step import get_global_step
 from stillflow.base import errors, files, protos
 from stillflow.graph.graph import Graph, get_default_graph
+from stillflow.graph.inference import REF_VARIABLE_TYPES
 from stillflow.graph.keys import GraphKeys
 
 USE_DEFAULT: Any = 0
@@ -50,7 +51,7 @@ def _default_global_step() -> Any:
 
 def _require_placed_variables(graph: Graph) -> None:
     for op in graph.get_operations():
-        if op.type in ("Variable", "VariableV2") and not op.device:
+        if op.type in REF_VARIABLE_TYPES and not op.device:
             raise ValueError(
                 f"When using replicas, all Variables must have their device set, but {op.name!r} has none. "
                 "Build the model under tf.device(tf.train.replica_device_setter(...))."

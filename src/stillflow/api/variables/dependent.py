@@ -4,6 +4,7 @@ import graphlib
 from typing import Any
 
 from stillflow.graph.graph import Graph
+from stillflow.graph.inference import REF_VARIABLE_TYPES
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
@@ -15,7 +16,7 @@ def _variable_read_by(op: Operation) -> Operation | None:
     """The variable whose current value is `op`'s output, unless the user has ordered the read."""
     if op.type == "ReadVariableOp" and op.inputs[0].op.type == "VarHandleOp" and not op.control_inputs:
         return op.inputs[0].op
-    return op if op.type in ("Variable", "VariableV2") else None
+    return op if op.type in REF_VARIABLE_TYPES else None
 
 
 def _value_inputs(op: Operation) -> list[Tensor]:

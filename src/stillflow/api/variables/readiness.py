@@ -10,6 +10,7 @@ from stillflow.base import dtypes
 from stillflow.graph.convert import constant
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph
+from stillflow.graph.inference import REF_VARIABLE_TYPES
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
 
@@ -20,7 +21,7 @@ def _chosen(var_list: Any) -> list[Any]:
     if variables or var_list is not None:
         return variables
     nodes = get_default_graph().get_operations()
-    return [op.outputs[0] for op in nodes if op.type in ("Variable", "VariableV2")]
+    return [op.outputs[0] for op in nodes if op.type in REF_VARIABLE_TYPES]
 
 
 def report_uninitialized_variables(

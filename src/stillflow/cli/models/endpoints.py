@@ -5,11 +5,11 @@ import graphlib
 import re
 from typing import Any
 
-from stillflow.api.graphs.freezing import VARIABLES
 from stillflow.base import protos
 from stillflow.base.dtypes import DType
 from stillflow.base.tensor_shape import as_shape
 from stillflow.cli.models.output import Report
+from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.node_defs import CONTROL, LAST_WITH_AMBIGUOUS_SHAPES, parse_source
 
 _INPUT = re.compile(r"Placeholder|QueueDequeue|IteratorGetNext")
@@ -77,7 +77,7 @@ def _output_names(nodes: dict[str, Any], sources: dict[str, list[str]]) -> list[
             for source in sources[name]:
                 readers[source].append(name)
     inputs = _reach(sources, [name for name in sources if _INPUT.match(nodes[name].op)])
-    variables = _reach(sources, [name for name in sources if nodes[name].op in VARIABLES])
+    variables = _reach(sources, [name for name in sources if nodes[name].op in VARIABLE_TYPES])
     results = [name for name in sources if not _is_leftover(nodes[name]) and "Next" not in nodes[name].op]
     for sign in (sources, inputs, variables):
         results = [name for name in results if sign[name]] or results

@@ -1,16 +1,16 @@
 """`stillflow freeze`. It edits the graph's message and reads the checkpoint; no session is involved."""
 
-import difflib
 import os
 import re
 from typing import Any
 
-from stillflow.api.graphs.freezing import VARIABLES, make_constant
+from stillflow.api.graphs.freezing import make_constant
 from stillflow.api.graphs.meta_graph import clear_node_devices
 from stillflow.api.graphs.pruning import extract_sub_graph
 from stillflow.api.saved_model.loader import asset_files, assets_path
 from stillflow.base import files, protos
 from stillflow.base.arrays import string_array
+from stillflow.base.wording import nearest
 from stillflow.cli.models.endpoints import likely_inputs, likely_outputs
 from stillflow.cli.models.graph_files import read_meta_graph
 from stillflow.cli.models.graph_report import describe_signatures
@@ -22,6 +22,7 @@ from stillflow.formats.messages import naming_file, write_message
 from stillflow.graph import attrs as attr_values
 from stillflow.graph.functions import read_library
 from stillflow.graph.graph import Graph
+from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.node_defs import CONTROL, check_types, in_build_order, parse_source, read_nodes
 
 # Each write to a variable, and the op that gives the same result without writing.
@@ -54,8 +55,7 @@ def _output_names(listed: list[str], meta: Any) -> list[str]:
     known = {node.name: None for node in meta.graph_def.node}
     for name in names:
         if name not in known:
-            similar = [other for other in known if other.lower().endswith(f"/{name.lower()}")][:3]
-            similar = similar or difflib.get_close_matches(name, known)
+            similar = nearest(name, known)
             advice = f" Similar names: {', '.join(similar)}." if similar else ""
             raise Refusal(f"The graph has no node named {name}.{advice}", _suggestions(meta))
     return list(dict.fromkeys(names))
@@ -132,7 +132,7 @@ def freeze(
     is_exported = graph_model.kind is Kind.SAVED_MODEL
     assets = _point_at_assets(frozen, meta, graph_model.path) if is_exported else []
     dropped = _without_writes(frozen, drop_updates)
-    if variables := [node for node in frozen.node if node.op in VARIABLES]:
+    if variables := [node for node in frozen.node if node.op in VARIABLE_TYPES]:
         with open_weights(model) as reader:
             make_constant(frozen, variables, stored_values(meta, variables, reader))
     try:

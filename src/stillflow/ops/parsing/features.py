@@ -1,6 +1,5 @@
 """The features of Example and SequenceExample records, as dense and sparse arrays."""
 
-import difflib
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from stillflow.base import dtypes, shapes
 from stillflow.base.dtypes import DType
 from stillflow.base.errors import OpError
 from stillflow.base.text import as_text
+from stillflow.base.wording import nearest
 from stillflow.ops.strings.elements import as_padded, as_sparse, invalid, quoted, row_positions
 
 _KINDS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
@@ -48,10 +48,9 @@ class _Records:
             return "The record has that key, but with no list of values."
         if not keys:
             return "The record has no features of this kind at all; it may hold another type of message."
-        by_case = {other.lower(): other for other in keys}
-        nearest = difflib.get_close_matches(key.lower(), by_case, 1)
+        near = nearest(key, keys, 1)
         more = f" and {len(keys) - _LISTED_KEYS} more" if len(keys) > _LISTED_KEYS else ""
-        hint = f"The nearest key is {by_case[nearest[0]]!r}. " if nearest else ""
+        hint = f"The nearest key is {near[0]!r}. " if near else ""
         return f"{hint}The record has: {', '.join(keys[:_LISTED_KEYS])}{more}."
 
     def _values(self, feature: Any, kind: str, row: int, key: str) -> Any:

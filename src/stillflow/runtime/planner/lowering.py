@@ -9,6 +9,7 @@ from stillflow.base.errors import InvalidArgumentError, UnimplementedError
 from stillflow.graph.calls import body_of
 from stillflow.graph.flow.kinds import MERGE, NEXT_ITERATION, SWITCH
 from stillflow.graph.functions import Body
+from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import RULES, Effect
 from stillflow.graph.tensor import Tensor
@@ -19,7 +20,6 @@ from stillflow.runtime.planner.schedule import Frame, Member, operations_in, sch
 from stillflow.runtime.state import State, Stored
 from stillflow.runtime.variable_access import VariableKernel
 
-_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _ALIASES = ("Identity", "RefIdentity", "PlaceholderWithDefault", "LoopCond", *NEXT_ITERATION)
 
 
@@ -83,7 +83,7 @@ class Lowering:
             predicate = block.read(inputs[1], when)
             sides = [block.join(op, [when, When(((predicate, taken),))]) for taken in (False, True)]
             return when, [inputs[0]._replace(when=side) for side in sides]
-        if op.type in _VARIABLES:
+        if op.type in VARIABLE_TYPES:
             return when, [Value(when, variable=self.state.variable(op))]
         if op.type == "Reshape" and inputs[0].variable is not None:
             reshapes = (*inputs[0].reshapes, (op, block.read(inputs[1], when)))

@@ -14,6 +14,7 @@ from stillflow.base.arguments import as_list, not_supported
 from stillflow.graph import attrs as attr_values
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.graph import get_default_graph
+from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.operation import Operation
 from stillflow.graph.signatures import arg_dtypes
 
@@ -22,7 +23,7 @@ _CONTROL_FLOW = ("Switch", "Merge", "Enter", "Exit")
 
 
 def _is_variable(tensor: Any) -> bool:
-    return tensor.op.type in ("VarHandleOp", "VariableV2")
+    return tensor.op.type in VARIABLE_TYPES
 
 
 class TensorFlowOpLayer(Layer):
