@@ -27,6 +27,14 @@ def test_a_stream_needs_only_write(tmp_path):
     assert translated(launch(tmp_path, source)) == ["logged"]
 
 
+def test_none_comes_before_everything(tmp_path):
+    source = """
+        unset = None
+        print unset > 0, unset < -5, 0.5 >= unset, unset <= unset, unset < unset, unset < 1 < 2
+    """
+    assert translated(launch(tmp_path, source)) == ["False True True True False True"]
+
+
 def test_syntax_and_meaning(tmp_path):
     source = r'''
         """Its docstring."""

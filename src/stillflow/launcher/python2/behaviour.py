@@ -28,6 +28,20 @@ def divide_item(container: Any, key: Any, divisor: Any) -> None:
     container[key] = divide(container[key], divisor, in_place=True)
 
 
+@functools.total_ordering
+class _Least:
+    def __lt__(self, other: Any) -> bool:
+        return other is not self
+
+
+_NONE = _Least()
+
+
+def orderable(value: Any) -> Any:
+    """`None` came before everything else."""
+    return _NONE if value is None else value
+
+
 def listed(value: Any) -> Any:
     return list(value) if isinstance(value, (KeysView, ValuesView, ItemsView)) else value
 

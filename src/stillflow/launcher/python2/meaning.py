@@ -62,6 +62,14 @@ class _OldMeaning(_RemovedNames):
             ast.Assign([target], _call("divide", node, current, node.value, ast.Constant(True))), node
         )
 
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if all(isinstance(op, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)) for op in node.ops):
+            node.left, *node.comparators = (
+                _call("orderable", side, side) for side in (node.left, *node.comparators)
+            )
+        return node
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node:
