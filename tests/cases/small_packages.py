@@ -74,7 +74,7 @@ def configuration(tf):
 
 
 @cases.probe(compiled=False)
-def private_helpers(tf):
+def copied_loops(tf):
     function_utils, tf_inspect, resources = (
         private_module(tf, f"python.{path}")
         for path in ("util.function_utils", "util.tf_inspect", "ops.resources")

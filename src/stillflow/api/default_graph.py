@@ -1,22 +1,13 @@
-"""Scopes and collections of the default graph, and its inputs."""
+"""Scopes and collections of the default graph."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.inference import constant_elements, constant_value
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
-
-
-def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
-    return raw.Placeholder(dtype=dtype, shape=shape, name=name)
-
-
-def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
-    return raw.PlaceholderWithDefault(input, shape=shape, name=name)
 
 
 def get_static_value(tensor: Any, partial: bool = False) -> Any:

@@ -54,6 +54,7 @@ SAME_MODULES = {
     # `contrib.keras.api.keras` and the like: children go by their parent's own name.
     "keras.api.keras": "public.keras",
     "keras.python.keras": "public.keras",
+    "contrib.layers.python.layers.initializers": "api.slim.initializers",
     "contrib.slim.data": "public.contrib.slim",
     "contrib.slim.python.slim": "public.contrib.slim",
     "contrib.slim.nets.inception_v1": "public.contrib.slim.nets.inception",
@@ -95,7 +96,6 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.layers.python.layers.encoders": _CONTRIB_LAYERS,
     "contrib.layers.python.layers.feature_column": _CONTRIB_LAYERS,
     "contrib.layers.python.layers.feature_column_ops": _CONTRIB_LAYERS,
-    "contrib.layers.python.layers.initializers": "api.slim.initializers",
     "contrib.layers.python.layers.layers": _CONTRIB_LAYERS,
     "contrib.layers.python.layers.normalization": _CONTRIB_LAYERS,
     "contrib.layers.python.layers.optimizers": _CONTRIB_LAYERS,

@@ -10,11 +10,10 @@ from stillflow.api.default_graph import (
     get_static_value,
     init_scope,
     op_scope,
-    placeholder,
-    placeholder_with_default,
 )
 from stillflow.api.grouping import group, guarantee_const, identity, identity_n, no_op, stop_gradient
 from stillflow.api.grouping import tuple_ as tuple
+from stillflow.api.placeholders import placeholder, placeholder_with_default
 from stillflow.api.session import InteractiveSession, Session
 from stillflow.base.device_spec import DeviceSpec
 from stillflow.base.dtypes import (

@@ -4,8 +4,8 @@ import collections
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from stillflow.api.default_graph import placeholder
 from stillflow.api.parsing.examples import parse_example
+from stillflow.api.placeholders import placeholder
 from stillflow.base import dtypes
 from stillflow.graph.composite import Composite
 from stillflow.graph.tensor import Tensor

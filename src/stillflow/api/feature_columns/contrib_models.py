@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stillflow.api.default_graph import placeholder
 from stillflow.api.feature_columns import models
 from stillflow.api.feature_columns.column import (
     CategoricalColumn,
@@ -14,6 +13,7 @@ from stillflow.api.feature_columns.column import (
 from stillflow.api.feature_columns.contrib_columns import position
 from stillflow.api.parsing.examples import parse_example, parse_single_sequence_example
 from stillflow.api.parsing.features import FixedLenSequenceFeature, VarLenFeature
+from stillflow.api.placeholders import placeholder
 from stillflow.api.variables.scope import variable_scope
 from stillflow.graph.emit import raw
 from stillflow.graph.sparse_tensor import sparse_placeholder

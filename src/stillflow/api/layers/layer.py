@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.default_graph import placeholder
 from stillflow.api.keras import initializers, regularizers, session, settings
 from stillflow.api.layers.calling import TRAINING, Arguments
 from stillflow.api.layers.connectivity import Connected, Node, comes_from_input, mask_of, reaches
 from stillflow.api.layers.input_spec import check_inputs
 from stillflow.api.layers.naming import snake_case, unique_layer_name
 from stillflow.api.layers.tracking import WeightOwner, distinct
+from stillflow.api.placeholders import placeholder
 from stillflow.api.variables.options import VariableAggregation, VariableSynchronization, is_trainable
 from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes, nest

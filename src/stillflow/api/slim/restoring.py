@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.default_graph import get_collection, placeholder
+from stillflow.api.default_graph import get_collection
 from stillflow.api.grouping import group
 from stillflow.api.logging import get_logger
+from stillflow.api.placeholders import placeholder
 from stillflow.api.saving.reading import CheckpointReader
 from stillflow.api.saving.saver import Saver
 from stillflow.api.slim.variables import get_variable_full_name

@@ -14,16 +14,9 @@ from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.array.common import joined
-from stillflow.ops.linalg.common import (
-    adjoint,
-    cubic_flops,
-    failing_with,
-    lower_triangle,
-    matrix_parts,
-    or_zeros,
-    product,
-    square_parts,
-)
+from stillflow.ops.linalg.gradient_parts import adjoint, lower_triangle, or_zeros, product
+from stillflow.ops.linalg.lapack import failing_with
+from stillflow.ops.linalg.matrix_shapes import cubic_flops, matrix_parts, square_parts
 from stillflow.ops.nn.numerics import widened
 
 _NO_EIGENVALUES = "Self-adjoint eigen decomposition was not successful. The input might not be valid."

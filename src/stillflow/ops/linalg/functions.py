@@ -10,7 +10,9 @@ from stillflow.graph.kernel import Kernel
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.tensor import Tensor
-from stillflow.ops.linalg.common import adjoint, each_matrix, square_shape
+from stillflow.ops.linalg.gradient_parts import adjoint
+from stillflow.ops.linalg.lapack import each_matrix
+from stillflow.ops.linalg.matrix_shapes import square_shape
 from stillflow.ops.nn.numerics import widened
 
 _IN_SCIPY = {"MatrixExponential": "expm", "MatrixLogarithm": "logm", "MatrixSquareRoot": "sqrtm"}

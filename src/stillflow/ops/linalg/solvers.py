@@ -13,18 +13,9 @@ from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.array.common import joined
-from stillflow.ops.linalg.common import (
-    adjoint,
-    checked,
-    cubic_flops,
-    each_matrix,
-    lower_triangle,
-    matrix_parts,
-    or_zeros,
-    product,
-    square_parts,
-    square_shape,
-)
+from stillflow.ops.linalg.gradient_parts import adjoint, lower_triangle, or_zeros, product
+from stillflow.ops.linalg.lapack import checked, each_matrix
+from stillflow.ops.linalg.matrix_shapes import cubic_flops, matrix_parts, square_parts, square_shape
 from stillflow.ops.math.rows import conjugate
 from stillflow.ops.nn.numerics import widened
 

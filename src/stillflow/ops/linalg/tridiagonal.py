@@ -13,7 +13,9 @@ from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.array.common import joined
-from stillflow.ops.linalg.common import adjoint, each_matrix, failing_with, matrix_parts
+from stillflow.ops.linalg.gradient_parts import adjoint
+from stillflow.ops.linalg.lapack import each_matrix, failing_with
+from stillflow.ops.linalg.matrix_shapes import matrix_parts
 from stillflow.ops.math.rows import conjugate
 
 

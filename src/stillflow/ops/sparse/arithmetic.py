@@ -13,17 +13,15 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
-from stillflow.ops.sparse.common import (
+from stillflow.ops.sparse.coordinates import (
     aligned,
     check_bounds,
-    count_and_rank,
-    dense_shape,
     flat_positions,
     grouped,
-    part_shapes,
     sorting_order,
     values_at,
 )
+from stillflow.ops.sparse.part_shapes import count_and_rank, dense_shape, part_shapes
 
 no_gradient("SparseAddGrad", "SparseSparseMaximum", "SparseSparseMinimum")
 

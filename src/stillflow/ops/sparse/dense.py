@@ -20,7 +20,8 @@ from stillflow.ops.array.common import reshape_like
 from stillflow.ops.math.arithmetic import truncated_quotient
 from stillflow.ops.math.broadcasting import unbroadcast
 from stillflow.ops.math.rows import conjugate
-from stillflow.ops.sparse.common import check_bounds, check_order, count_and_rank, dense_shape, flat_positions
+from stillflow.ops.sparse.coordinates import check_bounds, check_order, flat_positions
+from stillflow.ops.sparse.part_shapes import count_and_rank, dense_shape
 
 
 def _to_dense_shape(s: ShapeQuery) -> Shape:

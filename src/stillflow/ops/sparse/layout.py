@@ -14,7 +14,8 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
-from stillflow.ops.sparse.common import count_and_rank, flat_positions, part_shapes, sorting_order, values_at
+from stillflow.ops.sparse.coordinates import flat_positions, sorting_order, values_at
+from stillflow.ops.sparse.part_shapes import count_and_rank, part_shapes
 
 no_gradient("SparseConcat")
 

@@ -10,15 +10,8 @@ from stillflow.base.shapes import Dim, Shape
 from stillflow.graph.kernel import Kernel
 from stillflow.graph.registry import kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
-from stillflow.ops.sparse.common import (
-    aligned,
-    check_bounds,
-    check_order,
-    count_and_rank,
-    dense_shape,
-    grouped,
-    part_shapes,
-)
+from stillflow.ops.sparse.coordinates import aligned, check_bounds, check_order, grouped
+from stillflow.ops.sparse.part_shapes import count_and_rank, dense_shape, part_shapes
 
 _TYPES = ("DenseToDenseSetOperation", "DenseToSparseSetOperation", "SparseToSparseSetOperation")
 _MEMBERSHIP: dict[str, Callable[[Any, Any], Any]] = {

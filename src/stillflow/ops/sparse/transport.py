@@ -15,7 +15,7 @@ from stillflow.formats.varints import decode_varints
 from stillflow.graph.kernel import Kernel, check_indices
 from stillflow.graph.registry import Effect, kernel
 from stillflow.graph.shape_query import ShapeQuery
-from stillflow.ops.sparse.common import count_and_rank, part_shapes
+from stillflow.ops.sparse.part_shapes import count_and_rank, part_shapes
 
 Parts: TypeAlias = Sequence[np.ndarray]
 """Indices, values and a dense shape."""

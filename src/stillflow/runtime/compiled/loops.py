@@ -107,7 +107,7 @@ def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
         values, held, count = jax.lax.while_loop(loop.goes_on, loop.step, start)
         for cell, value in zip(loop.cells, held):
             cell.value = value
-        if trips.bound is None and loop.began in trace.relied_on:
+        if trips.bound is None and loop.bound is not None and loop.began in trace.relied_on:
             TracedKernel(trace, node.op, {}).check(
                 jnp.asarray(count) <= loop.bound, "the loop outran its buffers"
             )

@@ -8,11 +8,11 @@ import numpy as np
 
 from stillflow.api.array.creation import zeros_like
 from stillflow.api.array.joining import concat
-from stillflow.api.default_graph import placeholder
 from stillflow.api.gradients import gradients
 from stillflow.api.grouping import group
 from stillflow.api.logging import get_logger
 from stillflow.api.math.casts import cast
+from stillflow.api.placeholders import placeholder
 from stillflow.api.variables.collections import trainable_variables
 from stillflow.base import dtypes
 from stillflow.graph.defaults import session_for
