@@ -6,6 +6,7 @@ import io
 import itertools
 import pickle
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from stillflow.base import dtypes, protos
@@ -18,6 +19,24 @@ from stillflow.graph.tensor import Tensor
 from stillflow.runtime.cluster.stages import PULL, Stage
 from stillflow.runtime.nodes import COPY, KernelNode, LoopNode, Node, every_node
 from stillflow.runtime.state import State, Stored
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, reference: Callable[[Any], Any]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._reference = reference
+
+    def persistent_id(self, item: Any) -> Any:
+        return self._reference(item)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, packed: bytes, resolve: Callable[..., Any]) -> None:
+        super().__init__(io.BytesIO(packed))
+        self._resolve = resolve
+
+    def persistent_load(self, reference: Any) -> Any:
+        return self._resolve(*reference)
 
 
 def _rules() -> dict[str, Rule]:
@@ -88,9 +107,7 @@ class Packer:
                 return "attrs", attrs[id(item)]
             return ("rule", *self._rules[id(item)]) if id(item) in self._rules else None
 
-        pickler = pickle.Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
-        pickler.persistent_id = reference  # type: ignore[method-assign, assignment]
-        pickler.dump(_standalone(stage))
+        _Pickler(file := io.BytesIO(), reference).dump(_standalone(stage))
         return file.getvalue()
 
 
@@ -106,15 +123,14 @@ class Unpacker:
         self.numbers: dict[Operation, int] = {}
 
     def unpack(self, packed: bytes) -> Stage:
-        unpickler = pickle.Unpickler(io.BytesIO(packed))
-        unpickler.persistent_load = lambda x: getattr(self, f"_{x[0]}")(*x[1:])  # type: ignore[method-assign, assignment]
-        return unpickler.load()
+        return _Unpickler(packed, self._resolve).load()
+
+    def _resolve(self, kind: str, *details: Any) -> Any:
+        makers: dict[str, Any] = {"op": self._op, "variable": self._variable, "rule": self._rule}
+        return details[0].attrs if kind == "attrs" else makers[kind](*details)
 
     def _rule(self, name: str, is_whole: bool) -> Any:
         return self._rules[name] if is_whole else self._rules[name].kernel
-
-    def _attrs(self, op: Operation) -> dict[str, Any]:
-        return op.attrs
 
     def _variable(self, number: int, op: Operation, is_stream: bool, is_held: bool) -> Stored:
         """Of another task's variable, a stage only needs to know what it is."""
