@@ -35,6 +35,26 @@ def test_none_comes_before_everything(tmp_path):
     assert translated(launch(tmp_path, source)) == ["False True True True False True"]
 
 
+def test_encoded_text_mixes_with_literals(tmp_path):
+    source = """
+        import hashlib
+        import tensorflow as tf
+        line = u"caf\\xe9 au lait".encode("utf-8")
+        ids = {word: index for index, word in enumerate(line.split(" "))}
+        print ids["au"], ids[u"caf\\xe9"], "lait" in line, "%s!" % ("a " + line.split()[1])
+        stored = tf.train.BytesList(value=[line]).value[0]
+        print len(line), hashlib.md5(line).digest() == hashlib.md5(stored).digest(), tf.constant([line]).shape
+    """
+    assert translated(launch(tmp_path, source)) == ["1 0 True a au!", "13 True (1,)"]
+
+
+def test_a_module_that_is_run_decides_as_a_script_does(tmp_path):
+    write(tmp_path / "tool/__init__.py", "")
+    write(tmp_path / "tool/half.py", "value = 3 / 2")
+    write(tmp_path / "tool/train.py", "from tool import half\nprint(half.value + len(xrange(1)))")
+    assert translated(execute([*STILLFLOW, "run", "-m", "tool.train"], tmp_path)) == ["2"]
+
+
 def test_syntax_and_meaning(tmp_path):
     source = r'''
         """Its docstring."""

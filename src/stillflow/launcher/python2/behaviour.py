@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from stillflow.launcher.python2 import library
+from stillflow.launcher.python2.encoded import encoded as encoded
 
 
 def _is_integer(value: Any) -> bool:

@@ -21,7 +21,8 @@ def _script() -> str | None:
     return sys.argv[0] if os.path.isfile(sys.argv[0]) else None
 
 
-def _own_files() -> list[str]:
+def _own_files() -> tuple[list[str], list[str]]:
+    """The files that start the program, of which the last is its main one, and all that they import."""
     if script := _script():
         entries, first_folder = [script], os.path.dirname(os.path.realpath(script))
     elif sys.argv[0] == "-m":
@@ -33,7 +34,7 @@ def _own_files() -> list[str]:
     else:
         entries, first_folder = module_files("__main__", sys.argv[0]) if sys.argv[0] else [], sys.argv[0]
     entries = [path for path in map(os.path.abspath, entries) if is_project_file(path)]
-    return program_files(entries, [first_folder, *sys.path])
+    return entries, program_files(entries, [first_folder, *sys.path])
 
 
 def _project_folder(paths: list[str]) -> str:
@@ -47,9 +48,9 @@ def _project_folder(paths: list[str]) -> str:
 
 
 def _choose(forced: bool) -> str | None:
-    paths = _own_files()
+    entries, paths = _own_files()
     files = []
-    for path in [] if forced else paths:
+    for path in [] if forced else dict.fromkeys([*entries[-1:], *paths]):
         # Python reports a broken file itself, if the program ever loads it.
         with contextlib.suppress(SyntaxError, ValueError, OSError, RecursionError):
             files.append(SourceFile(path))

@@ -77,6 +77,8 @@ class _OldMeaning(_RemovedNames):
                 node.func = _call("builtin", node.func, node.func)
             case ast.Call(func=ast.Attribute(attr="keys" | "values" | "items"), args=[], keywords=[]):
                 return _call("listed", node, node)
+            case ast.Call(func=ast.Attribute(attr="encode")):
+                return _call("encoded", node, node)
         return node
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
