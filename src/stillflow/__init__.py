@@ -2,10 +2,10 @@
 
 import importlib
 import os
-import time
 from typing import Any
 
-_IMPORTED_AT = time.time()
+from stillflow.base import start_time as _start_time  # noqa: F401
+
 # OpenBLAS threads that spin after a product take the cores from XLA. It reads this as NumPy loads.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 

@@ -10,8 +10,8 @@ import os
 import sys
 from pathlib import Path
 
-from stillflow import _IMPORTED_AT
 from stillflow.base import errors, files
+from stillflow.base.start_time import IMPORTED_AT
 
 MOST_BYTES = 1 << 30
 _DIGEST_SIZE = hashlib.sha256().digest_size
@@ -28,7 +28,7 @@ def _source_digest() -> bytes | None:
     digest, paths = hashlib.sha256(), sorted(_SOURCES.rglob("*.py"))
     for path in paths:
         digest.update(hashlib.sha256(path.read_bytes()).digest())
-    changed = any(path.stat().st_ctime > _IMPORTED_AT for path in paths)
+    changed = any(path.stat().st_ctime > IMPORTED_AT for path in paths)
     return digest.digest() if paths and not changed else None
 
 

@@ -65,9 +65,8 @@ class _OldMeaning(_RemovedNames):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
         if all(isinstance(op, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)) for op in node.ops):
-            node.left, *node.comparators = (
-                _call("orderable", side, side) for side in (node.left, *node.comparators)
-            )
+            node.left = _call("orderable", node.left, node.left)
+            node.comparators = [_call("orderable", side, side) for side in node.comparators]
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from stillflow import _IMPORTED_AT
+from stillflow.base.start_time import IMPORTED_AT
 from stillflow.graph.graph import NODE_LISTENERS
 from stillflow.graph.operation import Operation
 from stillflow.runtime.timing.timer import Timers, Work
@@ -133,7 +133,7 @@ class Profile:
     def print_report(self) -> None:
         with self._lock:
             if self._rows:  # a helper process that only imported TensorFlow has nothing to say
-                print(*self._lines(time.time() - _IMPORTED_AT), sep="\n", file=sys.stderr)
+                print(*self._lines(time.time() - IMPORTED_AT), sep="\n", file=sys.stderr)
 
 
 def _place(op: Operation) -> str:
