@@ -9,7 +9,7 @@ from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import ShapeQuery, output_shapes
 from stillflow.runtime.nodes import KernelNode, LoopNode, MergeNode, Node, Slots, every_node
 
-HOST_NODE = 3e-6
+HOST_NODE = 5e-6
 _HOST_ELEMENT = 1e-9
 _HOST_FLOP = 1 / 40e9
 _COMPILED_CALL = 25e-6

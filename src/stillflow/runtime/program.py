@@ -71,13 +71,16 @@ class Program:
     def _groups(self, nodes: Sequence[Node]) -> Iterator[tuple[Kind, list[Node]]]:
         scope = self._scope
         if scope.state.settings.compile == "never":
-            groups = [(Kind.HOST, list(nodes))]
+            groups = [(Kind.HOST, list(nodes))] if nodes else []
         else:
             groups = cut(nodes, {node for node in nodes if scope.host_reason(node)}, self._keys, scope.slots)
         if (timer := current_timer()) and any(kind is not Kind.HOST for kind, _ in groups):
             for node in filter(scope.host_reason, nodes):
                 timer.note_cut(node.op, scope.host_reason(node))
         for kind, group in groups:
+            if kind is Kind.HOST and not any(s in scope.slots.variables for x in group for s in x.uses()):
+                yield kind, group
+                continue
             # Variables stay locked while a segment writes them, which a blocking op must not prolong.
             for _, part in itertools.groupby(group, lambda x: x if scope.is_padded(x) else _may_block(x)):
                 if kind is Kind.HOST:

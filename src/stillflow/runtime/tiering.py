@@ -23,7 +23,7 @@ def patience(compiled_so_far: int, is_last_chance: bool) -> float:
 
 def pays_back_soon(runs: int, lost: float, cost: float, compiled_so_far: int) -> bool:
     """A step that has come twice in one shape will very likely come a few hundred times more."""
-    return runs >= 2 and lost / runs * _EXPECTED_RUNS / 1.5**compiled_so_far > cost
+    return runs >= 2 and lost / runs * max(_EXPECTED_RUNS, 4 * runs) / 1.5**compiled_so_far > cost
 
 
 def _fingerprint(values: Sequence[Any]) -> int:

@@ -31,7 +31,9 @@ def _describe_op(op: Operation) -> Any:
     tensors = [[(x.dtype.name, x.static_shape) for x in side] for side in (op.inputs, op.outputs)]
     # The one kernel that looks further up the graph than its own op.
     start = constant_elements(op.inputs[1]) if op.type == "Slice" else None
-    return op.type, op.name, _traced_attrs(op, op.attrs), tensors, start
+    # A TensorArray keeps its op's name. No other compiled result holds one.
+    name = op.name if op.type.startswith("TensorArray") else None
+    return op.type, name, _traced_attrs(op, op.attrs), tensors, start
 
 
 def _describe_node(node: Node) -> Any:

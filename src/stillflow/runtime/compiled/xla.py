@@ -16,10 +16,9 @@ _CPU_OPTIONS: dict[str, Any] = {"xla_cpu_copy_insertion_use_region_analysis": Tr
 if jax.__version_info__ < (0, 12):  # which drops optimization barriers before it fuses
     _CPU_OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
 OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": {}}
-# JAX reports each backend that it lacks at this level, which `tf.app.run` shows.
-logging.getLogger("jax._src.xla_bridge").addFilter(
-    lambda record: "Unable to initialize" not in str(record.msg)
-)
+# A program that lowers the root logger's level, as `tf.app.run` does, has not asked for JAX's chatter.
+if (_logger := logging.getLogger("jax")).level == logging.NOTSET:
+    _logger.setLevel(logging.WARNING)
 
 
 def _start_backend() -> None:
