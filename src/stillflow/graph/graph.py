@@ -106,11 +106,13 @@ class Graph(Scopes, Collections):
         if not VALID_NAME.fullmatch(name):
             raise ValueError(f"{name!r} is not a valid node name")
         inputs = [self.own(tensor) for tensor in inputs]
-        producers = {tensor.op for tensor in inputs}
-        control_inputs = [op for op in self.scope.control_inputs if op not in producers]
+        in_force = self.scope.control_inputs
+        control_inputs = self.scope.controls_beyond({tensor.op for tensor in inputs}) if in_force else []
         context = self.scope.flow
         inputs, control_inputs = admit(context, name, inputs, control_inputs)
         op = self.add_node(name, signature, inputs, attrs, control_inputs, context)
+        if in_force:
+            self.scope.followers[op] = in_force
         self.apply_scopes(op)
         return op
 

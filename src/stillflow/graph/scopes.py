@@ -4,7 +4,7 @@ import contextlib
 import functools
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from stillflow.base.device_spec import DeviceSpec, merge_devices
@@ -24,6 +24,8 @@ class ScopeState(threading.local):
         self.devices: tuple[Any, ...] = ()
         self.colocated: tuple[Operation, ...] = ()
         self.control_inputs: tuple[Operation, ...] = ()
+        self.followers: dict[Operation, tuple[Operation, ...]] = {}
+        """The ops of the open `control_dependencies` blocks, each with the control inputs then in force."""
         self.gradient_overrides: dict[str, str] = {}
         self.gradient_source = ""
         """Tells one `tf.gradients` call from another, since each needs gradient TensorArrays of its own."""
@@ -38,6 +40,17 @@ class ScopeState(threading.local):
             yield
         finally:
             vars(self).update(before)
+
+    def controls_beyond(self, producers: Collection[Operation]) -> list[Operation]:
+        """The control inputs that a reader of `producers` does not already follow.
+
+        Giving them all to every op would make `minimize` under a network's update ops quadratic.
+        """
+        wanted = self.control_inputs
+        followed = (self.followers.get(op, ()) for op in producers)
+        shared = (min(len(ops), len(wanted)) for ops in followed if wanted[: len(ops)] == ops[: len(wanted)])
+        count = max(shared, default=0)
+        return [op for op in wanted[count:] if op not in producers]
 
 
 class Scopes:
@@ -117,7 +130,8 @@ class Scopes:
             changes: dict[str, Any] = {"control_inputs": (), "flow": None}
         else:
             added = tuple(map(self._as_operation, control_inputs))
-            changes = {"control_inputs": self.scope.control_inputs + added}
+            followers = self.scope.followers if self.scope.control_inputs else {}
+            changes = {"control_inputs": self.scope.control_inputs + added, "followers": followers}
         with self.scope.changed(**changes):
             yield
 
