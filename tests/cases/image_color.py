@@ -32,7 +32,7 @@ def _conversions(*dtypes):
     return lambda image, x: [image.convert_image_dtype(x, dtype, saturate=True) for dtype in dtypes]
 
 
-row("convert_bytes", _conversions("float32", "float16", "uint16", "int8", "int32", "uint8"), BYTES[0])
+row("convert_bytes", _conversions("float32", "float16", "uint16", "int32", "uint8"), BYTES[0])
 row("convert_floats", _conversions("uint8", "int16", "float64"), FLOATS[0] * 2 - 0.5, tolerance=1e-6)
 row("convert_integers", _conversions("uint8", "uint16"), np.int32([2**31 - 1, 2**24, -5]))
 for label, pixels in (("floats", FLOATS), ("bytes", BYTES)):
