@@ -135,7 +135,8 @@ def _made_current(scopes: OpenScopes, scope: VariableScope, reentered: bool) -> 
         if counts_before is not None:
             scopes.times_opened = counts_before
         else:
-            for name in [name for name in scopes.times_opened if name.startswith(f"{scope.name}/")]:
+            prefix = f"{scope.name}/"
+            for name in [name for name in scopes.times_opened if name.startswith(prefix)]:
                 del scopes.times_opened[name]
 
 
