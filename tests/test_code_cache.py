@@ -69,6 +69,29 @@ def test_a_hit_is_not_traced_and_gives_the_same_results(entries, traces):
     assert count == len(traces) == len(entries()) > 0
 
 
+def growing(x):
+    def double(y):
+        return tf.concat([y, y], 0)
+
+    return tf.while_loop(lambda y: tf.size(y) < 40, double, [x + 1], [tf.TensorShape([None, None])])
+
+
+def test_what_could_not_be_traced_is_not_tried_again(entries, traces):
+    first, count = evaluate(growing), len(traces)
+    np.testing.assert_equal(evaluate(growing), first)
+    assert first.shape == (12, 4) and count == len(traces) > 1
+
+
+def test_a_passing_fault_in_tracing_is_not_remembered(entries, monkeypatch):
+    def exhausted(self, node):
+        raise ValueError("out of memory")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(executable.Tracer, "kernel", exhausted)
+        assert evaluate(tf.square)[0, 2] == 4
+    assert entries() == []
+
+
 def fed_axis(x, axis):
     fed = tf.placeholder(tf.int32, [])
     return tf.reduce_sum(x, fed), {fed: axis}

@@ -1,5 +1,6 @@
 """A segment compiled for one signature: variables are donated, and a failed check changes none of them."""
 
+import contextlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -85,7 +86,9 @@ class Executable:
                 self._compiled, self._found = loaded
             else:
                 donated = range(len(self._written))
-                self._compiled = self._compile(jax.jit(segment, donate_argnums=donated).trace(*arguments))
+                with saved.remembering_obstacles() if saved else contextlib.nullcontext():
+                    traced = jax.jit(segment, donate_argnums=donated).trace(*arguments)
+                self._compiled = self._compile(traced)
                 if saved:
                     saved.save(self._compiled, self._found)
         self._stored = [boundary.stores[slot] for slot in self._found.committed]

@@ -1,9 +1,10 @@
 """Puts a compiled segment in the cache on disk, and takes it out without tracing or compiling."""
 
 import contextlib
+import json
 import os
 import pickle
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -13,10 +14,12 @@ import numpy as np
 from jax.experimental import serialize_executable
 
 from stillflow.base.code_cache import CodeCache, open_cache
+from stillflow.graph.kernel import NotCompilable
 from stillflow.native import calling, processor
-from stillflow.runtime.boundary import Boundary
+from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.compiled import xla
 from stillflow.runtime.compiled.fingerprint import segment_digest
+from stillflow.runtime.nodes import Node, every_node
 
 
 def _surroundings() -> bytes:
@@ -27,12 +30,33 @@ def _surroundings() -> bytes:
     return repr((versions, devices, settings, processor.identity(), processor.THREADS)).encode()
 
 
+def _is_certain(error: BaseException | None) -> bool:
+    """Whether it would happen again, unlike a shortage of memory or of stack."""
+    return error is None or (isinstance(error, (Obstacle, NotCompilable)) and _is_certain(error.__context__))
+
+
 class SavedSegment:
     """One segment's place in the cache. Use it under the settings that tracing runs with."""
 
-    def __init__(self, cache: CodeCache, digest: bytes) -> None:
+    def __init__(self, cache: CodeCache, digest: bytes, nodes: Sequence[Node]) -> None:
         self._cache = cache
+        self._nodes = list(every_node(nodes))
         self._key = digest + _surroundings()
+
+    @contextlib.contextmanager
+    def remembering_obstacles(self) -> Iterator[None]:
+        """Raises the obstacle that tracing met before, which it may take most of a trace to reach."""
+        key = self._key + b"obstacle"
+        if (entry := self._cache.get(key)) is not None:
+            position, reason, slot = json.loads(entry)
+            raise Obstacle(self._nodes[position], reason, slot)
+        try:
+            yield
+        except Obstacle as obstacle:
+            if _is_certain(obstacle) and obstacle.node in self._nodes:
+                found = self._nodes.index(obstacle.node), str(obstacle), obstacle.key
+                self._cache.put(key, json.dumps(found).encode())
+            raise
 
     def load(self) -> tuple[Any, Any] | None:
         """The compiled code and what was saved with it."""
@@ -64,4 +88,4 @@ def place_in_cache(
 ) -> SavedSegment | None:
     cache = open_cache()
     digest = cache and segment_digest(boundary, passed_constants, signature)
-    return SavedSegment(cache, digest) if cache and digest else None
+    return SavedSegment(cache, digest, boundary.nodes) if cache and digest else None
