@@ -72,8 +72,7 @@ def free_addresses(count):
         return [f"127.0.0.1:{each.getsockname()[1]}" for each in sockets]
 
 
-def steps_per_second(name, seconds):
-    """Warms up for as long as it then measures."""
+def steps_per_second(name, warm_up, seconds):
     spawn = multiprocessing.get_context("spawn")
     server, *workers = free_addresses(3)
     cluster, ready, reached = {"ps": [server], "worker": workers}, spawn.Barrier(3), spawn.RawValue("q")
@@ -83,7 +82,9 @@ def steps_per_second(name, seconds):
         for task in tasks:
             task.start()
         ready.wait(300)
-        time.sleep(seconds)
+        while reached.value < warm_up:
+            assert all(task.is_alive() for task in tasks), "A task has failed."
+            time.sleep(0.1)
         first = reached.value
         time.sleep(seconds)
         return (reached.value - first) / seconds
@@ -96,6 +97,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)}; all by default")
     parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--warm-up", type=int, default=400, help="steps, in which Stillflow compiles")
     arguments = parser.parse_args()
     for workload in arguments.workloads or WORKLOADS:
-        print(f"{workload}: {steps_per_second(workload, arguments.seconds):.0f} steps/s", flush=True)
+        rate = steps_per_second(workload, arguments.warm_up, arguments.seconds)
+        print(f"{workload}: {rate:.0f} steps/s", flush=True)
