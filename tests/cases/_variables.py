@@ -20,6 +20,13 @@ def failure(phrase, function, *args, **kwargs):
     return None
 
 
+def run(tf, fetches, feeds=None):
+    """Their values in a new session, with every variable initialized."""
+    with tf.Session() as sess:
+        sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
+        return sess.run(fetches, feeds)
+
+
 def started(tf):
     """A session with every global variable initialized."""
     sess = tf.Session()

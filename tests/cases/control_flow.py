@@ -2,6 +2,7 @@ import collections
 
 import numpy as np
 
+from tests.cases._variables import run
 from tests.harness import Cases, integers, normal, raised, static_shape
 
 cases = Cases()
@@ -17,12 +18,6 @@ def fixed(tf, x, like):
     """Loops need static shapes that stay the same."""
     x.set_shape(like.shape)
     return x
-
-
-def run(tf, fetches, feed=None):
-    with tf.Session() as sess:
-        sess.run(tf.global_variables_initializer())
-        return sess.run(fetches, feed)
 
 
 def failure(tf, fetches, feed=None):

@@ -6,6 +6,7 @@ import tempfile
 
 import numpy as np
 
+from tests.cases._variables import started
 from tests.harness import Cases, normal, raised
 
 cases = Cases()
@@ -34,12 +35,6 @@ def variables(tf):
             partitioner=tf.fixed_size_partitioner(2),
         ),
     )
-
-
-def started(tf):
-    sess = tf.Session()
-    sess.run(tf.global_variables_initializer())
-    return sess
 
 
 def state_file(folder="."):

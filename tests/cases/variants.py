@@ -5,17 +5,12 @@ import tempfile
 
 import numpy as np
 
+from tests.cases._variables import run
 from tests.harness import Cases, normal
 
 cases = Cases()
 probe = functools.partial(cases.probe, compiled=False)
 ROWS, IDS = normal(4, 3), np.int64([2, 0, 2, 1])
-
-
-def run(tf, fetches):
-    with tf.Session() as sess:
-        sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
-        return sess.run(fetches)
 
 
 @probe

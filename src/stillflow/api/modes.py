@@ -1,21 +1,13 @@
 """Which TensorFlow this is: its version, and the switches for version 2's behaviour, which stay off."""
 
 import datetime
-import numbers
 from typing import Any, NoReturn
-
-import numpy as np
 
 from stillflow.api.absent.advice import EAGER, VERSION_2
 
 GIT_VERSION = "v1.15.5-stillflow"
 COMPILER_VERSION = "none"
 CXX11_ABI_FLAG = MONOLITHIC_BUILD = 0
-
-bytes_or_text_types = (bytes, str)
-integral_types = (numbers.Integral, np.integer)
-real_types = (numbers.Real, np.integer, np.floating)
-complex_types = (numbers.Complex, np.number)
 
 _COMPATIBILITY_HORIZON = datetime.date(2019, 8, 21)
 
