@@ -83,7 +83,7 @@ def bad_arguments(tf):
         raised(tf.stack, [x, count]),
         raised(tf.stack, [x, x], 3),
         raised(tf.unstack, x, axis=2),
-        raised(tf.concat, 0, [x, x]),
+        raised(tf.concat, [x, x], 2),
         raised(tf.concat, [x, count], 0),
         raised(tf.split, x, count),
         raised(tf.split, x, 2.0),

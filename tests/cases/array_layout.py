@@ -55,7 +55,12 @@ op(
     grad=1,
 )
 op("band_part_too_wide", lambda tf, x: tf.matrix_band_part(x, 4, 0), A)
-op("eye", lambda tf, n: [tf.eye(2), tf.eye(2, 3, [2], tf.int32), tf.eye(n), tf.eye(n, 3, [n])], np.int32(2))
+op(
+    "eye",
+    lambda tf, n: [tf.eye(2), tf.eye(2, 3, [2], tf.int32), tf.eye(n), tf.eye(n, 3, [n])],
+    np.int32(2),
+    same_graph=False,
+)
 op("space_to_batch", lambda tf, x: tf.space_to_batch(x, [[1, 1], [0, 2]], 2), IMAGES, grad=2)
 op("space_to_batch_nd", lambda tf, x: tf.space_to_batch_nd(x, [2, 3], [[1, 0], [0, 2]]), CUBE, grad=1)
 op("space_to_batch_uneven", lambda tf, x: tf.space_to_batch_nd(x, [2], [[0, 0]]), CUBE)

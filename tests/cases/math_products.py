@@ -67,7 +67,7 @@ for equation, inputs in {
     "ij,ij->": (X, X + 1),
     "...j,jk->...k": (CUBE, SQUARE),
     "ij,jk,lk->il": (X, SQUARE, X + 1),
-    "ij,ij,ij->i": (X, X + 1, X - 1),
+    "ij,jk,ik->i": (X, SQUARE, X - 1),
     "bij->ji": (CUBE,),
     "ii": (SQUARE,),
     "ij->k": (X,),

@@ -69,7 +69,7 @@ def reads_and_updates(tf):
         v.assign_add([1, 1], name="more") + 1,
         v.assign_sub([2, 0], read_value=False),
         tf.assign_add(v, v),
-        tf.assign_sub(tf.assign(v, [5, 6], name="first"), [1, 1]),
+        tf.assign_sub(v, tf.assign(v, [5, 6], name="first") / 2),
         v.scatter_sub(tf.IndexedSlices([1.0], [0])),
         v.scatter_nd_update([[1]], [9.0]),
         tf.is_variable_initialized(v),
@@ -92,7 +92,7 @@ def uninitialized(tf):
     report, check = tf.report_uninitialized_variables(), tf.assert_variables_initialized()
     nothing = tf.report_uninitialized_variables([])
     sess = tf.Session()
-    seen = [raised(sess.run, fetch) for fetch in (v, v + 1, v.assign_add(1), check)]
+    seen = [raised(sess.run, fetch) for fetch in (v, v + 1, v.assign(v + 1), check)]
     for variable in v, w:
         seen.append(sess.run(report))
         sess.run(variable.initializer)
@@ -262,7 +262,7 @@ SCATTERS = {
     "add_repeated": ("scatter_add", TABLE, [1, 1, 3], normal(3, 2)),
     "add_nothing": ("scatter_add", TABLE, np.zeros(0), normal(0, 2)),
     "add_out_of_range": ("scatter_add", TABLE, [1, 4], normal(2, 2)),
-    "add_wrong_shape": ("scatter_add", TABLE, [1, 2], normal(3, 2)),
+    "add_wrong_shape": ("scatter_add", TABLE, [1, 2], normal(3, 3)),
     "sub_scalar": ("scatter_sub", TABLE, [1, 1], 2.0),
     "mul": ("scatter_mul", TABLE, [1, 1], normal(2, 2)),
     "div": ("scatter_div", TABLE, [1, 1], normal(2, 2)),

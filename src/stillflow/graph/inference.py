@@ -148,6 +148,8 @@ def _moved(tensor: "Tensor", depth: int, nothing: np.ndarray) -> np.ndarray:
     arguments = []
     for index, source in enumerate(op.inputs):
         value = _partial_value(source, depth + 1) if index in moved else _readable(constant_value(source))
+        if value is None and op.type == "Pack" and nothing.ndim == 1:
+            value = np.array(None)  # its shape is unknown, but it can only be a scalar
         if value is None:
             return nothing
         if index in moved:
@@ -170,9 +172,20 @@ def constant_elements(tensor: "Tensor") -> list[Any] | None:
     return None if value is None else value.ravel().tolist()
 
 
+def _vector_elements(tensor: "Tensor") -> list[Any] | None:
+    """Knowing that `tensor` is a vector tells its length even if its parts are of unknown rank."""
+    elements, op = constant_elements(tensor), tensor.op
+    if elements is None and op.type == "Pack":
+        return [None] * len(op.inputs)
+    if elements is None and op.type == "ConcatV2":
+        parts = [_vector_elements(part) for part in op.inputs[:-1]]
+        return None if None in parts else [element for part in parts for element in part or ()]
+    return elements
+
+
 def constant_shape(tensor: "Tensor") -> Shape:
     """The shape that a vector describes, as far as it is known. A negative size counts as unknown."""
-    sizes = constant_elements(tensor)
+    sizes = _vector_elements(tensor)
     return None if sizes is None else tuple(None if size is None or size < 0 else size for size in sizes)
 
 
@@ -190,6 +203,9 @@ class _StaticQuery(ShapeQuery):
 
     def elements(self, index: int) -> list[Any] | None:
         return constant_elements(self.op.inputs[index])
+
+    def _vector(self, index: int) -> list[Any] | None:
+        return _vector_elements(self.op.inputs[index])
 
 
 def infer_shapes(op: "Operation") -> list[Shape]:

@@ -33,10 +33,13 @@ class ShapeQuery:
         size = shapes.size_of(self.shapes[index])
         return None if size is None else [None] * size
 
+    def _vector(self, index: int) -> list[Any] | None:
+        return self.elements(index)
+
     def as_shape(self, index: int) -> Shape:
         """The shape that a vector input describes."""
         shapes.with_rank_at_most(self.shapes[index], 1)
-        sizes = self.elements(index)
+        sizes = self._vector(index)
         if sizes is not None and (lowest := min((size for size in sizes if size), default=0)) < 0:
             raise ValueError(f"Dimension {lowest} must be >= 0")
         return None if sizes is None else tuple(sizes)

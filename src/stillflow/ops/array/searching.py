@@ -17,6 +17,7 @@ no_gradient("Where")
 
 @kernel("Where", shape=lambda s: (None, shapes.rank_of(s.shapes[0])), host=True)
 def _where(k: Kernel, x: Array) -> Array:
+    k.check(x.ndim > 0, "WhereOp: Unhandled input dimensions: 0. The condition must not be a scalar.")
     return np.argwhere(x)
 
 
