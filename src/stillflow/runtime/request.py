@@ -13,7 +13,6 @@ from stillflow.graph.graph import Graph
 from stillflow.graph.operand import Operand
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.plan import Plan
 
 
 def flat_feeds(feed_dict: Mapping[Any, Any]) -> Mapping[Any, Any]:
@@ -81,7 +80,7 @@ class Request:
     """One combination of fetches and feed keys."""
 
     def __init__(
-        self, graph: Graph, fetches: Sequence[Any], keys: Sequence[Any], plan_for: Callable[..., Plan]
+        self, graph: Graph, fetches: Sequence[Any], keys: Sequence[Any], plan_for: Callable[..., Any]
     ) -> None:
         self._fetches = fetches
         self._keys = keys
@@ -96,7 +95,7 @@ class Request:
         ]
         flat = [element for parts in self._elements for element in parts]
         tensors = tuple(x for x in flat if isinstance(x, Tensor))
-        self._plan = plan_for(tensors, tuple(x for x in flat if isinstance(x, Operation)), tuple(self._feeds))
+        self.plan = plan_for(tensors, tuple(x for x in flat if isinstance(x, Operation)), tuple(self._feeds))
         self._has_composites = any(isinstance(x, Composite) for x in (*fetches, *keys))
         self._is_plain = len(tensors) == len(fetches) and not self._has_composites
         self._accepted: list[Any] = [None] * len(self._feeds)
@@ -117,7 +116,7 @@ class Request:
                 self._accepted[index] = value.shape
             # As a view, it is copied by whoever stores it.
             arrays.append(value.view())
-        results = map(_returned, self._plan.run(arrays, timeout_ms))
+        results = map(_returned, self.plan.run(arrays, timeout_ms))
         return list(results) if self._is_plain else list(self._assemble(results))
 
     def _assemble(self, results: Iterator[Any]) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """A session: the state of a graph's variables and queues, and the plans that run it."""
 
 import contextlib
+import functools
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Self, TypeVar
@@ -14,6 +15,7 @@ from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 from stillflow.runtime.cluster import needing_dask
+from stillflow.runtime.partial_run import PartialRun
 from stillflow.runtime.placement import Device, Placement
 from stillflow.runtime.plan import Plan
 from stillflow.runtime.request import Request, flat_feeds
@@ -149,6 +151,23 @@ class Session:
             return self.run(fetches, dict(zip(keys, values, strict=True)), **options)
 
         return call
+
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> PartialRun:
+        """The handle of a run that `partial_run` then takes through these fetches and feeds, each once."""
+        if self.sess_str:
+            not_supported("A partial run on a server")
+        self._state.check_open()
+        keys = () if feeds is None else nest.flatten(feeds)
+        begin = functools.partial(PartialRun, self._state)
+        return Request(self.graph, nest.flatten(fetches), keys, begin).plan
+
+    def partial_run(
+        self, handle: PartialRun, fetches: Any, feed_dict: Mapping[Any, Any] | None = None
+    ) -> Any:
+        self._state.check_open()
+        feeds = flat_feeds(feed_dict or {})
+        request = Request(self.graph, nest.flatten(fetches), tuple(feeds), handle.piece)
+        return nest.pack_sequence_as(fetches, request.run(feeds.values(), self._timeout_ms))
 
     def _request(self, fetches: tuple[Any, ...], keys: tuple[Any, ...]) -> Request:
         self._state.check_open()

@@ -25,6 +25,9 @@ class Versions:
     def latest(self, variable: Stored) -> int:
         return self.visible(variable, -1)
 
+    def made_by(self, writes: int) -> list[int]:
+        return [slot for (_, position), slot in self._slots.items() if writes >> (position - 1) & 1]
+
     def record(self, variable: Stored, bit: int, slot: int) -> None:
         self.written[variable] = self.written.get(variable, 0) | bit
         self._slots[variable, bit.bit_length()] = slot
