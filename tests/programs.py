@@ -36,5 +36,5 @@ def launch(folder, source, *arguments, **variables):
 
 def output(result):
     """The lines that a program printed, once it has succeeded with nothing on stderr."""
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
     return result.stdout.splitlines()

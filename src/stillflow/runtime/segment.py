@@ -10,7 +10,7 @@ import numpy as np
 from stillflow.base import shapes
 from stillflow.base.errors import OpError
 from stillflow.graph.registry import Effect
-from stillflow.runtime import cost, handles
+from stillflow.runtime import cost, forking, handles
 from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.host.interpreter import Env, Interpreter, LoopStep, LoopTooLong, Runnable
 from stillflow.runtime.nodes import LoopNode, Node
@@ -136,7 +136,9 @@ class Segment(HostSegment):
     def run(self, env: Env, run: Run) -> None:
         signature = self._signature(env)
         variant = self._variants.get(signature) or self._new_variant(signature, env)
-        if variant.executable is not None and run.reads is None and run.deadline is None:
+        if forking.xla_is_lost:
+            super().run(env, run)
+        elif variant.executable is not None and run.reads is None and run.deadline is None:
             self._run_compiled(variant, env, run)
         elif variant.gain <= 0 and not self._has_loops and not self._forced:
             super().run(env, run)

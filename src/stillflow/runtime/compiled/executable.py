@@ -15,6 +15,7 @@ from stillflow.native import calling
 from stillflow.runtime import handles
 from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.compiled import xla
+from stillflow.runtime.compiled.interrupts import InterruptsHeld
 from stillflow.runtime.compiled.saving import place_in_cache
 from stillflow.runtime.compiled.status import status_line
 from stillflow.runtime.compiled.trace import TracedKernel
@@ -25,6 +26,7 @@ from stillflow.runtime.nodes import Node, outside_inputs
 from stillflow.runtime.state import State
 
 _LARGEST_EMBEDDED = 1 << 12
+_NOTHING_TO_LOSE = contextlib.nullcontext()
 
 
 @dataclass
@@ -187,11 +189,12 @@ class Executable:
             objects, _, given = handles.pack([env[slot] for slot in boundary.handles], padded=boundary.pads)
             inputs += given
         try:
-            with self._lock, xla.x64(True), self._scratch:
+            with self._lock, xla.calling_settings(), self._scratch:
                 if self._layout != self._state.layout and not self._still_fits():
                     return False
-                values, outputs, parts, ok = self._call(inputs)
-                self._commit(values)
+                with InterruptsHeld() if self._written else _NOTHING_TO_LOSE:
+                    values, outputs, parts, ok = self._call(inputs)
+                    self._commit(values)
             if ok and not np.asarray(ok[0]):
                 return False
             for slot, output in zip(self._found.traced_outputs, outputs):

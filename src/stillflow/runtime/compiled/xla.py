@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,8 @@ OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": {}}
 # A program that lowers the root logger's level, as `tf.app.run` does, has not asked for JAX's chatter.
 if (_logger := logging.getLogger("jax")).level == logging.NOTSET:
     _logger.setLevel(logging.WARNING)
+# A forked child of ours keeps away from XLA.
+warnings.filterwarnings("ignore", r"os\.fork\(\) was called.*JAX", RuntimeWarning)
 
 
 def _start_backend() -> None:
@@ -61,14 +64,25 @@ def ready_to_use(value: Any) -> Any:
 
 
 @contextlib.contextmanager
+def _allowing_odd_values() -> Iterator[None]:
+    with x64(True), jax.debug_nans(False), jax.debug_infs(False):
+        yield
+
+
+def calling_settings() -> contextlib.AbstractContextManager[Any]:
+    """Each setting costs a microsecond a call, so the program's traps are only lifted if it has set them."""
+    config: Any = jax.config
+    return _allowing_odd_values() if config.jax_debug_nans or config.jax_debug_infs else x64(True)
+
+
+@contextlib.contextmanager
 def tracing_settings(target: Any) -> Iterator[None]:
     with (
         jax.default_device(target),
-        x64(True),
+        _allowing_odd_values(),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
         jax.default_matmul_precision("highest"),
         jax.disable_jit(False),
-        jax.debug_nans(False),
     ):
         yield

@@ -1,0 +1,16 @@
+"""XLA's threads do not survive a fork, and a call would wait for them. Such a child runs on the host."""
+
+import os
+import sys
+
+xla_is_lost = False
+
+
+def _note_fork() -> None:
+    global xla_is_lost
+    # Reading its table, rather than asking JAX, takes no lock that a lost thread may hold.
+    xla_is_lost = bool(getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
