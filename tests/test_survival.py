@@ -115,7 +115,7 @@ settings = dict(jax.config.values)
 
 x, v = tf.placeholder(tf.float64, [1, 2]), tf.Variable(np.zeros((1, 2)))
 y = v.assign_add(tf.sqrt(x) + np.full(2, 2.0**-40))
-seen_inside = tf.py_func(lambda value: double(value).dtype.name, [y], tf.string)
+seen_inside = tf.py_func(lambda value: double(value[:, 0]).dtype.name, [y], tf.string)
 with tf.Session() as sess:
     sess.run(v.initializer)
     values, inside = sess.run([y, seen_inside], {x: jax.numpy.array([[1.0, -1.0]])})

@@ -1,0 +1,33 @@
+"""Random programs give the host tier's numbers when compiled, and when the tier changes between runs.
+
+For a larger batch, set RANDOM_GRAPHS to the number of seeds.
+"""
+
+import os
+
+import pytest
+
+import stillflow as tf
+from stillflow.runtime import cost, segment
+from tests.random_graphs import programs
+
+SEEDS = range(int(os.environ.get("RANDOM_GRAPHS", "4")))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("mode", "schedule"), [("always", programs.SHORT), ("auto", programs.LONG)])
+def test_tiers_agree(mode, schedule, seed, monkeypatch):
+    # These graphs are too small to earn a compile, so whatever has run twice is given one.
+    monkeypatch.setattr(cost, "gain_per_run", lambda *_: 1e-6)
+    monkeypatch.setattr(segment, "pays_back_soon", lambda runs, *_: runs >= 2)
+    seen = []
+    for tier in (mode, "never"):
+        monkeypatch.setenv("STILLFLOW_COMPILE", tier)
+        seen.append(programs.observe(tf, seed, schedule))
+    assert programs.disagreement(*seen) is None
+
+
+def test_a_small_difference_is_noticed():
+    ours, theirs = programs.observe(tf, 0), programs.observe(tf, 0)
+    ours[1]["outputs"][0] = ours[1]["outputs"][0] + 0.01
+    assert programs.disagreement(ours, theirs).startswith("run 1, outputs[0]")
