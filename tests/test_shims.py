@@ -134,6 +134,11 @@ def test_renamed_keywords_keep_their_old_names(tmp_path):
     assert output(launch(tmp_path, source)) == ["300 [1. 0.]"]
 
 
+def test_cast_is_a_table_of_conversions():
+    converted = load(OLD_LIBRARIES.removed["numpy.cast"])[np.float32]([1, 2])
+    assert (converted.tolist(), converted.dtype) == ([1, 2], np.float32)
+
+
 def test_imp_finds_and_loads_a_module(tmp_path):
     write(tmp_path / "old_settings.py", "rate = 3")
     file, path, description = imp.find_module("old_settings", [str(tmp_path)])

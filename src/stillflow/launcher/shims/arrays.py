@@ -80,6 +80,14 @@ def _joined(join: Any, *arguments: Any, **options: Any) -> np.ndarray:
 stack, hstack, vstack = (functools.partial(_joined, join) for join in (np.stack, np.hstack, np.vstack))
 
 
+class _Casts:
+    def __getitem__(self, dtype: Any) -> Any:
+        return lambda values: np.array(values, dtype)
+
+
+cast = _Casts()
+
+
 def asscalar(a: Any) -> Any:
     return a.item()
 

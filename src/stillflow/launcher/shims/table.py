@@ -26,7 +26,7 @@ _NUMPY_SPELLINGS = """
     NaN=nan NAN=nan Inf=inf Infinity=inf infty=inf PINF=inf float_=float64 complex_=complex128
     cfloat=complex128 longfloat=longdouble string_=bytes_ unicode_=str_ bool8=bool_ int0=intp uint0=uintp
     product=prod cumproduct=cumprod alltrue=all sometrue=any round_=round rank=ndim mat=asmatrix
-    row_stack=vstack trapz=trapezoid issubsctype=issubdtype
+    row_stack=vstack trapz=trapezoid issubsctype=issubdtype typeDict=sctypeDict
 """
 _NUMPY_IN_SCIPY = """
     absolute arange argmax argsort around array asarray ceil concatenate cos diag dot exp eye float32 float64
@@ -65,10 +65,10 @@ OLD_LIBRARIES = Shims(
         **rows("fractions", "math", "gcd"),
         **rows("base64", "base64", "encodestring=encodebytes decodestring=decodebytes"),
         **rows("inspect", ".functions", "getargspec"),
-        **rows("numpy", "builtins", "complex float int object str unicode=str"),
+        **rows("numpy", "builtins", "alen=len complex float int object str unicode=str"),
         **rows("numpy", "numpy", _NUMPY_SPELLINGS),
         **rows("numpy", "numpy.exceptions", "AxisError ComplexWarning RankWarning VisibleDeprecationWarning"),
-        **rows("numpy", ".arrays", "NINF asfarray asscalar in1d math warnings"),
+        **rows("numpy", ".arrays", "NINF asfarray asscalar cast in1d math warnings"),
         **rows("numpy.lib", "numpy", "pad"),
         **rows("scipy", "numpy", _NUMPY_IN_SCIPY + " interp"),
         **rows(
