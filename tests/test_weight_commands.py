@@ -97,6 +97,7 @@ def test_a_frozen_graph_gives_the_same_answers_with_no_devices(tmp_path, options
 def test_freeze_suggests_outputs_and_writes_nothing(tmp_path):
     save_classifier(tmp_path / "m")
     before, command = contents(tmp_path), ["freeze", tmp_path, "-o", tmp_path / "m.pb"]
+    assert report(*command[:2])["likely_outputs"][0]["name"] == "logits"
     assert "such as --outputs logits" in refusal(*command)
     assert "Similar names: logits" in refusal(*command, "--outputs", "loss, logit")
     assert "never overwritten" in refusal(*command[:3], tmp_path / "m.meta", "--outputs", "loss", "--force")

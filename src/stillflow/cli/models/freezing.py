@@ -120,6 +120,8 @@ def freeze(
     op_defs = meta.meta_info_def.stripped_op_list.op
     with naming_file(graph_model.graph):
         _check_valid(meta.graph_def, op_defs)
+    if not outputs and not target:
+        return _suggestions(meta)
     names = _output_names(outputs, meta)
     if not target:
         raise Refusal("Name the file to write, as in -o model.pb.")
