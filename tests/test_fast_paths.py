@@ -104,6 +104,35 @@ def test_sums_over_leading_axes(both_tiers):
     )
 
 
+OPTIMIZERS = [
+    lambda: tf.train.AdadeltaOptimizer(1.0),
+    lambda: tf.train.AdagradOptimizer(0.1),
+    lambda: tf.train.AdamOptimizer(0.1),
+    lambda: tf.train.MomentumOptimizer(0.1, 0.9, use_nesterov=True),
+    lambda: tf.train.RMSPropOptimizer(0.1, momentum=0.5, centered=True),
+    lambda: tf.contrib.opt.AdaMaxOptimizer(0.1),
+]
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(50_001, "float32"), (37, "float64")])
+def test_optimizers_in_one_pass(both_tiers, size, dtype):
+    variables = [tf.Variable(normal(size, dtype=dtype)) for _ in OPTIMIZERS]
+    steps = [make().minimize(tf.square(x - 9) * x * x + 9e3 * x) for make, x in zip(OPTIMIZERS, variables)]
+    both_tiers([steps, tf.global_variables()], [{}] * 3)
+
+
+def test_an_update_in_place_is_made_once_when_a_later_check_fails(tier):
+    x, rows = tf.Variable(np.ones(100, "float32")), tf.placeholder(tf.int32, [1])
+    with tf.control_dependencies([tf.train.MomentumOptimizer(1.0, 0.5).minimize(x)]):
+        picked = tf.gather(x, rows)
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        assert sess.run(picked, {rows: [3]}) == 0
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            sess.run(picked, {rows: [100]})
+        assert set(sess.run(x)) == {-1.5}
+
+
 def recurrent_step():
     x, lengths = tf.placeholder(tf.float32, [4, None, 3]), tf.placeholder_with_default([99] * 4, [4])
     cell = tf.nn.rnn_cell.GRUCell(8, kernel_initializer=tf.random_normal_initializer(0, 0.3, seed=1))

@@ -1,7 +1,7 @@
 """The NumPy kernel context. Constant folding uses it as it is; a session adds its resources."""
 
 import importlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -62,6 +62,11 @@ class HostKernel:
 
     def is_invariant(self, value: Array, cell: Cell) -> bool:
         raise RuntimeError("Cells are only for traced kernels.")
+
+    def in_place(
+        self, update: Callable[[Array], Sequence[Array]], before: Sequence[Array]
+    ) -> Sequence[Array]:
+        return update(np.True_)
 
     def repeats(self, cell: Cell) -> int:
         raise RuntimeError("Cells are only for traced kernels.")

@@ -76,6 +76,11 @@ class Kernel(Protocol):
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
         """Host ops only: the session's object under `key`, created on first use."""
 
+    def in_place(
+        self, update: Callable[[Array], Sequence[Array]], before: Sequence[Array]
+    ) -> Sequence[Array]:
+        """When `traced`: `update(ok)`, which overwrites `before` only if no check has failed."""
+
     def repeats(self, cell: Cell) -> int:
         """When `traced`: the most times that this node can run during the life of `cell`."""
 

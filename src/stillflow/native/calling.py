@@ -1,13 +1,13 @@
 """Calls a kernel from traced code. Nothing here loads JAX or LLVM until one is called."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from stillflow.native.layout import registers
+from stillflow.native.layout import Recipe, registers
 
-_USED: set[tuple[str, np.dtype]] = set()
+_USED: set[tuple[str | Recipe, np.dtype]] = set()
 
 
 def supports(dtype: np.dtype) -> bool:
@@ -20,25 +20,40 @@ def lanes(dtype: np.dtype) -> int:
     return found.size // dtype.itemsize
 
 
-def call_kernel(kernel: str, description: np.ndarray, first: Any, second: Any, shape: tuple[int, ...]) -> Any:
-    """`register(used_kernels())` must come between tracing this and compiling it."""
-    import jax
-
+def _target(kernel: str | Recipe, dtype: np.dtype) -> str:
+    """`register(used_kernels())` must come between tracing a call to this and compiling it."""
     from stillflow.native.loading import start_generating, target_name
 
-    dtype = np.dtype(first.dtype)
     _USED.add((kernel, dtype))
     start_generating(kernel, dtype)
-    call = jax.ffi.ffi_call(target_name(kernel, dtype), jax.ShapeDtypeStruct(shape, dtype))
-    return call(description, first, second)
+    return target_name(kernel, dtype)
 
 
-def used_kernels() -> list[tuple[str, np.dtype]]:
+def call_kernel(kernel: str, description: np.ndarray, operands: Sequence[Any], shape: tuple[int, ...]) -> Any:
+    import jax
+
+    dtype = np.dtype(operands[0].dtype)
+    return jax.ffi.ffi_call(_target(kernel, dtype), jax.ShapeDtypeStruct(shape, dtype))(
+        description, *operands
+    )
+
+
+def call_in_place(kernel: Recipe, description: np.ndarray, operands: Sequence[Any], count: int) -> Any:
+    """The new values of the first `count` operands."""
+    import jax
+
+    results = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in operands[:count]]
+    aliases = {position + 1: position for position in range(count)}
+    call = jax.ffi.ffi_call(_target(kernel, results[0].dtype), results, input_output_aliases=aliases)
+    return call(description, *operands)
+
+
+def used_kernels() -> list[tuple[str | Recipe, np.dtype]]:
     """Those that any code traced in this process calls."""
     return list(_USED)
 
 
-def register(kernels: Iterable[tuple[str, np.dtype]]) -> None:
+def register(kernels: Iterable[tuple[str | Recipe, np.dtype]]) -> None:
     """XLA looks a kernel up as it compiles or loads the code that calls it."""
     for kernel, dtype in kernels:
         from stillflow.native import loading

@@ -129,9 +129,9 @@ class Contraction(NamedTuple):
             part = outer.size // count
             parts = Axis(count, outer.left * part, outer.right * part, math.prod(shape))
             split = self._replace(batch=[parts, *self.batch], depth=[outer._replace(size=part), *inner])
-            first, *others = call_kernel("product", split.description(dtype), left, right, (count, *shape))
+            first, *others = call_kernel("product", split.description(dtype), (left, right), (count, *shape))
             return sum(others, first)
-        return call_kernel("product", self.description(dtype), left, right, shape)
+        return call_kernel("product", self.description(dtype), (left, right), shape)
 
 
 def strides_of(shape: Sequence[int]) -> list[int]:

@@ -22,4 +22,4 @@ def tap_sums(padded: Any, grad: Any, positions: Sequence[Axis], taps: Sequence[A
     tasks = -(-count // per_task)
     header = [tasks, tasks > 1, count, per_task, tap_count, channels]
     description = np.array([*header, *stored_axes(positions), *stored_axes(taps)], np.int64)
-    return call_kernel("depthwise", description, padded, grad, (tasks, tap_count, channels)).sum(axis=0)
+    return call_kernel("depthwise", description, (padded, grad), (tasks, tap_count, channels)).sum(axis=0)

@@ -15,8 +15,8 @@ _BUFFER_DATA = 3
 _EXTENSION_METADATA, _METADATA_VERSION = 3, 3
 _API_DESTROY_ERROR, _API_SCHEDULE, _API_THREAD_COUNT = 8, 17, 18
 _INTERFACE_VERSION = (0, 3)
-# A job: the task's four pointers, then these. It is on the heap because a helper may start after it is done.
-_TASKS, _NEXT, _DONE, _USERS, _JOB_WORDS = 4, 8, 16, 17, 24
+# A job: the task's pointers, then these. It is on the heap because a helper may start after it is done.
+_TASKS, _NEXT, _DONE, _USERS, _JOB_WORDS = 23, 24, 32, 33, 40
 _SPINS_BEFORE_YIELDING = 2000
 
 
@@ -27,7 +27,7 @@ def _bump(code: Code, counter: Pointer, amount: int) -> Int:
 def _work(code: Code, job: Pointer, task: Any) -> None:
     with code.forever() as go_on_if:
         go_on_if((number := _bump(code, job + _NEXT, 1)) < job[_TASKS])
-        code.invoke(task, *(job.follow(index) for index in range(4)), number)
+        code.invoke(task, *(job.follow(index) for index in range(len(task.args) - 1)), number)
         _bump(code, job + _DONE, 1)
 
 
@@ -75,7 +75,7 @@ def _wait(code: Code, job: Pointer) -> None:
 
 
 def add_handler(module: Any, task: Any) -> None:
-    """Adds `handler`, whose arguments are the description and the two operands."""
+    """Adds `handler`, which gives `task` its arguments, its first result and a task's number."""
     helper = Code(module, "helper", [I64])
     _work(helper, helper.arguments[0], task)
     _leave(helper, helper.arguments[0])
@@ -88,7 +88,7 @@ def add_handler(module: Any, task: Any) -> None:
         version[0], version[1] = map(I32, _INTERFACE_VERSION)
         code.ret(I64(0))
     job = Pointer(code, code.invoke("calloc", _JOB_WORDS, 8, result=POINTER))
-    buffers = [frame.follow(_FRAME_ARGUMENTS).follow(index) for index in range(3)]
+    buffers = [frame.follow(_FRAME_ARGUMENTS).follow(index) for index in range(len(task.args) - 2)]
     for index, buffer in enumerate([*buffers, frame.follow(_FRAME_RESULTS).follow(0)]):
         job[index] = buffer[_BUFFER_DATA]
     plan = job.follow(0)

@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -79,6 +79,25 @@ class SquareField(enum.IntEnum):
     DOWN = 6
     ACROSS = 10
     AXES = 14
+
+
+class UpdateField(enum.IntEnum):
+    """The same for the kernels that apply a recipe."""
+
+    ELEMENTS = 2
+    ELEMENTS_PER_TASK = 3
+
+
+Tree: TypeAlias = tuple[Any, ...]
+"""An operation in LLVM's words and its operands, or ("input", position), or ("number", value)."""
+
+
+class Recipe(NamedTuple):
+    """An elementwise kernel. Its results replace its first inputs."""
+
+    is_array: tuple[bool, ...]
+    """For each input. The others are scalars."""
+    results: tuple[Tree, ...]
 
 
 _FILTER = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import hashlib
 import os
 import threading
 from typing import Any
@@ -14,9 +15,10 @@ from stillflow.base.code_cache import open_cache
 from stillflow.native import processor
 from stillflow.native.depthwise_kernel import depthwise_task
 from stillflow.native.handler import add_handler
-from stillflow.native.layout import registers
+from stillflow.native.layout import Recipe, registers
 from stillflow.native.moments_kernel import moments_task
 from stillflow.native.product_kernel import product_task
+from stillflow.native.update_kernel import update_task
 from stillflow.native.winograd_kernel import winograd_task
 from stillflow.native.writing import Vectors
 
@@ -38,11 +40,12 @@ def _machine() -> Any:
     return binding.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
 
 
-def _machine_code(kernel: str, dtype: np.dtype, machine: Any) -> bytes:
+def _machine_code(kernel: str | Recipe, dtype: np.dtype, machine: Any) -> bytes:
     found = registers()
     assert found is not None
     source = ir.Module()
-    add_handler(source, _TASKS[kernel](source, Vectors(dtype.itemsize, found)))
+    task = _TASKS[kernel] if isinstance(kernel, str) else functools.partial(update_task, kernel)
+    add_handler(source, task(source, Vectors(dtype.itemsize, found)))
     module = binding.parse_assembly(str(source))
     module.triple = machine.triple
     passes = binding.create_new_module_pass_manager()
@@ -55,7 +58,7 @@ def _machine_code(kernel: str, dtype: np.dtype, machine: Any) -> bytes:
 
 
 @functools.cache
-def _cached_machine_code(kernel: str, dtype: np.dtype) -> bytes:
+def _cached_machine_code(kernel: str | Recipe, dtype: np.dtype) -> bytes:
     cache, key = open_cache(), f"{kernel} {dtype.name} {registers()} {processor.identity()}".encode()
     if (code := cache.get(key) if cache else None) is None:
         code = _machine_code(kernel, dtype, _machine())
@@ -65,19 +68,23 @@ def _cached_machine_code(kernel: str, dtype: np.dtype) -> bytes:
 
 
 @functools.cache
-def start_generating(kernel: str, dtype: np.dtype) -> threading.Thread:
+def start_generating(kernel: str | Recipe, dtype: np.dtype) -> threading.Thread:
     """LLVM works in a thread, and without Python's lock, while tracing goes on."""
     thread = threading.Thread(target=_cached_machine_code, args=(kernel, dtype), name="stillflow-kernels")
     thread.start()
     return thread
 
 
-def target_name(kernel: str, dtype: np.dtype) -> str:
+@functools.cache
+def target_name(kernel: str | Recipe, dtype: np.dtype) -> str:
     """What a compiled segment calls the kernel by."""
-    return f"stillflow_{kernel}_{dtype.name}"
+    name = (
+        kernel if isinstance(kernel, str) else f"update_{hashlib.sha256(repr(kernel).encode()).hexdigest()}"
+    )
+    return f"stillflow_{name}_{dtype.name}"
 
 
-def register(kernel: str, dtype: np.dtype) -> None:
+def register(kernel: str | Recipe, dtype: np.dtype) -> None:
     name = target_name(kernel, dtype)
     with _REGISTERING:
         if name not in _ENGINES:

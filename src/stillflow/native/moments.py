@@ -23,7 +23,7 @@ def _by_chunk(first: Any, second: Any, has_products: bool) -> tuple[np.ndarray, 
     counts = np.diff([*range(0, rows, per_task), rows]).astype(first.dtype)
     description = np.array([len(counts), len(counts) > 1, rows, per_task, columns, has_products], np.int64)
     shape = (len(counts), 3, -(-columns // width) * width)
-    return counts[:, None], call_kernel("moments", description, first, second, shape)[..., :columns]
+    return counts[:, None], call_kernel("moments", description, (first, second), shape)[..., :columns]
 
 
 def column_sums(rows: Any) -> Any:

@@ -32,7 +32,7 @@ def _transformed(name: str, source: Any, shape: Sequence[int], channels: int, ax
     tasks = -(-count // per_task)
     header = [tasks, tasks > 1, list(TRANSFORMS).index(name), count, per_task, channels]
     description = np.array([*header, *down, *across, *stored_axes(squares)], np.int64)
-    return call_kernel("winograd", description, source, source, tuple(shape))
+    return call_kernel("winograd", description, [source], tuple(shape))
 
 
 class _Planes(NamedTuple):

@@ -20,9 +20,9 @@ def _combined(code: Code, v: Vectors, matrix: np.ndarray, values: list[Any]) -> 
 
 
 def winograd_task(module: Any, v: Vectors) -> Any:
-    """Takes the description, the source twice, the result, and the number of a run of squares."""
-    code = Code(module, "task", [I64, v.element, v.element, v.element, Int])
-    plan, source, _, result, task = code.arguments
+    """Takes the description, the source, the result, and the number of a run of squares."""
+    code = Code(module, "task", [I64, v.element, v.element, Int])
+    plan, source, result, task = code.arguments
     channels, start = plan[SquareField.CHANNELS], task * plan[SquareField.SQUARES_PER_TASK]
     down, across = (
         [plan[axis + part] for part in (LEFT, RESULT)] for axis in (SquareField.DOWN, SquareField.ACROSS)

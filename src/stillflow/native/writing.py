@@ -1,6 +1,7 @@
 """Lets LLVM IR be written with Python's operators and `with` blocks."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -151,10 +152,23 @@ class Vectors:
         )
 
     def store(self, code: Code, value: Any, target: Pointer, mask: Any) -> None:
-        code.invoke(f"llvm.masked.store.{self._suffix}.p0", value, target, I32(1), mask)
+        masked = functools.partial(code.invoke, f"llvm.masked.store.{self._suffix}.p0", value, target, I32(1))
+        if self.registers.size == 64:
+            masked(mask)
+            return
+        # AVX2's masked store takes tens of cycles on AMD's processors.
+        bits = code.bitcast(mask, ir.IntType(self.lanes))
+        with code.if_else(code.icmp_signed("==", bits, bits.type(-1)), likely=True) as (whole, in_part):
+            with whole:
+                code.store(value, target.value, align=1)
+            with in_part:
+                masked(mask)
+
+    def intrinsic(self, code: Code, name: str, *operands: Any) -> Any:
+        return code.invoke(f"llvm.{name}.{self._suffix}", *operands, result=self.type)
 
     def multiply_add(self, code: Code, x: Any, y: Any, total: Any) -> Any:
-        return code.invoke(f"llvm.fma.{self._suffix}", x, y, total, result=self.type)
+        return self.intrinsic(code, "fma", x, y, total)
 
     def transposed(self, code: Code, rows: list[Any]) -> list[Any]:
         """Interleaving the two halves of a square, once for each bit of an index, transposes it."""

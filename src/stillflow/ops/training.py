@@ -6,6 +6,7 @@ variables' new values. It serves the dense and sparse ops alike, on ref and reso
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from stillflow.graph.kernel import Array, Kernel, NotCompilable, Variable, check
 from stillflow.graph.registry import Effect, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.signatures import Signature
+from stillflow.native import updates
 
 Values: TypeAlias = tuple[Array, ...]
 Formula: TypeAlias = Callable[..., Values]
@@ -177,6 +179,19 @@ _FORMULAS: dict[str, tuple[Formula, tuple[str, ...]]] = {
     "ProximalGradientDescent": (_proximal_descent, _ALL),
     "RMSProp": (_rmsprop, _ALL),
 }
+# Those with several variables and nothing but plain arithmetic.
+_IN_ONE_PASS = {
+    _adadelta,
+    _adagrad,
+    _adagrad_v2,
+    _adam,
+    _adamax,
+    _amsgrad,
+    _centered_rmsprop,
+    _keras_momentum,
+    _momentum,
+    _rmsprop,
+}
 
 
 @functools.cache
@@ -205,7 +220,12 @@ def _update_shape(s: ShapeQuery) -> shapes.Shape:
 def _apply_dense(formula: Formula, k: Kernel, *inputs: Any) -> None:
     count, _ = _layout(k.op.signature)
     variables: Sequence[Variable] = inputs[:count]
-    updated = formula(k, *(variable.value for variable in variables), *inputs[count:])
+    values = [*(variable.value for variable in variables), *inputs[count:]]
+    if k.on_cpu_compiled and formula in _IN_ONE_PASS and updates.pays(values):
+        recorded = functools.partial(formula, SimpleNamespace(xp=updates.Term, attrs=k.attrs))
+        updated = k.in_place(functools.partial(updates.updated, recorded, values), values[:count])
+    else:
+        updated = formula(k, *values)
     for variable, value in zip(variables, updated, strict=True):
         variable.assign(k.xp.asarray(value, k.attrs["T"].numpy))
 

@@ -41,7 +41,7 @@ def unassignable(op: Operation, available: Iterable[str]) -> OpError:
     return InvalidArgumentError.of(
         f"Cannot assign a device for operation {op.name}: it was explicitly assigned to {op.device} but "
         f"available devices are [{', '.join(available)}]."
-        + " GPUs are only seen after `pip install 'stillflow[cuda]'`."
+        + " GPUs are only seen with the `cuda` extra: `pip install '.[cuda]'` in Stillflow's clone."
         * lacks_plugin,
         op,
     )

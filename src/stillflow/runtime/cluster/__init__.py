@@ -11,6 +11,6 @@ def needing_dask() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"A cluster needs {error.name}. Install it with: pip install 'stillflow[cluster]'",
+            f"A cluster needs {error.name}. In Stillflow's clone, run: pip install '.[cluster]'",
             name=error.name,
         ) from None

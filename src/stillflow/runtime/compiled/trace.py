@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
@@ -58,6 +58,23 @@ class _RowUpdate(NamedTuple):
     mode: ScatterMode
 
 
+class _InPlace:
+    """An update that was traced with the checks known then, and is traced again if more follow."""
+
+    def __init__(
+        self, update: Callable[[Array], Sequence[Array]], before: Sequence[Array], ok: Array
+    ) -> None:
+        self._update = update
+        self._ok = ok
+        self.before = before
+        self.first_results = self._results = update(ok)
+
+    def results(self, ok: Array) -> Sequence[Array]:
+        if ok is not self._ok:
+            self._ok, self._results = ok, self._update(ok)
+        return self._results
+
+
 class Trace:
     def __init__(self, platform: str) -> None:
         self.platform = platform
@@ -70,6 +87,7 @@ class Trace:
         self.relied_on: set[int] = set()
         """The loops, by when they began, whose bounds have sized a buffer."""
         self.row_updates: dict[int, _RowUpdate] = {}
+        self.in_place: dict[int, tuple[_InPlace, int]] = {}
 
     @contextlib.contextmanager
     def undoing_changes(self) -> Iterator[dict[Cell, Array]]:
@@ -85,6 +103,9 @@ class Trace:
 
     def unless_failed(self, before: Array, after: Array) -> Array:
         """`after` if every check held, else `before`: in a form that XLA can write in place."""
+        whole, position = self.in_place.get(id(after), (None, 0))
+        if whole is not None and whole.before[position] is before:
+            return whole.results(self.ok.value)[position]
         chain, current = [], after
         while current is not before and id(current) in self.row_updates:
             chain.append(self.row_updates[id(current)])
@@ -132,6 +153,13 @@ class TracedKernel:
         result = _scatter_rows(array, rows, updates, mode, True)
         self._trace.row_updates[id(result)] = _RowUpdate(result, array, rows, updates, mode)
         return result
+
+    def in_place(
+        self, update: Callable[[Array], Sequence[Array]], before: Sequence[Array]
+    ) -> Sequence[Array]:
+        whole = _InPlace(update, before, self._trace.ok.value)
+        self._trace.in_place.update((id(x), (whole, at)) for at, x in enumerate(whole.first_results))
+        return whole.first_results
 
     def cell(self, value: Array = None, beside: Any = None) -> Cell:
         cell = Cell(self._trace, next(self._trace.clock) if beside is None else beside.birth)

@@ -1,0 +1,54 @@
+"""Runs an elementwise formula in one pass over memory, in place.
+
+XLA would make one pass for each of an optimizer's variables, and compile each pass anew for every shape.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stillflow.native.calling import call_in_place, supports
+from stillflow.native.layout import Recipe, Tree
+
+_FEWEST_ELEMENTS = 32
+_ELEMENTS_PER_TASK = 1 << 14
+
+
+def _operation(name: str) -> Any:
+    def apply(*operands: "Term | float") -> "Term":
+        return Term((name, *(x.tree if isinstance(x, Term) else ("number", float(x)) for x in operands)))
+
+    return apply
+
+
+def _both_ways(name: str) -> tuple[Any, Any]:
+    return _operation(name), lambda self, other: _operation(name)(other, self)
+
+
+class Term:
+    """Records the arithmetic that is done on it. The class serves as the array namespace too."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+
+    __add__, __radd__ = _both_ways("fadd")
+    __sub__, __rsub__ = _both_ways("fsub")
+    __mul__, __rmul__ = _both_ways("fmul")
+    __truediv__, __rtruediv__ = _both_ways("fdiv")
+    __abs__, sqrt, maximum = _operation("fabs"), _operation("sqrt"), _operation("maximum")
+
+
+def pays(inputs: Sequence[Any]) -> bool:
+    first = inputs[0]
+    fits = all(x.dtype == first.dtype and x.shape in (first.shape, ()) for x in inputs)
+    return fits and first.size >= _FEWEST_ELEMENTS and supports(first.dtype)
+
+
+def updated(formula: Callable[..., Sequence[Term]], inputs: Sequence[Any], wanted: Any) -> Sequence[Any]:
+    """What `formula` gives for the first few inputs, or those unchanged unless `wanted` holds."""
+    results = formula(*(Term(("input", position)) for position in range(len(inputs))))
+    recipe = Recipe(tuple(bool(x.shape) for x in inputs), tuple(result.tree for result in results))
+    tasks = -(-inputs[0].size // _ELEMENTS_PER_TASK)
+    description = np.array([tasks, tasks > 2, inputs[0].size, _ELEMENTS_PER_TASK], np.int64)
+    return call_in_place(recipe, description, [*inputs, wanted], len(results))
