@@ -46,6 +46,33 @@ def test_products_of_any_size(both_tiers, dtype):
     both_tiers(fetches, [feeds], 2e-5 if dtype == "float32" else 1e-12)
 
 
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(5, 3, 1), (131, 300, 70), (800, 9, 33)])
+def test_ops_that_join_the_product_before_them(both_tiers, rows, depth, columns):
+    (a, b, row, whole), feed = fed(
+        normal(rows, depth), normal(depth, columns), normal(columns), normal(rows, columns, seed=1)
+    )
+    endings = [
+        lambda y: tf.nn.relu(tf.nn.bias_add(y, row)),
+        lambda y: tf.nn.relu6(whole + (row + y) * row[None]),
+        lambda y: (y + whole) * row + whole,
+        lambda y: tf.nn.relu(y) * row + y,
+        lambda y: tf.nn.relu(tf.nn.relu6(y) + row),
+        lambda y: y + a @ b + whole[:, :1],
+        lambda y: tf.nn.relu(y + row) @ tf.transpose(b),
+    ]
+    both_tiers(with_gradients([ending(a @ b) for ending in endings], [a, b, row]), [feed], 2e-4)
+
+
+def test_batch_norm_joins_a_convolution_and_nan_passes_through(both_tiers):
+    image = normal(2, 9, 9, 5)
+    image[0, 0, 0, 0] = np.nan
+    (x, w, row), feed = fed(image, normal(3, 3, 5, 21), normal(21))
+    y = tf.nn.conv2d(x, w, 1, "SAME") + row
+    y, mean, _ = tf.nn.fused_batch_norm(y, row, -row, row + 1, row * row + 1, is_training=False)
+    y = tf.nn.relu6(y)
+    both_tiers([tf.cast(tf.is_nan(y), tf.int32), y[1], mean], [feed])
+
+
 def test_stacked_products_broadcast(both_tiers):
     (a, b, c), feed = fed(normal(2, 1, 9, 20), normal(3, 20, 17), normal(20, 5))
     outputs = [a @ b, a @ c, tf.matmul(b, a, transpose_a=True, transpose_b=True)]

@@ -1,7 +1,9 @@
 """Sums of products over strided operands: result[batch, row, column] = sum of left * right over a depth."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +49,58 @@ def stored_axes(axes: Sequence[Axis]) -> list[int]:
             joined.append(axis)
     assert len(joined) <= MOST_AXES
     return [number for axis in joined + [Axis(1)] * (MOST_AXES - len(joined)) for number in axis]
+
+
+class Finish(NamedTuple):
+    """What is done to a product before it leaves the cache, in this order."""
+
+    scale: Any = None
+    shift: Any = None
+    """These two have an element for each column."""
+    addend: Any = None
+    floor: bool = False
+    ceiling: bool = False
+    """Whether it is kept to at least 0, and to at most 6."""
+    gate: Any = None
+    """It is zeroed where this is not positive."""
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.floor and self.gate is None
+
+
+class Product(NamedTuple):
+    """A call of the kernel, ready to be traced."""
+
+    description: np.ndarray
+    left: Any
+    right: Any
+    shape: tuple[int, ...]
+    finish: Finish = Finish()
+
+    def traced(self) -> Any:
+        description, finish = self.description.copy(), self.finish
+        is_given = [part is not None and part is not False for part in finish]
+        description[Field.IS_FINISHED : Field.BATCH_AXES] = [any(is_given), *is_given]
+        extras = [self.right if x is None else x for x in (*finish[:3], finish.gate)]
+        result = call_kernel("product", description, (self.left, self.right, *extras), self.shape)
+        if (watched := _WATCHED.get()) is not None:
+            watched.append((result, self))
+        return result
+
+
+_WATCHED: ContextVar[list[tuple[Any, Product]] | None] = ContextVar("watched", default=None)
+
+
+@contextlib.contextmanager
+def watching_products() -> Iterator[list[tuple[Any, Product]]]:
+    """Lists each product that is traced meanwhile, after its result."""
+    watched: list[tuple[Any, Product]] = []
+    token = _WATCHED.set(watched)
+    try:
+        yield watched
+    finally:
+        _WATCHED.reset(token)
 
 
 class Contraction(NamedTuple):
@@ -109,7 +163,7 @@ class Contraction(NamedTuple):
             Field.NEXT_PANEL: THREADS * tile.vectors * width,
         }
         axes = [number for group in (self.batch, self.rows, self.depth) for number in stored_axes(group)]
-        return np.array([fields[field] for field in sorted(fields)] + axes, np.int64)
+        return np.array([fields.get(Field(at), 0) for at in range(Field.BATCH_AXES)] + axes, np.int64)
 
     def split_count(self, dtype: np.dtype) -> int:
         """Into how many parts to cut the outermost axis of a long sum whose result is too small to share."""
@@ -129,9 +183,9 @@ class Contraction(NamedTuple):
             part = outer.size // count
             parts = Axis(count, outer.left * part, outer.right * part, math.prod(shape))
             split = self._replace(batch=[parts, *self.batch], depth=[outer._replace(size=part), *inner])
-            first, *others = call_kernel("product", split.description(dtype), (left, right), (count, *shape))
+            first, *others = Product(split.description(dtype), left, right, (count, *shape)).traced()
             return sum(others, first)
-        return call_kernel("product", self.description(dtype), (left, right), shape)
+        return Product(self.description(dtype), left, right, shape).traced()
 
 
 def strides_of(shape: Sequence[int]) -> list[int]:

@@ -44,7 +44,15 @@ class Field(enum.IntEnum):
     """How many rows of the next panel to ask memory for while each tile is multiplied."""
     NEXT_PANEL = 13
     """How many columns further on a thread's next task probably starts."""
-    BATCH_AXES = 14
+    IS_FINISHED = 14
+    """Whether any of the next six holds. They are the parts of a `Finish`."""
+    SCALE = 15
+    SHIFT = 16
+    ADDEND = 17
+    FLOOR = 18
+    CEILING = 19
+    GATE = 20
+    BATCH_AXES = 21
     ROW_AXES = BATCH_AXES + 4 * MOST_AXES
     DEPTH_AXES = ROW_AXES + 4 * MOST_AXES
 

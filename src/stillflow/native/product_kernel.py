@@ -6,6 +6,7 @@ left operand's elements, found through tables of offsets, are broadcast against 
 
 from typing import Any
 
+from stillflow.native.finish_kernel import finish_function
 from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Field, Tile
 from stillflow.native.writing import I64, Code, Int, Pointer, Vectors, prefetch
 
@@ -64,13 +65,13 @@ def _pack_function(module: Any, v: Vectors) -> Any:
     return code.function
 
 
-def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
+def _multiply_function(module: Any, v: Vectors, tile: Tile, finish: Any) -> Any:
     """Multiplies rows by a panel, and adds what the result holds in its first `kept` columns."""
     parameters = [v.element, I64, I64, v.type, Int, v.element, I64, Int, Int, Int, v.element, I64, Int]
-    code = Code(module, f"multiply_{tile.rows}x{tile.vectors}", parameters)
+    code = Code(module, f"multiply_{tile.rows}x{tile.vectors}", [*parameters, I64, Int, *[v.element] * 4])
     code.function.attributes.add("noinline")
     left, left_rows, left_depth, panel, depth, result, result_rows, rows, columns, kept = code.arguments[:10]
-    upcoming, upcoming_depth, fetched = code.arguments[10:]
+    upcoming, upcoming_depth, fetched, plan, is_finished, *extras = code.arguments[10:]
     cells = [(row, vector) for row in range(tile.rows) for vector in range(tile.vectors)]
     sums = {cell: code.local(v.type) for cell in cells}
     with code.counting(rows, tile.rows) as first:
@@ -98,17 +99,22 @@ def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
                 sums[cell][0] = code.fadd(sums[cell][0], earlier)
         for cell in cells:
             v.store(code, sums[cell][0], targets[cell], v.first(code, columns - cell[1] * v.lanes))
+        with code.if_then(is_finished > 0):
+            count = (rows - first).at_most(tile.rows)
+            later = result_rows + (first + tile.rows).at_most(rows - count)
+            code.invoke(finish, plan, result, result_rows + first, later, count, columns, *extras)
     code.ret_void()
     return code.function
 
 
 def product_task(module: Any, v: Vectors) -> Any:
-    """Takes the description, the two operands, the result and the task's number."""
+    """Takes the description, the two operands, the four of a `Finish`, the result and the task's number."""
     tiles = v.registers.tiles
     offsets, pack = offsets_function(module), _pack_function(module, v)
-    multipliers = [_multiply_function(module, v, tile) for tile in tiles]
-    code = Code(module, "task", [I64, v.element, v.element, v.element, Int])
-    plan, left, right, result, task = code.arguments
+    finish = finish_function(module, v)
+    multipliers = [_multiply_function(module, v, tile, finish) for tile in tiles]
+    code = Code(module, "task", [I64, *[v.element] * 7, Int])
+    plan, left, right, scale, shift, addend, gate, result, task = code.arguments
     widths = code.local(I64, len(tiles))
     for number, tile in enumerate(tiles):
         widths[number] = tile.vectors
@@ -120,7 +126,9 @@ def product_task(module: Any, v: Vectors) -> Any:
     columns = (plan[Field.COLUMNS] - column).at_most(width * v.lanes)
     left += offset_in(plan + Field.BATCH_AXES, LEFT, batch) + plan[Field.LEFT_START]
     right += offset_in(plan + Field.BATCH_AXES, RIGHT, batch) + column * plan[Field.COLUMN_STRIDE]
-    result += offset_in(plan + Field.BATCH_AXES, RESULT, batch) + column
+    corner = offset_in(plan + Field.BATCH_AXES, RESULT, batch) + column
+    result += corner
+    extras = (scale + column, shift + column, addend + corner, gate + corner)
 
     left_rows, result_rows = code.local(I64, MOST_ROWS), code.local(I64, MOST_ROWS)
     left_depth, right_depth = code.local(I64, MOST_DEPTH), code.local(I64, MOST_DEPTH)
@@ -141,6 +149,8 @@ def product_task(module: Any, v: Vectors) -> Any:
         upcoming = (right + is_last * plan[Field.NEXT_PANEL], right_depth, plan[Field.FETCHED_PER_TILE])
         for number, multiply in enumerate(multipliers):
             with code.if_then(plan[Field.TILE].equals(number)):
-                code.invoke(multiply, *operands, *target, *upcoming)
+                code.invoke(
+                    multiply, *operands, *target, *upcoming, plan, is_last * plan[Field.IS_FINISHED], *extras
+                )
     code.ret_void()
     return code.function

@@ -279,7 +279,7 @@ class Window:
         for remainders in np.ndindex(*self.strides):
             taps = [slide.phase(remainder) for slide, remainder in zip(self.slides, remainders)]
             parts.append(compute(taps) if all(taps) else xp.zeros((batch, *lengths, channels), dtype))
-        for axis, stride in reversed(list(enumerate(self.strides, 1))):
+        for axis, stride in reversed([(at, step) for at, step in enumerate(self.strides, 1) if step > 1]):
             shape = list(parts[0].shape)
             shape[axis] *= stride
             parts = [

@@ -117,13 +117,7 @@ class Executable:
     def _trace(self, given: Env, layout: handles.Layout, input_slots: list[int], inputs: Any) -> Any:
         boundary = self._boundary
         env = boundary.slots.constants.copy()
-        tracer = Tracer(
-            boundary.nodes,
-            boundary.slots,
-            env,
-            boundary.device[0],
-            strict=self._state.settings.compile == "always",
-        )
+        tracer = Tracer(boundary, env, strict=self._state.settings.compile == "always")
         k = TracedKernel(tracer.trace, boundary.nodes[0].op, {})
         for slot in boundary.keys:
             env[slot] = None if given[slot] is None else given[slot].copy()

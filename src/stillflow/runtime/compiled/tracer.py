@@ -15,25 +15,26 @@ from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Array, NotCompilable, Portable, is_concrete
 from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import output_shapes
-from stillflow.runtime.boundary import Obstacle
+from stillflow.native.contraction import watching_products
+from stillflow.runtime.boundary import Boundary, Obstacle
+from stillflow.runtime.compiled.finishing import Finishing, read_once
 from stillflow.runtime.compiled.loops import trace_loop
 from stillflow.runtime.compiled.sharing import Sharing
 from stillflow.runtime.compiled.trace import Trace, TracedKernel, earlier_like
 from stillflow.runtime.host.interpreter import apply_shape_rule, input_shapes
-from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
+from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node
 
 # A larger result would be embedded in the compiled code, which compiles slowly.
 _LARGEST_CONCRETE = 1 << 14
 
 
 class Tracer:
-    def __init__(
-        self, nodes: Sequence[Node], slots: Slots, env: list[Any], platform: str, strict: bool
-    ) -> None:
-        self._sharing = Sharing(nodes)
-        self.slots = slots
+    def __init__(self, boundary: Boundary, env: list[Any], strict: bool) -> None:
+        self._sharing = Sharing(boundary.nodes)
+        self._read_once = read_once(boundary)
+        self.slots = boundary.slots
         self.env = env
-        self.trace = Trace(platform)
+        self.trace = Trace(boundary.device[0])
         self._strict = strict
         self._assumed: dict[int, bool] = {}
 
@@ -54,7 +55,7 @@ class Tracer:
 
     def run(self, nodes: Sequence[Node]) -> None:
         nodes = [node for node in nodes if type(node) is not Node]
-        position = 0
+        position, finishing = 0, Finishing(self._read_once)
         while position < len(nodes):
             node = nodes[position]
             terms = self._open_terms(node.guard, node)
@@ -67,12 +68,12 @@ class Tracer:
             for slot in node.outputs:
                 self.env[slot] = None
             if terms is not None:
-                self._node(node)
+                self._node(node, finishing)
 
-    def _node(self, node: Node) -> None:
+    def _node(self, node: Node, finishing: Finishing) -> None:
         try:
             if isinstance(node, KernelNode):
-                self.kernel(node)
+                self.kernel(node, finishing)
             elif isinstance(node, MergeNode):
                 self._merge(node)
             elif isinstance(node, LoopNode):
@@ -94,7 +95,7 @@ class Tracer:
             key = inner.key if inner.key in node.inputs else None
             raise Obstacle(node, f"{inner.node.op.name} ({inner.node.op.type}): {inner}", key) from None
 
-    def kernel(self, node: KernelNode) -> None:
+    def kernel(self, node: KernelNode, finishing: Finishing | None = None) -> None:
         values = [self.env[slot] for slot in node.inputs]
         for position in node.static:
             if values[position] is not None and not is_concrete(values[position]):
@@ -111,10 +112,17 @@ class Tracer:
         ):
             k = HostKernel(node.op)
             values = [np.asarray(value) for value in values]
-        results = as_results(node.kernel(k, *values))
+        with watching_products() as products:
+            joined = finishing and finishing.joined(node, values)
+            results = [] if joined and len(node.outputs) == 1 else as_results(node.kernel(k, *values))
+            if joined:
+                results[:1] = [joined.traced()]
         for slot, result in zip(node.outputs, results, strict=True):
             self.env[slot] = self._typed(result, self.slots.dtypes[slot].numpy)
-            self._sharing.settle(node, slot, self.env)
+            if finishing and products and products[-1][0] is self.env[slot]:
+                finishing.offer(slot, products[-1][1])
+            else:
+                self._sharing.settle(node, slot, self.env)
 
     def _is_small(self, node: KernelNode, inferred: Any) -> bool:
         sizes = map(shapes.size_of, output_shapes(inferred, len(node.outputs)))
