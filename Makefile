@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests start many Pythons, and each would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint clean
 

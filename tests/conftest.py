@@ -3,6 +3,7 @@ import os
 import pytest
 
 import stillflow as tf
+from stillflow.runtime.compiled import xla
 
 # Tests patch kernels, and must neither read the user's compiled code nor add to it.
 os.environ["STILLFLOW_CACHE"] = "off"
@@ -16,6 +17,7 @@ def graph():
 
 @pytest.fixture(params=["never", "always"])
 def tier(request, monkeypatch):
-    """Runs the test once on the host tier and once compiled."""
+    """Runs the test once on the host tier and once compiled. LLVM's optimizer would double its time."""
+    monkeypatch.setitem(xla.OPTIONS["cpu"], "xla_backend_optimization_level", 0)
     monkeypatch.setenv("STILLFLOW_COMPILE", request.param)
     return request.param

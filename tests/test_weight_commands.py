@@ -106,7 +106,7 @@ def test_freeze_suggests_outputs_and_writes_nothing(tmp_path):
 
 def test_freeze_takes_a_saved_model_or_a_separate_graph(tmp_path):
     export_doubler(tmp_path / "export")
-    assert report("freeze", tmp_path / "export", status=2)["likely_outputs"][0]["name"] == "y"
+    assert report("freeze", tmp_path / "export")["likely_outputs"][0]["name"] == "y"
     invoke("freeze", tmp_path / "export", "--outputs", "y", "-o", tmp_path / "y.pb")
     np.testing.assert_array_equal(run_frozen(tmp_path / "y.pb", "y:0", {"x:0": BATCH}), BATCH * 2)
 

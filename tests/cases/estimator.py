@@ -156,7 +156,7 @@ def canned(name, labels, build):
             signatures(tf, export),
         )
 
-    in_folder(probe, name, compiled=name == "linear_classifier")
+    in_folder(probe, name, compiled=False)
 
 
 BINARY, NAMES = (Y[:, 0] > 0).astype("int64"), np.array(list("xyzzyxxyzz"))

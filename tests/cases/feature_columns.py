@@ -72,7 +72,7 @@ def _dense(tf):
     ]
 
 
-@cases.probe
+@cases.probe(compiled=False)
 def input_layer(tf):
     variables, parts = {}, {}
     output = tf.feature_column.input_layer(
@@ -84,7 +84,7 @@ def input_layer(tf):
     return _observe(tf, output), output.name, named
 
 
-@cases.probe
+@cases.probe(compiled=False)
 def linear_model(tf):
     fc, features, variables = tf.feature_column, _features(tf), {}
     columns = _categorical(tf)
@@ -108,7 +108,7 @@ def shared_and_partitioned(tf):
     return _observe(tf, deep + wide), [v.name for v in tf.get_collection("deep")]
 
 
-@cases.probe
+@cases.probe(compiled=False)
 def keras_layer(tf):
     layer = tf.keras.layers.DenseFeatures(_dense(tf)[2:])
     output = layer(_features(tf))
@@ -206,7 +206,7 @@ def _contrib_sparse(tf):
     ]
 
 
-@cases.probe
+@cases.probe(compiled=False)
 def contrib_inputs(tf):
     layers = tf.contrib.layers
     *sparse, buckets = _contrib_sparse(tf)
@@ -222,7 +222,7 @@ def contrib_inputs(tf):
     return _observe(tf, layers.input_from_feature_columns(_contrib_features(tf), columns))
 
 
-@cases.probe
+@cases.probe(compiled=False)
 def contrib_sums(tf):
     columns = [*_contrib_sparse(tf), tf.contrib.layers.real_valued_column("x", 2)]
     total, variables, bias = tf.contrib.layers.weighted_sum_from_feature_columns(

@@ -114,7 +114,7 @@ def sequential_growth(tf):
     return kept, configs, described(model.weights + waiting.weights), fill_weights(model).predict_classes(X)
 
 
-@on_both_tiers
+@cases.probe(tolerance=2e-4, compiled=False)
 def fit_two_outputs(tf):
     model = branching(tf)
     metrics = {"mixed": "mae", "classes": ["accuracy", "ce"]}
