@@ -129,3 +129,11 @@ def test_bad_options_leave_an_existing_file_alone(tmp_path):
     with pytest.raises(tf.errors.InvalidArgumentError, match="compression_level=77"):
         tf.io.TFRecordWriter(path, tf.io.TFRecordOptions("GZIP", compression_level=77))
     assert read(path) == RECORDS
+
+
+def test_text_mode_gives_a_binary_file_as_bytes(tmp_path):
+    (tmp_path / "image").write_bytes(b"\xff\xd8\0")
+    (tmp_path / "text").write_bytes("café".encode("latin-1"))
+    assert tf.gfile.FastGFile(tmp_path / "image", "r").read() == b"\xff\xd8\0"
+    with pytest.raises(UnicodeDecodeError):
+        tf.gfile.GFile(tmp_path / "text").read()

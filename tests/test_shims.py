@@ -4,6 +4,7 @@ import importlib.util
 
 import numpy as np
 import pytest
+from google.protobuf import descriptor_pb2
 from PIL import Image
 
 from stillflow.launcher.shims import images, imp
@@ -77,8 +78,47 @@ def test_only_old_packages_see_the_shims(tmp_path):
     for name, requirement in (("old", ""), ("new", "Requires-Python: >=3.10")):
         write(installed / name / "__init__.py", probe)
         write(installed / f"{name}-1.0.dist-info/METADATA", f"Name: {name}\n{requirement}")
-    source = "import numpy as np, old, new; print(np.int, old.sees(), new.sees())"
+    write(installed / "renamed/__init__.py", probe)
+    write(installed / "dm_other-1.0.dist-info/METADATA", "Name: dm-other")
+    write(installed / "dm_other-1.0.dist-info/top_level.txt", "renamed\n")
+    source = "import numpy as np, old, new, renamed; print(np.int, old.sees() | renamed.sees(), new.sees())"
     assert output(launch(tmp_path, source, paths=[str(installed)])) == ["<class 'int'> {True} {False}"]
+
+
+def test_an_array_of_one_element_is_a_number(tmp_path):
+    source = """
+        import math
+        import numpy as np
+        one, row = np.float32([[2.5]]), np.zeros(1)
+        class Later(np.ndarray):
+            pass
+        row[0] = one[0]
+        print("%.1f %d" % (one, one), row, float(np.matrix(one)), int(one.view(Later)), math.floor(one))
+        try:
+            float(np.ones(2))
+        except TypeError:
+            print(float(np.array(3)), int(np.array([2**62 + 1])) % 2)
+    """
+    assert output(launch(tmp_path, source)) == ["2.5 2 [2.5] 2.5 2 2", "3.0 1"]
+
+
+def test_a_schema_module_from_an_old_protoc(tmp_path):
+    schema = descriptor_pb2.FileDescriptorProto(name="net.proto", package="old")
+    schema.message_type.add(name="Layer").field.add(name="size", number=200, type=3, default_value="7")
+    schema.enum_type.add(name="Phase").value.add(name="TEST", number=1)
+    module = f"""
+        from google.protobuf import descriptor as _descriptor
+        DESCRIPTOR = _descriptor.FileDescriptor(
+            name="net.proto", serialized_pb={schema.SerializeToString().decode("latin-1")!a})
+        _LAYER = _descriptor.Descriptor(name="Layer", fields=[_descriptor.FieldDescriptor(default_value=7L)])
+    """
+    write(tmp_path / "protos/net_pb2.py", module)
+    source = """
+        import pickle
+        from protos import net_pb2
+        print(net_pb2.Layer().size, pickle.loads(pickle.dumps(net_pb2.Layer(size=3))).size, net_pb2.TEST)
+    """
+    assert output(launch(tmp_path, source, STILLFLOW_PYTHON2="0")) == ["7 3 1"]
 
 
 def test_no_shims(tmp_path):

@@ -57,7 +57,14 @@ class GFile:
 
     def read(self, n: int | None = -1) -> Any:
         with self._reading() as file:
-            return self._decoded(file.read(-1 if n is None else n))
+            content = file.read(-1 if n is None else n)
+        try:
+            return self._decoded(content)
+        except UnicodeDecodeError:
+            # Python 2 programs open images and graphs with "r". Text in another encoding has no zero byte.
+            if b"\0" in content:
+                return content
+            raise
 
     def readline(self) -> Any:
         """The next line. As in TensorFlow, carriage returns are dropped in every mode."""

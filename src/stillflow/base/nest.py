@@ -117,3 +117,26 @@ def flatten_up_to(shallow_tree: Any, input_tree: Any) -> list[Any]:
 def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: Any) -> Any:
     parts = zip(*(flatten_up_to(shallow_tree, tree) for tree in inputs))
     return _pack(shallow_tree, iter([func(*leaves) for leaves in parts]))
+
+
+def assert_shallow_structure(shallow_tree: Any, input_tree: Any, check_types: bool = True) -> None:
+    """Raises unless `input_tree` is `shallow_tree` with anything in place of its leaves."""
+    flatten_up_to(shallow_tree, input_tree)
+    if is_sequence(shallow_tree):
+        if check_types and _kind(shallow_tree) != _kind(input_tree):
+            raise TypeError(f"Expected a sequence of the type of {shallow_tree}, but got {input_tree}.")
+        if isinstance(shallow_tree, Mapping) and set(shallow_tree) != set(input_tree):
+            raise ValueError(f"The keys differ: {sorted(shallow_tree)} against {sorted(input_tree)}.")
+        for pair in zip(children(shallow_tree), children(input_tree)):
+            assert_shallow_structure(*pair, check_types)
+
+
+def flatten_dict_items(dictionary: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Pairs each leaf of a nested key with the leaf of its value."""
+    flat = {}
+    for keys, values in dictionary.items():
+        for key, value in zip(flatten(keys), flatten(values) if is_sequence(keys) else [values], strict=True):
+            if key in flat:
+                raise ValueError(f"Could not flatten dictionary: the key {key} is not unique.")
+            flat[key] = value
+    return flat

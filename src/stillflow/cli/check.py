@@ -30,7 +30,7 @@ _PACKAGE_NAMES = {
     "yaml": "pyyaml",
 }
 # These also exist on classes that never lost them.
-_MEMBER_NAMES = {row.rpartition(".")[2] for row in MEMBERS} - {"value", "iteritems", "ptp"}
+_MEMBER_NAMES = {row.rpartition(".")[2] for row in MEMBERS if "__" not in row} - {"value", "iteritems", "ptp"}
 _NOT_THE_PROJECT = {"__pycache__", "node_modules", "site-packages"}
 
 

@@ -32,3 +32,21 @@ class name_scope:
 
     def __exit__(self, *exception: object) -> None:
         self._entered.pop().close()
+
+
+def _split_marker(name: str) -> tuple[str, str]:
+    """A control input's or a colocation's name begins with a marker, which no scope goes before."""
+    marker = next((marker for marker in ("^", "loc:@") if name.startswith(marker)), "")
+    return marker, name.removeprefix(marker)
+
+
+def prepend_name_scope(name: str, import_scope: str | None) -> str:
+    marker, rest = _split_marker(name)
+    return f"{marker}{import_scope.removesuffix('/')}/{rest}" if import_scope else name
+
+
+def strip_name_scope(name: str, export_scope: str | None) -> str:
+    marker, rest = _split_marker(name)
+    if not export_scope or not rest.startswith(prefix := f"{export_scope.removesuffix('/')}/"):
+        return name
+    return marker + rest.removeprefix(prefix).lstrip("/")

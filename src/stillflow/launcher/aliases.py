@@ -11,6 +11,7 @@ _MATH = ("public", "public.math")
 _DATA_SETS = ("api.datasets.tables", "api.datasets.download")
 _CONTRIB_LAYERS = ("public.contrib.layers",)
 _FRAMEWORK = ("public.contrib.framework",)
+_PRIVATE = "public._private_names"
 _NN = ("public.nn",)
 _TRAIN = ("public.train",)
 _LOOPS = ("public.train", "public._private_loops")
@@ -197,12 +198,19 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.framework.dtypes": "base.dtypes",
     "python.framework.errors": "public.errors",
     "python.framework.errors_impl": "public.errors",
+    "python.framework.function": "api.graphs.defun",
     "python.framework.graph_io": "api.graphs.meta_graph",
     "python.framework.graph_util": "public.graph_util",
     "python.framework.graph_util_impl": "public.graph_util",
     "python.framework.importer": _TF,
     "python.framework.meta_graph": ("api.graphs.meta_graph", "api.graphs.meta_graph_import"),
-    "python.framework.ops": ("public", "api.tensor_kinds", "api.gradients", "api.graphs.collection_defs"),
+    "python.framework.ops": (
+        "public",
+        "api.tensor_kinds",
+        "api.gradients",
+        "api.graphs.collection_defs",
+        _PRIVATE,
+    ),
     "python.framework.random_seed": _TF,
     "python.framework.smart_cond": "api.layers.conditions",
     "python.framework.sparse_tensor": "graph.sparse_tensor",
@@ -254,7 +262,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.gradients_impl": _TF,
     "python.ops.image_ops": "public.image",
     "python.ops.image_ops_impl": "public.image",
-    "python.ops.init_ops": ("public", "api.variables.initializers"),
+    "python.ops.init_ops": ("public", "api.variables.initializers", _PRIVATE),
     "python.ops.io_ops": _TF,
     "python.ops.linalg.linalg": "public.linalg",
     "python.ops.linalg.linalg_impl": "public.linalg",
@@ -271,7 +279,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.losses.util": "public.losses",
     "python.ops.math_ops": _MATH,
     "python.ops.metrics": "public.metrics",
-    "python.ops.metrics_impl": ("public.metrics", "api.scores.running"),
+    "python.ops.metrics_impl": ("public.metrics", "api.scores.running", _PRIVATE),
     "python.ops.nccl_ops": "api.nccl",
     "python.ops.nn": _NN,
     "python.ops.nn_impl": _NN,
@@ -307,7 +315,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.summary_ops_v2": "public.contrib.summary",
     "python.ops.template": _TF,
     "python.ops.tensor_array_ops": _TF,
-    "python.ops.variable_scope": _TF,
+    "python.ops.variable_scope": ("public", _PRIVATE),
     "python.ops.variables": ("public", "api.variables.variable", "api.variables.partitioned"),
     "python.ops.weights_broadcast_ops": "api.scores.weighting",
     "python.platform.gfile": "public.gfile",
@@ -334,6 +342,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.summary.writer.writer": "public.summary",
     "python.summary.writer.writer_cache": "public.summary",
     "python.tools.freeze_graph": "api.graphs.freeze_tool",
+    "python.tools.inspect_checkpoint": "api.saving.inspect_checkpoint",
     "python.tools.optimize_for_inference_lib": "api.graphs.pruning",
     "python.tools.saved_model_utils": "api.saved_model.loader",
     "python.tools.strip_unused_lib": "api.graphs.pruning",
@@ -362,6 +371,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.training.server_lib": _TRAIN,
     "python.training.session_manager": _TRAIN,
     "python.training.session_run_hook": _TRAIN,
+    "python.training.slot_creator": "api.train.slots",
     "python.training.supervisor": _TRAIN,
     "python.training.sync_replicas_optimizer": "api.train.sync_replicas",
     "python.training.training_util": _TRAIN,

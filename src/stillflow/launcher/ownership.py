@@ -14,6 +14,14 @@ def is_project_file(path: str) -> bool:
     return not path.startswith((_STANDARD_LIBRARY, _STILLFLOW)) and not _INSTALLED.match(path)
 
 
+def _content(*path: str) -> bytes | None:
+    try:
+        with open(os.path.join(*path), "rb") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
 @functools.cache
 def _records(folder: str) -> dict[str, str]:
     """The folder's dist-info entries by package name. `importlib.metadata` is too slow for start-up."""
@@ -22,13 +30,22 @@ def _records(folder: str) -> dict[str, str]:
 
 
 @functools.cache
+def _records_by_import_name(folder: str) -> dict[str, str]:
+    """For packages such as `sonnet`, which dm-sonnet installs. A namespace package has no one owner."""
+    return {
+        name: entry
+        for entry in _records(folder).values()
+        for name in os.fsdecode(_content(folder, entry, "top_level.txt") or b"").split()
+        if os.path.isfile(os.path.join(folder, name, "__init__.py"))
+    }
+
+
+@functools.cache
 def _is_old_package(folder: str, package: str) -> bool:
     """Packages of TensorFlow 1's time, such as Keras 2.2, do not say which Pythons they need."""
-    try:
-        with open(os.path.join(folder, _records(folder)[package.lower()], "METADATA"), "rb") as metadata:
-            return b"\nRequires-Python:" not in metadata.read()
-    except (KeyError, OSError):
-        return False
+    entry = _records(folder).get(package.lower()) or _records_by_import_name(folder).get(package)
+    metadata = _content(folder, entry, "METADATA") if entry else None
+    return metadata is not None and b"\nRequires-Python:" not in metadata
 
 
 @functools.cache

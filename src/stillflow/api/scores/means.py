@@ -168,6 +168,14 @@ def iou_of(matrix: Any) -> Tensor:
     return div_no_nan(reduce_sum(div_no_nan(shared, union)), classes_seen, name="mean_iou")
 
 
+def streaming_confusion_matrix(
+    labels: Any, predictions: Any, num_classes: int, weights: Any = None
+) -> Metric:
+    labels, predictions, weights = flat_classes(labels, predictions, weights)
+    batch = confusion_matrix(labels, predictions, num_classes, dtypes.float64, weights=weights)
+    return running_sum("total_confusion_matrix", batch, [num_classes, num_classes])
+
+
 def mean_iou(
     labels: Any,
     predictions: Any,
@@ -181,9 +189,7 @@ def mean_iou(
     with variable_scope(name, "mean_iou", (predictions, labels, weights)):
         predictions = to_int64(predictions)
         predictions.shape.assert_is_compatible_with(to_int64(labels).shape)
-        labels, predictions, weights = flat_classes(labels, predictions, weights)
-        batch = confusion_matrix(labels, predictions, num_classes, dtypes.float64, weights=weights)
-        matrix, update = running_sum("total_confusion_matrix", batch, [num_classes, num_classes])
+        matrix, update = streaming_confusion_matrix(labels, predictions, num_classes, weights)
         return collected((iou_of(matrix), update), metrics_collections, updates_collections)
 
 

@@ -226,6 +226,13 @@ class variable_scope(contextlib.ContextDecorator):
         self._entered.pop().close()
 
 
+def pure_variable_scope(
+    name_or_scope: str | VariableScope, reuse: Any = None, **settings: Any
+) -> variable_scope:
+    """A variable scope that leaves the names of ops alone."""
+    return variable_scope(name_or_scope, reuse=reuse, auxiliary_name_scope=False, **settings)
+
+
 def variable_op_scope(
     values: Any,
     name_or_scope: Any,

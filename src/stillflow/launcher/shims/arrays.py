@@ -104,6 +104,15 @@ def tostring(self: np.ndarray, order: Any = "C") -> bytes:
     return self.tobytes(order)
 
 
+def as_float(self: np.ndarray) -> float:
+    """Until NumPy 2.4, an array of one element was a number whatever its rank."""
+    return float(self.item() if self.size == 1 else self)
+
+
+def as_int(self: np.ndarray) -> int:
+    return int(self.item() if self.size == 1 else self)
+
+
 def itemset(self: np.ndarray, *index_and_value: Any) -> None:
     *parts, value = index_and_value
     index = parts[0] if len(parts) == 1 else tuple(parts)

@@ -1,12 +1,14 @@
 """Answers the import statements of old code with views. Everyone else's go straight through."""
 
 import builtins
+import sys
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
 from stillflow.launcher.ownership import is_old_code
 from stillflow.launcher.shims.members import restore_members
+from stillflow.launcher.shims.schemas import OldSchemaFinder
 from stillflow.launcher.shims.table import OLD_LIBRARIES
 from stillflow.launcher.shims.views import Views
 
@@ -32,3 +34,4 @@ def restore_old_libraries() -> None:
         return module
 
     builtins.__import__ = __import__
+    sys.meta_path.insert(0, OldSchemaFinder)

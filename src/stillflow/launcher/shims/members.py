@@ -32,8 +32,12 @@ def _add(owner: type, name: str, target: str) -> None:
         # A class written in C, such as ndarray, takes a new member only through its dictionary.
         import ctypes
 
+        from stillflow.launcher.shims import slots
+
         gc.get_referents(vars(owner))[0][name] = member
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+        if name in slots.SLOTS:
+            slots.look_up_by_name(owner, name)
 
 
 def restore_members() -> None:

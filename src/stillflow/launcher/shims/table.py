@@ -102,6 +102,8 @@ OLD_LIBRARIES = Shims(
 MEMBERS = {
     "numpy:ndarray.tostring": ".arrays:tostring",
     "numpy:generic.tostring": ".arrays:tostring",
+    "numpy:ndarray.__float__": ".arrays:as_float",
+    "numpy:ndarray.__int__": ".arrays:as_int",
     "numpy:ndarray.ptp": "numpy:ptp",
     "numpy:ndarray.itemset": ".arrays:itemset",
     "h5py:AttributeManager.__getitem__": ".functions:attribute_value",
