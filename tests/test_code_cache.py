@@ -83,7 +83,7 @@ def test_what_could_not_be_traced_is_not_tried_again(entries, traces):
 
 
 def test_a_passing_fault_in_tracing_is_not_remembered(entries, monkeypatch):
-    def exhausted(self, node):
+    def exhausted(*_):
         raise ValueError("out of memory")
 
     with monkeypatch.context() as patch:
