@@ -3,13 +3,14 @@
 For a larger batch, set RANDOM_GRAPHS to the number of seeds.
 """
 
+import gzip
 import os
 
 import pytest
 
 import stillflow as tf
 from stillflow.runtime import cost, segment
-from tests.random_graphs import programs
+from tests.random_graphs import exports, programs
 
 SEEDS = range(int(os.environ.get("RANDOM_GRAPHS", "4")))
 
@@ -25,6 +26,16 @@ def test_tiers_agree(mode, schedule, seed, monkeypatch):
         monkeypatch.setenv("STILLFLOW_COMPILE", tier)
         seen.append(programs.observe(tf, seed, schedule))
     assert programs.disagreement(*seen) is None
+
+
+@pytest.mark.parametrize("path", sorted(exports.FOLDER.glob("*.meta.gz")), ids=lambda path: path.name)
+def test_a_program_that_tensorflow_built_gives_the_same(path):
+    seed = int(path.name.partition(".")[0])
+    theirs = tf.MetaGraphDef.FromString(gzip.decompress(path.read_bytes()))
+    assert (
+        programs.disagreement(programs.observe(tf, seed, meta_graph=theirs), programs.observe(tf, seed))
+        is None
+    )
 
 
 def test_a_small_difference_is_noticed():

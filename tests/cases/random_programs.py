@@ -15,5 +15,5 @@ def last_run(seed, tf):
 
 
 # The gaps are programs that 1.15 cannot differentiate. test_random_graphs.py compares the tiers.
-for seed in sorted(set(range(1000, 1024)) - {1017}):
+for seed in sorted(set(range(1000, 1024)) - {1006, 1007, 1011, 1017, 1019}):
     cases.probe(functools.partial(last_run, seed), f"seed {seed}", compiled=False)

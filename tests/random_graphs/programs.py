@@ -52,7 +52,7 @@ def _statements(b, state, digest, depth):
     return digest
 
 
-def _build(b):
+def _build(b, awaited):
     """What to fetch in a run that changes no weight, and the step that trains them."""
     tf = b.tf
     fetches = {}
@@ -64,7 +64,8 @@ def _build(b):
     b.depth = b.pick([1, 2] if fetches else [2, 2, 3])
     outputs = [b.value(b.shape()) for _ in range(2)]
     loss = tf.reduce_sum(tf.sin(outputs[0] + 1)) + tf.reduce_mean(outputs[1] ** 2)
-    gradients = tf.gradients(loss, b.weights + [x for x, _ in b.inputs])
+    with tf.control_dependencies(awaited(loss, *outputs)):
+        gradients = tf.gradients(loss, b.weights + [x for x, _ in b.inputs])
     # Adding zero takes a copy: a fetched alias of a variable would race with its update.
     fetches["outputs"] = [x + 0 for x in outputs]
     fetches["gradients"] = [[] if x is None else tf.convert_to_tensor(x) + 0 for x in gradients]
@@ -81,19 +82,34 @@ def _build(b):
         return fetches, optimizer.apply_gradients(pairs) if pairs and b.chance(0.7) else tf.no_op()
 
 
-def observe(tf, seed, schedule=SHORT, config=None):
-    """What program `seed` fetches in each run, with the variables after it."""
-    with tf.Graph().as_default():
-        b = Builder(tf, seed)
-        fetches, step = _build(b)
+def build(tf, seed):
+    """Builds program `seed`, with its parts in collections. Gives the layout of its fetches, and its data."""
+    b = Builder(tf, seed)
+    fetches, step = _build(b, lambda loss, *outputs: [[], [], [loss], outputs][seed % 4])
+    for key, items in {"feeds": b.feeds, "fetches": tf.nest.flatten(fetches), "step": [step]}.items():
+        tf.get_collection_ref(key).extend(items)
+    return fetches, list(b.feeds.values())
+
+
+def observe(tf, seed, schedule=SHORT, config=None, meta_graph=None):
+    """What program `seed` fetches in each run, with the variables after it.
+
+    `meta_graph` is the same program as someone else built it, and is run in its place.
+    """
+    with tf.Graph().as_default() as graph:
+        layout, draws = build(tf, seed)
+    if meta_graph is not None:
+        with tf.Graph().as_default() as graph:
+            tf.train.import_meta_graph(meta_graph)
+    with tf.Session(graph=graph, config=config) as sess:
+        fetches = tf.nest.pack_sequence_as(layout, tf.get_collection("fetches"))
         random, seen = np.random.RandomState(seed), []
-        with tf.Session(config=config) as sess:
-            sess.run(tf.global_variables_initializer())
-            for n, m in schedule:
-                feeds = {x: draw(random, {"n": n, "m": m}) for x, draw in b.feeds.items()}
-                seen.append(sess.run([fetches, step], feeds)[0])
-                seen[-1]["variables"] = sess.run(tf.global_variables())
-        return seen
+        sess.run(tf.global_variables_initializer())
+        for n, m in schedule:
+            feeds = {x: draw(random, {"n": n, "m": m}) for x, draw in zip(tf.get_collection("feeds"), draws)}
+            seen.append(sess.run([fetches, tf.get_collection("step")], feeds)[0])
+            seen[-1]["variables"] = sess.run(tf.global_variables())
+    return seen
 
 
 def disagreement(ours, theirs):

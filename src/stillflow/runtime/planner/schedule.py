@@ -9,6 +9,7 @@ from stillflow.base.errors import InvalidArgumentError
 from stillflow.graph.flow.kinds import ENTER, EXIT, NEXT_ITERATION
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.runtime.planner.late_counters import free_late_counters
 
 
 class Frame:
@@ -79,33 +80,14 @@ def _assign_frames(sources: dict[Operation, list[Operation]], root: Frame) -> di
     return frames
 
 
-def _follows(
-    op: Operation, loop: Frame, sources: dict[Operation, list[Operation]], frames: dict[Operation, Frame]
-) -> bool:
-    seen, pending = {op}, [op]
-    while pending:
-        if (current := pending.pop()).type in EXIT and frames[current] is loop:
-            return True
-        pending += (unseen := set(sources[current]) - seen)
-        seen |= unseen
-    return False
-
-
-def _free_late_counters(sources: dict[Operation, list[Operation]], frames: dict[Operation, Frame]) -> None:
-    """TensorFlow lets a gradient's counter wait for the very loop that it counts. Here a loop runs once."""
-    for enter in sources:
-        if enter.type in ENTER and (start := enter.inputs[0].op).type == "Const" and start in sources:
-            sources[start] = [op for op in sources[start] if not _follows(op, frames[enter], sources, frames)]
-
-
 def schedule(targets: Iterable[Operation], fed: Container[Tensor]) -> Frame:
     root = Frame(None, None)
     sources = _prune(targets, fed)
     frames = _assign_frames(sources, root)
-    _free_late_counters(sources, frames)
+    free_late_counters(sources, frames)
     edges: dict[Frame, dict[Member, list[Member]]] = defaultdict(dict)
-    for op, frame in frames.items():
-        edges[frame][op] = []
+    for op in filter(sources.__contains__, frames):
+        edges[frame := frames[op]][op] = []
         if frame.parent is not None:
             edges[frame.parent].setdefault(frame, [])
     for op, its_sources in sources.items():
