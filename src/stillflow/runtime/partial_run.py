@@ -36,6 +36,7 @@ class PartialRun:
     def piece(
         self, fetches: Sequence[Tensor], targets: Sequence[Operation], feeds: Sequence[Tensor]
     ) -> Piece:
+        elements: Sequence[Tensor | Operation]
         for role, past, elements in (("feed", "fed", feeds), ("fetch", "fetched", [*fetches, *targets])):
             for element in elements:
                 if element not in self._declared[role]:

@@ -16,7 +16,12 @@ from stillflow.graph.graph import Graph
 from stillflow.graph.keys import GraphKeys
 
 _ELEMENT_NAME = re.compile(rb"[A-Za-z0-9.][\w.\-/]*(:\d+)?")
-_LISTS = {"bytes_list": (str, bytes), "int64_list": int, "float_list": (int, float), "any_list": any_pb2.Any}
+_LISTS: dict[str, Any] = {
+    "bytes_list": (str, bytes),
+    "int64_list": int,
+    "float_list": (int, float),
+    "any_list": any_pb2.Any,
+}
 _VARIABLE_KEYS = (
     GraphKeys.GLOBAL_VARIABLES,
     GraphKeys.TRAINABLE_VARIABLES,

@@ -17,7 +17,8 @@ def _replace(owner: type, old: int, new: int) -> None:
         table = (ctypes.c_size_t * _TABLE_LENGTH).from_address(address)
         if old in table:
             table[list(table).index(old)] = new
-    for subclass in owner.__subclasses__():
+    subclasses: list[type] = owner.__subclasses__()
+    for subclass in subclasses:
         _replace(subclass, old, new)
 
 

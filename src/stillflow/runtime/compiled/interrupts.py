@@ -7,12 +7,13 @@ from typing import Any
 
 class InterruptsHeld:
     __slots__ = ("_handler", "_received")
+    _received: tuple[Any, ...]
 
     def _note(self, *received: Any) -> None:
         self._received = received
 
     def __enter__(self) -> None:
-        self._received: tuple[Any, ...] = ()
+        self._received = ()
         is_main = threading.current_thread() is threading.main_thread()
         self._handler = _signal.getsignal(_signal.SIGINT) if is_main else None
         if callable(self._handler):
