@@ -36,8 +36,8 @@ class PartialRun:
     def piece(
         self, fetches: Sequence[Tensor], targets: Sequence[Operation], feeds: Sequence[Tensor]
     ) -> Piece:
-        elements: Sequence[Tensor | Operation]
-        for role, past, elements in (("feed", "fed", feeds), ("fetch", "fetched", [*fetches, *targets])):
+        wanted: Sequence[Tensor | Operation] = [*fetches, *targets]
+        for role, past, elements in (("feed", "fed", feeds), ("fetch", "fetched", wanted)):
             for element in elements:
                 if element not in self._declared[role]:
                     message = f"The {role} {element.name} was not specified in partial_run_setup."
