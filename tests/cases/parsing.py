@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 
 from tests.cases._records import example, outcome, sequence_example
-from tests.harness import Cases, normal
+from tests.harness import Cases, normal, raised
 
 cases = Cases()
 
@@ -243,3 +243,10 @@ def files(tf):
         contents = [sess.run(tf.read_file(name)) for name in found]
         missing = outcome(tf, lambda: tf.read_file(folder + "/absent"))
         return contents, missing, outcome(tf, lambda: tf.matching_files(folder + "/absent*"))
+
+
+@cases.probe
+def booleans_in_a_list_of_integers(tf):
+    given = [np.array([True, False]), [3, True], iter([2, np.True_]), None]
+    lists = [list(tf.train.Int64List(value=value).value) for value in given]
+    return lists, raised(tf.train.Int64List, value=[1.5]), raised(tf.train.Int64List, value=3)

@@ -4,6 +4,7 @@ The schemas go into protobuf's default pool under their canonical file names, be
 `.proto` files import them.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,21 @@ _SCHEMAS = descriptor_pb2.FileDescriptorSet.FromString(Path(__file__).with_name(
 FILES = {schema.name: _register(schema) for schema in _SCHEMAS.file}
 
 
+def _int64_list_init(self: Any, *, value: Any = None) -> None:
+    """Masks are often stored as they are, and protobuf no longer takes their booleans for integers."""
+    values = list(value) if isinstance(value, Iterator) else value
+    plain_init = super(type(self), self).__init__
+    try:
+        plain_init(value=values)
+    except TypeError:
+        self.Clear()
+        plain_init(value=[int(item) if type(item).__name__ in ("bool", "bool_") else item for item in values])
+
+
 def _message_class(descriptor: Any) -> Any:
     message: Any = message_factory.GetMessageClass(descriptor)
+    if descriptor.full_name == "tensorflow.Int64List" and "__init__" not in vars(message):
+        message.__init__ = _int64_list_init
     if message.__module__ is None:
         message.__module__ = __name__  # so that messages pickle
     for nested in descriptor.nested_types:
