@@ -114,6 +114,15 @@ def test_every_alias_has_something_behind_it(tmp_path):
     assert output(launch(tmp_path, source)) == ["False"]
 
 
+def test_a_star_import_brings_the_namespaces(tmp_path):
+    source = """
+        show = print
+        from tensorflow.compat.v1 import *
+        show(estimator.Exporter.__name__, train.Saver.__name__, nn.relu.__name__, float32.name)
+    """
+    assert output(launch(tmp_path, source)) == ["Exporter Saver relu float32"]
+
+
 def test_a_users_schema_imports_tensorflows(tmp_path):
     schema = """
         syntax = "proto3";

@@ -16,7 +16,10 @@ _ROOT = __package__
 def submodules(package: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """The `__getattr__` and `__dir__` for `package`."""
 
-    def load(name: str) -> ModuleType:
+    def load(name: str) -> Any:
+        if name == "__all__" and package == _ROOT:
+            # `from tensorflow import *` brings the namespaces too.
+            return [found for found in names() if not found.startswith("_")]
         is_plain = name.isidentifier() and not name.startswith("__")
         if not is_plain or importlib.util.find_spec(f"{package}.{name}") is None:
             raise no_attribute(package.removeprefix(_ROOT).lstrip("."), name)
