@@ -7,7 +7,7 @@ import pytest
 from google.protobuf import descriptor_pb2
 from PIL import Image
 
-from stillflow.launcher.shims import images, imp
+from stillflow.launcher.shims import functions, images, imp
 from stillflow.launcher.shims.table import OLD_LIBRARIES
 from stillflow.launcher.shims.views import load
 from tests.programs import STILLFLOW, execute, launch, output, write
@@ -184,3 +184,41 @@ def test_imp_finds_and_loads_a_module(tmp_path):
     file, path, description = imp.find_module("old_settings", [str(tmp_path)])
     with file:
         assert imp.load_module("old_settings", file, path, description).rate == 3
+
+
+def test_json_takes_a_mean_of_losses(tmp_path):
+    source = """
+        import json, sys
+        import numpy as np
+        mean = sum(np.float32([1, 2])) / 2
+        json.dump([mean], sys.stdout)
+        print(json.dumps({"loss": mean}), json.dumps(np.ones(1), default=list))
+    """
+    assert output(launch(tmp_path, source)) == ['[1.5]{"loss": 1.5} [1.0]']
+
+
+def test_a_latex_preamble_may_be_a_list(tmp_path):
+    pytest.importorskip("matplotlib")
+    source = """
+        import matplotlib as mpl
+        mpl.rcParams.update({"pgf.preamble": ["a", "b"], "font.serif": ["c"]})
+        mpl.rcParams["text.latex.preamble"] = ["d"]
+        with mpl.rc_context({"font.size": 3}):
+            print([mpl.rcParams[key] for key in ("pgf.preamble", "font.serif", "text.latex.preamble")])
+    """
+    assert output(launch(tmp_path, source)) == [str(["a\nb", ["c"], "d"])]
+
+
+def test_compare_ssim_takes_its_old_arguments():
+    metrics = pytest.importorskip("skimage.metrics")
+    x, y = np.random.RandomState(0).rand(2, 8, 8, 3)
+    wanted = metrics.structural_similarity(x, y, data_range=2, channel_axis=-1)
+    assert functions.compare_ssim(x, y, multichannel=True) == wanted
+
+
+def test_reshape_takes_its_old_keywords(tmp_path):
+    source = """
+        import numpy as np
+        print(np.reshape(a=[1, 2], newshape=[1, 2]), np.reshape([[1, 2], [3, 4]], 4, "F"))
+    """
+    assert output(launch(tmp_path, source)) == ["[[1 2]] [1 3 2 4]"]

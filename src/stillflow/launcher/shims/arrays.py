@@ -46,6 +46,10 @@ def shape(a: Any) -> Any:
     return a.shape if hasattr(a, "shape") else asarray(a).shape
 
 
+def reshape(a: Any, newshape: Any = None, *more: Any, **options: Any) -> Any:
+    return np.reshape(a, options.pop("shape", newshape), *more, **options)
+
+
 def save(file: Any, arr: Any, *more: Any, **options: Any) -> None:
     np.save(file, asarray(arr) if isinstance(arr, (list, tuple)) else arr, *more, **options)
 

@@ -2,6 +2,8 @@
 
 import collections
 import itertools
+import json
+import pkgutil
 import random
 import re
 from collections.abc import Set
@@ -36,6 +38,49 @@ def load_yaml(stream: Any, Loader: Any = None) -> Any:
     import yaml
 
     return yaml.load(stream, Loader or yaml.FullLoader)
+
+
+class _NumberEncoder(json.JSONEncoder):
+    """Until NumPy 2, a float32 plus a Python number was a float64, which JSON takes."""
+
+    def default(self, o: Any) -> Any:
+        return float(o) if type(o).__name__ in ("float16", "float32") else super().default(o)
+
+
+def dump_json(obj: Any, fp: Any, *, cls: Any = None, **options: Any) -> None:
+    json.dump(obj, fp, cls=cls or _NumberEncoder, **options)
+
+
+def json_text(obj: Any, *, cls: Any = None, **options: Any) -> str:
+    return json.dumps(obj, cls=cls or _NumberEncoder, **options)
+
+
+def set_plot_setting(settings: Any, key: str, value: Any) -> None:
+    """A LaTeX preamble could be a list of lines."""
+    is_lines = key in ("pgf.preamble", "text.latex.preamble") and isinstance(value, (list, tuple))
+    settings[key] = "\n".join(value) if is_lines else value
+
+
+def update_plot_settings(settings: Any, other: Any = (), /, **more: Any) -> None:
+    for key, value in dict(other, **more).items():
+        set_plot_setting(settings, key, value)
+
+
+def compare_ssim(
+    X: Any,
+    Y: Any,
+    win_size: int | None = None,
+    gradient: bool = False,
+    data_range: float | None = None,
+    multichannel: bool = False,
+    **options: Any,
+) -> Any:
+    """An image of floats was taken to run from -1 to 1."""
+    similarity = pkgutil.resolve_name("skimage.metrics:structural_similarity")
+    if data_range is None and X.dtype.kind == "f":
+        data_range = 2
+    options.setdefault("channel_axis", -1 if multichannel else None)
+    return similarity(X, Y, win_size=win_size, gradient=gradient, data_range=data_range, **options)
 
 
 def linear_assignment(X: Any) -> Any:

@@ -25,7 +25,8 @@ class _ForOldCode:
 
 
 def _add(owner: type, name: str, target: str) -> None:
-    member = _ForOldCode(name, target, vars(owner).get(name))
+    present = next((vars(base)[name] for base in owner.__mro__ if name in vars(base)), None)
+    member = _ForOldCode(name, target, present)
     try:
         setattr(owner, name, member)
     except TypeError:
