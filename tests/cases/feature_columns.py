@@ -1,10 +1,11 @@
+import collections
 import os
 import tempfile
 
 import numpy as np
 
 from tests.cases._records import example, outcome, sequence_example
-from tests.harness import Cases, static_shape, uniform
+from tests.harness import Cases, private_module, static_shape, uniform
 
 cases = Cases()
 
@@ -243,3 +244,25 @@ def contrib_sequences(tf):
     context, steps = layers.parse_feature_columns_from_sequence_examples(record, [x], columns)
     batch = {"x": steps["x"][None], "t": tf.sparse.expand_dims(steps["t"], 0)}
     return _observe(tf, layers.sequence_input_from_feature_columns(batch, columns), context["x"])
+
+
+@cases.probe
+def a_programs_own_column(tf):
+    base = private_module(tf, "python.feature_column.feature_column")._DenseColumn
+
+    class Scaled(base, collections.namedtuple("Scaled", "key")):
+        name, _variable_shape = "scaled", tf.TensorShape([2])
+        _parse_example_spec = property(lambda self: {self.key: tf.FixedLenFeature([2], tf.float32)})
+
+        def _transform_feature(self, inputs):
+            return inputs.get(self.key) + 1
+
+        def _get_dense_tensor(self, inputs, weight_collections=None, trainable=None):
+            scale = tf.get_variable("scale", [2], collections=weight_collections, trainable=trainable)
+            return inputs.get(self) * scale
+
+    fc, held = tf.feature_column, {}
+    columns = [Scaled("x"), fc.numeric_column("y")]
+    layer = fc.input_layer(_features(tf), columns, cols_to_vars=held)
+    names = [variable.name for variable in held[columns[0]]]
+    return _observe(tf, layer), names, sorted(fc.make_parse_example_spec(columns))

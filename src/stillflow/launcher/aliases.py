@@ -190,7 +190,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.estimator.model_fn": _ESTIMATOR,
     "python.estimator.run_config": _ESTIMATOR,
     "python.estimator.training": _ESTIMATOR,
-    "python.feature_column.feature_column": _COLUMNS,
+    "python.feature_column.feature_column": (*_COLUMNS, _PRIVATE),
     "python.feature_column.feature_column_lib": _COLUMNS,
     "python.feature_column.feature_column_v2": _COLUMNS,
     "python.framework.constant_op": _TF,

@@ -13,7 +13,7 @@ from stillflow.graph.sparse_tensor import SparseTensor, convert_to_tensor_or_spa
 from stillflow.graph.tensor import Tensor
 
 Tables: TypeAlias = Callable[[Any], Any]
-"""Gives the variable of an embedding column."""
+"""Gives the variable of an embedding column, or the function that builds a program's own column."""
 
 
 class FeatureColumn:
@@ -88,6 +88,8 @@ class Inputs:
         if key not in self._done:
             self._done[key] = key.transform(self) if isinstance(key, FeatureColumn) else self._feature(key)
         return self._done[key]
+
+    get = __getitem__
 
     def _feature(self, key: str) -> Any:
         if key not in self._features:

@@ -5,6 +5,7 @@ from typing import Any
 
 from stillflow.api.feature_columns import categorical, derived, encodings, numeric
 from stillflow.api.feature_columns.column import FeatureColumn, Inputs
+from stillflow.api.feature_columns.defined import DefinedColumn
 from stillflow.api.feature_columns.models import dense_columns, flattened, sequence_length, side_by_side
 from stillflow.api.keras import initializers
 from stillflow.api.layers.layer import Layer
@@ -76,6 +77,8 @@ class DenseFeatures(Layer):
     ) -> None:
         super().__init__(trainable, name, kwargs.pop("dtype", None) or "float32", **kwargs)
         self._feature_columns = dense_columns(feature_columns, self._of_sequences)
+        if any(isinstance(column, DefinedColumn) for column in self._feature_columns):
+            not_supported("A subclass of _DenseColumn in a Keras layer")
         self._tables: dict[str, Any] = {}
 
     def build(self, input_shape: Any) -> None:

@@ -13,6 +13,7 @@ from stillflow.api.feature_columns.column import (
     Tables,
     ordered_columns,
 )
+from stillflow.api.feature_columns.defined import DefinedColumn
 from stillflow.api.feature_columns.encodings import EncodedColumn
 from stillflow.api.grouping import with_dependencies
 from stillflow.api.sparse.embedding import safe_embedding_lookup_sparse
@@ -21,6 +22,7 @@ from stillflow.api.variables.initializers import Zeros
 from stillflow.api.variables.scope import get_variable, variable_scope
 from stillflow.graph.basics import shape_of
 from stillflow.graph.emit import raw
+from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
 from stillflow.graph.sparse_tensor import SparseTensor
@@ -42,7 +44,18 @@ class Weights:
         self.by_column.setdefault(column, []).extend(getattr(variable, "_variable_list", [variable]))
         return variable
 
+    def _build(self, column: DefinedColumn, inputs: Inputs) -> Tensor:
+        variables = get_default_graph().get_collection_ref(GraphKeys.GLOBAL_VARIABLES)
+        before, options = len(variables), self._options
+        output = column._get_dense_tensor(
+            inputs, weight_collections=options["collections"], trainable=options["trainable"]
+        )
+        self.by_column.setdefault(column, []).extend(variables[before:])
+        return output
+
     def table(self, column: Any) -> Any:
+        if isinstance(column, DefinedColumn):
+            return functools.partial(self._build, column)
         return self._noted(column, column.table(**self._options))
 
     def zeros(self, column: Any, name: str, shape: Sequence[int], **options: Any) -> Any:
