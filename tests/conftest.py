@@ -17,7 +17,7 @@ def graph():
 
 @pytest.fixture(params=["never", "always"])
 def tier(request, monkeypatch):
-    """Runs the test once on the host tier and once compiled. LLVM's optimizer would double its time."""
+    """Runs the test once on the host tier and once compiled, without waiting for LLVM's optimizer."""
     monkeypatch.setitem(xla.OPTIONS["cpu"], "xla_backend_optimization_level", 0)
     monkeypatch.setenv("STILLFLOW_COMPILE", request.param)
     return request.param

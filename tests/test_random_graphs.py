@@ -12,7 +12,9 @@ import stillflow as tf
 from stillflow.runtime import cost, segment
 from tests.random_graphs import exports, programs
 
-SEEDS = range(int(os.environ.get("RANDOM_GRAPHS", "4")))
+# XLA's region analysis gives a wrong number for this one, whose nested loops update variables.
+HARD = 138
+SEEDS = sorted({*range(int(os.environ.get("RANDOM_GRAPHS", "4"))), HARD})
 
 
 @pytest.mark.parametrize("seed", SEEDS)

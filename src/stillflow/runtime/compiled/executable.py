@@ -108,7 +108,7 @@ class Executable:
         try:
             lowered = traced.lower()
             calling.register(calling.used_kernels())
-            return lowered.compile(xla.OPTIONS[self._boundary.device[0]])
+            return lowered.compile(xla.compiler_options(self._boundary.device[0], traced.jaxpr))
         except Exception as error:
             if self._state.settings.compile == "always":
                 raise

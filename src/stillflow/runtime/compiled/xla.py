@@ -12,11 +12,9 @@ import numpy as np
 _ALIGNMENT = 64
 _COPIED_AT_ONCE = 100_000
 x64 = jax.enable_x64
-# Without this XLA copies a variable, rather than order its readers before the update in place.
-_CPU_OPTIONS: dict[str, Any] = {"xla_cpu_copy_insertion_use_region_analysis": True}
+OPTIONS: dict[str, dict[str, Any]] = {"cpu": {}, "gpu": {}}
 if jax.__version_info__ < (0, 12):  # which drops optimization barriers before it fuses
-    _CPU_OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
-OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": {}}
+    OPTIONS["cpu"]["xla_disable_hlo_passes"] = "cse_barrier_expander"
 # A program that lowers the root logger's level, as `tf.app.run` does, has not asked for JAX's chatter.
 if (_logger := logging.getLogger("jax")).level == logging.NOTSET:
     _logger.setLevel(logging.WARNING)
@@ -49,6 +47,24 @@ def device(platform: str, number: int) -> Any:
     """A session may name more CPU devices than XLA was started with. They then take turns."""
     found = jax.local_devices(backend=platform)
     return found[number % len(found)]
+
+
+def _has_control_flow(jaxpr: Any) -> bool:
+    return any(
+        equation.primitive.name in ("while", "scan", "cond")
+        or any(_has_control_flow(inner) for inner in equation.params.values() if hasattr(inner, "eqns"))
+        for equation in jaxpr.eqns
+    )
+
+
+def compiler_options(platform: str, jaxpr: Any) -> dict[str, Any]:
+    """With region analysis, XLA orders a variable's readers before its update in place, rather than copy it.
+
+    Around loops the analysis also removes copies that are needed, which gives wrong numbers.
+    """
+    if platform != "cpu" or _has_control_flow(jaxpr):
+        return OPTIONS[platform]
+    return OPTIONS[platform] | {"xla_cpu_copy_insertion_use_region_analysis": True}
 
 
 def ready_to_use(value: Any) -> Any:
