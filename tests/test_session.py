@@ -146,6 +146,14 @@ def test_a_seeded_program_repeats_exactly(debug_lines):
     assert sum("compiling" in line for line in debug_lines()) == 2
 
 
+def test_unknown_sizes_through_many_products_stay_cheap(debug_lines):
+    x = fed = tf.placeholder(tf.float32, [4, None, 8])
+    for _ in range(12):
+        x = tf.slice(tf.matmul(x, x, transpose_b=True), [0, 0, 0], [4, tf.shape(fed)[1], 8])
+    assert tf.Session().run(x, {fed: np.zeros([4, 20, 8])}).shape == (4, 20, 8)
+    assert [line for line in debug_lines() if "compiling" in line] == []
+
+
 def test_an_error_names_the_node_and_the_users_line(tier):
     ids = tf.placeholder(tf.int32, [None])
     picked, line = tf.gather(tf.ones([3, 2]), ids, name="lookup"), inspect.currentframe().f_lineno

@@ -16,6 +16,8 @@ _COMPILED_CALL = 25e-6
 _COMPILE_BASE = 0.25
 _COMPILE_NODE = 3e-3
 _ASSUMED_TRIPS = 8
+# Guesses feed on guesses, and would otherwise grow without bound through a deep graph.
+_MOST_GUESSED = 1 << 22
 _BATCH = -1
 """Stands among the slots for the first size of the largest input."""
 # These give an input, or a view of one, so compiling gains nothing on them.
@@ -26,12 +28,14 @@ def compile_cost(nodes: Sequence[Node]) -> float:
     return _COMPILE_BASE + _COMPILE_NODE * sum(type(node) is not Node for node in every_node(nodes))
 
 
-def _guess(shape: shapes.Shape, like: Sequence[Any]) -> tuple[int, ...]:
+def _guess(shape: shapes.Shape, like: Sequence[Any], regroups: bool = True) -> tuple[int, ...]:
     """`shape` with its unknown sizes filled in so that it is about as large as the largest of `like`."""
     largest = max(like, key=math.prod, default=())
     if shape is None:
         return largest
-    rest = max(math.prod(largest) // (math.prod(filter(None, shape)) or 1), 1)
+    rest = max(min(math.prod(largest), _MOST_GUESSED) // (math.prod(filter(None, shape)) or 1), 1)
+    if not regroups:  # or each product of a sequence with itself would square its length
+        rest = min(rest, max(largest, default=1))
     first = shape.index(None) if None in shape else -1
     return tuple(rest if at == first else 1 if size is None else size for at, size in enumerate(shape))
 
@@ -51,7 +55,8 @@ def _kernel_cost(node: KernelNode, known: dict[int, Any], slots: Slots) -> float
         pass  # a guessed size did not fit, or the run is about to fail
     if node.rule.effect is Effect.MUTATES_HANDLES:  # an element of a sequence has the batch's size
         inferred = [shape and (shape[0] or known[_BATCH], *shape[1:]) for shape in inferred]
-    known.update((slot, _guess(shape, inputs)) for slot, shape in zip(node.outputs, inferred))
+    regroups = node.op.type in _FREE
+    known.update((slot, _guess(shape, inputs, regroups)) for slot, shape in zip(node.outputs, inferred))
     if node.op.type in _FREE or not node.outputs:
         return 0
     elements = sum(math.prod(known[slot]) for slot in node.outputs)

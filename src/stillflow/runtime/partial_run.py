@@ -28,7 +28,7 @@ class PartialRun:
         self._whole = whole = WholeRun(state, fetches, targets, feeds)
         self._results = {tensor: whole.result(tensor, at_end=False) for tensor in (*fetches, *feeds)}
         self._feeds = dict(zip(feeds, whole.feeds))
-        self._declared = {"feed": set(feeds), "fetch": {*self._results, *targets}}
+        self._declared: dict[str, set[Any]] = {"feed": set(feeds), "fetch": {*self._results, *targets}}
         self._used: dict[str, set[Tensor | Operation]] = {"feed": set(), "fetch": set()}
         self._waiting = list(whole.block.nodes)
         self._env = whole.slots.constants.copy()
