@@ -223,6 +223,13 @@ def test_tracebacks_show_only_the_programs_frames(tmp_path):
     assert (result.returncode, shown) == (1, ["build", "main", "build", "<module>", "main"])
 
 
+def test_a_notebook_shows_only_its_own_frames(tmp_path):
+    cell = "import stillflow as tf; tf.install(); tf.Session().run(tf.placeholder('float32'))"
+    shell = f"import IPython; IPython.InteractiveShell.instance(ipython_dir='.').run_cell({cell!r})"
+    shown = execute([STILLFLOW[0], "-c", shell], tmp_path).stdout
+    assert "You must feed a value" in shown and "session.py" not in shown
+
+
 def test_debugging_shows_every_frame(tmp_path):
     assert "naming.py" in launch(tmp_path, FAILING, STILLFLOW_DEBUG="1").stderr
 

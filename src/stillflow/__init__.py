@@ -14,9 +14,11 @@ def install() -> None:
     """Makes `import tensorflow` give Stillflow, here and in the Pythons that this process starts."""
     from stillflow.launcher.finder import redirect_imports
     from stillflow.launcher.processes import include_children
+    from stillflow.launcher.tracebacks import hide_internal_frames
 
     redirect_imports()
     include_children()
+    hide_internal_frames()
 
 
 def __getattr__(name: str) -> Any:

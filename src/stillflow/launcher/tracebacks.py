@@ -1,9 +1,11 @@
 """Keeps Stillflow's own frames out of the report of an uncaught exception, unless STILLFLOW_DEBUG is set."""
 
+import functools
 import os
 import sys
 import threading
 from types import TracebackType
+from typing import Any
 
 # Their frames are noise when we called them, and the program's business when it did.
 _LIBRARIES = sys.stdlib_module_names | {"absl", "fsspec", "google", "jax", "numpy", "PIL", "scipy"}
@@ -45,7 +47,21 @@ def _trim(error: BaseException | None) -> None:
                 pending += error.exceptions
 
 
+def _hide_in_notebook(shell: Any) -> None:
+    show = shell.showtraceback
+
+    def show_trimmed(failure: Any = None, *more: Any, **options: Any) -> None:
+        if failure is None and (error := sys.exception()) is not None:
+            _trim(error)
+        show(failure, *more, **options)
+
+    shell.showtraceback = show_trimmed
+
+
+@functools.cache
 def hide_internal_frames() -> None:
+    if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()) is not None:
+        _hide_in_notebook(shell)
     report, report_in_thread = sys.excepthook, threading.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
