@@ -113,31 +113,19 @@ def _chained(outer: Callable[..., Any] | None, inner: Callable[..., Any]) -> Cal
 
 
 def _unused_name(prefix: str) -> str:
-    opened, parent = open_scopes().times_opened, get_variable_scope()
-    name, count = prefix, 0
-    while opened[parent.full_name(name)]:
-        count += 1
-        name = f"{prefix}_{count}"
-    return name
+    return prefix + open_scopes().opened.unused_suffix(get_variable_scope().full_name(prefix))
 
 
 @contextlib.contextmanager
 def _made_current(scopes: OpenScopes, scope: VariableScope, reentered: bool) -> Iterator[None]:
-    outer = scopes.current
-    counts_before = scopes.times_opened.copy() if reentered else None
-    scopes.times_opened[scope.name] += 1
-    scopes.current = scope
+    outer, opened_before = scopes.current, scopes.opened
+    scopes.current, scopes.opened = scope, opened_before.adding(scope.name)
     try:
         yield
     finally:
         scopes.current = outer
         # Opening the scope again must give its children the same default names.
-        if counts_before is not None:
-            scopes.times_opened = counts_before
-        else:
-            prefix = f"{scope.name}/"
-            for name in [name for name in scopes.times_opened if name.startswith(prefix)]:
-                del scopes.times_opened[name]
+        scopes.opened = opened_before if reentered else scopes.opened.forgetting_below(scope.name)
 
 
 class variable_scope(contextlib.ContextDecorator):

@@ -1,9 +1,9 @@
 """The variables and the current variable scope that each graph keeps."""
 
-import collections
 import threading
 from typing import Any, TypeVar
 
+from stillflow.api.variables.opened_names import OpenedNames
 from stillflow.graph.graph import get_default_graph
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class OpenScopes(threading.local):
     def __init__(self) -> None:
         self.current: Any = None
         """None until this thread first asks for its root scope."""
-        self.times_opened: collections.Counter[str] = collections.Counter()
+        self.opened = OpenedNames()
 
 
 def _kept_in_graph(key: tuple[str], kind: type[T]) -> T:
