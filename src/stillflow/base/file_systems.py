@@ -32,6 +32,10 @@ class LocalFiles:
     def open(self, path: str, mode: str) -> IO[bytes]:
         return open(path, mode)
 
+    def read(self, path: str) -> bytes:
+        with open(path, "rb", buffering=0) as file:  # each system call saved is a wait for the GIL saved
+            return file.read()
+
     def stat(self, path: str) -> FileStatistics:
         found = os.stat(path)
         return FileStatistics(found.st_size, found.st_mtime_ns, stat.S_ISDIR(found.st_mode))
@@ -54,6 +58,9 @@ class RemoteFiles:
 
     def open(self, path: str, mode: str) -> IO[bytes]:
         return self._system.open(path, mode)
+
+    def read(self, path: str) -> bytes:
+        return self._system.cat_file(path)
 
     def stat(self, path: str) -> FileStatistics:
         info = self._system.info(path)

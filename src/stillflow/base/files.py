@@ -68,8 +68,8 @@ def open_file(path: PathLike, mode: str = "rb") -> IO[Any]:
 
 
 def read_bytes(path: PathLike) -> bytes:
-    with reporting(path), open_file(path) as file:
-        return file.read()
+    with _at(path) as (system, name):
+        return system.read(name)
 
 
 def write_buffers(file: IO[bytes], buffers: list[Any]) -> None:
