@@ -68,10 +68,16 @@ def cut(
 
     # Placing them as late as those phases allow then keeps a training step together in the last.
     choices = {kind: sorted(phases) for kind, phases in used.items()}
-    limit = dict.fromkeys(nodes, max(phase.values(), default=0))
+    last = max(phase.values(), default=0)
+    closing = last + -last % len(Kind)
+    limit = dict.fromkeys(nodes, closing)
     for node in reversed(nodes):
-        phase[node] = limit[node]
-        if node in kinds:
+        is_report = kinds.get(node) is Kind.HOST and phase[node] > 0 and node.effects() <= {Effect.PURE}
+        phase[node] = min(limit[node], last)
+        # A summary of the loss comes after the step, rather than hold its first half back.
+        if is_report and limit[node] == closing:
+            phase[node] = closing
+        elif node in kinds:
             phases = choices[kinds[node]]
             phase[node] = phases[bisect.bisect_right(phases, limit[node]) - 1]
         for source, gap in sources[node]:
