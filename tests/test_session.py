@@ -154,6 +154,27 @@ def test_unknown_sizes_through_many_products_stay_cheap(debug_lines):
     assert [line for line in debug_lines() if "compiling" in line] == []
 
 
+def test_work_is_foreseen_through_computed_shapes(debug_lines):
+    x = tf.placeholder(tf.float32, [None, None, None])
+    images = tf.reshape(x, tf.concat([tf.shape(x), [1]], 0))
+    features = tf.nn.conv2d(images, tf.ones([3, 3, 1, 64]), 1, "VALID")
+    session = tf.Session()
+    for step in range(3):
+        session.run(features, {x: np.full([4, 80, 80], step)})
+    assert any("compiling" in line for line in debug_lines())
+
+
+def test_a_summary_does_not_cut_a_sparse_step_in_two(debug_lines):
+    ids = tf.placeholder(tf.int32, [None, 2])
+    loss = tf.reduce_sum(tf.tanh(tf.gather(tf.Variable(normal(5, 3)), ids)))
+    fetches = [tf.summary.scalar("loss", loss), tf.train.AdamOptimizer().minimize(loss)]
+    session = started(tf)
+    debug_lines()
+    session.run(fetches, {ids: [[0, 1], [1, 4]]})
+    *_, step, summary = [line for line in debug_lines() if " nodes" in line]
+    assert "writes 5 variables" in step and "host, 1 nodes" in summary
+
+
 def test_an_error_names_the_node_and_the_users_line(tier):
     ids = tf.placeholder(tf.int32, [None])
     picked, line = tf.gather(tf.ones([3, 2]), ids, name="lookup"), inspect.currentframe().f_lineno
