@@ -25,7 +25,10 @@ FENCED = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
 # The fuzzer needs atheris, which no extra installs.
 NEEDS_A_PACKAGE_INDEX = ("pip install ", "make ", "python -m tools.fuzz ")
 # What is added to a command that starts so, because it would otherwise take minutes.
-QUICKER = {"python benchmarks/compare.py": "policy --seconds 0"}
+QUICKER = {
+    "python benchmarks/compare.py": "policy --seconds 0",
+    "stillflow run benchmarks/scaling.py": "--scale 0.01",
+}
 # By a phrase of the block.
 PRINTED_BY = {"Input to reshape": doc_samples.MISREAD_SCANS}
 PRINTED_BY_TENSORFLOW = "'_0_shuffle_batch/"
