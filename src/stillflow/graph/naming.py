@@ -34,6 +34,14 @@ class name_scope:
         self._entered.pop().close()
 
 
+def prefixed(name: str, import_scope: str | None) -> str:
+    return f"{import_scope.removesuffix('/')}/{name}" if import_scope else name
+
+
+def unprefixed(name: str, export_scope: str | None) -> str:
+    return name.removeprefix(f"{export_scope.removesuffix('/')}/") if export_scope else name
+
+
 def _split_marker(name: str) -> tuple[str, str]:
     """A control input's or a colocation's name begins with a marker, which no scope goes before."""
     marker = next((marker for marker in ("^", "loc:@") if name.startswith(marker)), "")
@@ -42,11 +50,10 @@ def _split_marker(name: str) -> tuple[str, str]:
 
 def prepend_name_scope(name: str, import_scope: str | None) -> str:
     marker, rest = _split_marker(name)
-    return f"{marker}{import_scope.removesuffix('/')}/{rest}" if import_scope else name
+    return marker + prefixed(rest, import_scope)
 
 
 def strip_name_scope(name: str, export_scope: str | None) -> str:
     marker, rest = _split_marker(name)
-    if not export_scope or not rest.startswith(prefix := f"{export_scope.removesuffix('/')}/"):
-        return name
-    return marker + rest.removeprefix(prefix).lstrip("/")
+    inner = unprefixed(rest, export_scope)
+    return name if inner == rest else marker + inner.lstrip("/")

@@ -144,8 +144,6 @@ def registers() -> Registers | None:
     features = binding.get_host_cpu_features()
     if features.get("avx512f"):
         return Registers(64, (Tile(6, 4), Tile(8, 3), Tile(10, 2), Tile(8, 2), Tile(10, 1)))
-    return (
-        Registers(32, (Tile(6, 2), Tile(4, 3), Tile(8, 1)))
-        if features.get("avx2") and features.get("fma")
-        else None
-    )
+    if features.get("avx2") and features.get("fma"):
+        return Registers(32, (Tile(6, 2), Tile(4, 3), Tile(8, 1)))
+    return None

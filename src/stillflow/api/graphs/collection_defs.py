@@ -8,12 +8,12 @@ from google.protobuf import any_pb2
 from google.protobuf.message import DecodeError
 
 from stillflow.api.queues.runners import QueueRunner
-from stillflow.api.variables.slices import prefixed, unprefixed
 from stillflow.api.variables.variable import Variable
 from stillflow.base import protos
 from stillflow.base.text import as_bytes, as_text
 from stillflow.graph.graph import Graph
 from stillflow.graph.keys import GraphKeys
+from stillflow.graph.naming import prefixed, unprefixed
 
 _ELEMENT_NAME = re.compile(rb"[A-Za-z0-9.][\w.\-/]*(:\d+)?")
 _LISTS: dict[str, Any] = {

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from stillflow.api.graphs.collection_defs import export_collection
-from stillflow.api.variables.slices import unprefixed
 from stillflow.base import files, protos
 from stillflow.base.arguments import not_supported
 from stillflow.base.text import as_bytes, as_text
@@ -14,6 +13,7 @@ from stillflow.formats.messages import write_message
 from stillflow.graph import attrs as attr_values
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.keys import GraphKeys
+from stillflow.graph.naming import unprefixed
 from stillflow.graph.node_defs import COLOCATED_WITH, GuessedSignature, parse_source
 from stillflow.graph.signatures import find_signature
 

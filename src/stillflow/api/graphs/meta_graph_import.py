@@ -7,7 +7,6 @@ from typing import Any
 from stillflow.api.graphs.collection_defs import import_collections, own_proto, register_proto_function
 from stillflow.api.graphs.meta_graph import clear_node_devices, export_meta_graph, variables_in_scope
 from stillflow.api.saving.saver import Saver
-from stillflow.api.variables.slices import prefixed
 from stillflow.base import protos
 from stillflow.base.files import as_path
 from stillflow.base.text import as_text
@@ -15,6 +14,7 @@ from stillflow.formats.messages import naming_file, read_message
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.importer import import_graph_def
 from stillflow.graph.keys import GraphKeys
+from stillflow.graph.naming import prefixed
 from stillflow.graph.node_defs import parse_source
 
 register_proto_function(GraphKeys.SAVERS, protos.SaverDef, own_proto, Saver.from_proto)

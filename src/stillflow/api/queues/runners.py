@@ -9,12 +9,12 @@ from typing import Any
 from stillflow.api import logging
 from stillflow.api.session import Session
 from stillflow.api.train.coordinator import Coordinator
-from stillflow.api.variables.slices import prefixed, unprefixed
 from stillflow.base import errors, protos
 from stillflow.base.errors import CancelledError, OpError, OutOfRangeError
 from stillflow.graph.defaults import get_default_session
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
+from stillflow.graph.naming import prefixed, unprefixed
 from stillflow.runtime.waiting import InputThread
 
 

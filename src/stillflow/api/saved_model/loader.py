@@ -8,10 +8,10 @@ from google.protobuf.message import DecodeError
 
 from stillflow.api.graphs.meta_graph_import import import_into_scope, importing, saver_of
 from stillflow.api.saved_model import constants
-from stillflow.api.variables.slices import prefixed
 from stillflow.base import files, protos
 from stillflow.formats.messages import read_message
 from stillflow.graph.graph import Graph
+from stillflow.graph.naming import prefixed
 
 
 def variables_path(export_dir: Any) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from stillflow.api.saved_model import constants
-from stillflow.api.variables.slices import prefixed
 from stillflow.base import dtypes, protos
 from stillflow.base.arguments import not_supported
 from stillflow.base.dtypes import DType
 from stillflow.graph.composite import Composite
 from stillflow.graph.graph import Graph, get_default_graph
+from stillflow.graph.naming import prefixed
 from stillflow.graph.sparse_tensor import SparseTensor, SparseTensorValue
 from stillflow.graph.tensor import Tensor
 

@@ -13,7 +13,6 @@ from stillflow.api.saving.builder import V1, V2, BulkSaverBuilder
 from stillflow.api.saving.preflight import check_restore
 from stillflow.api.saving.reading import OBJECT_GRAPH_KEY, keys_by_variable_name
 from stillflow.api.saving.saveables import is_collection, op_list_to_dict
-from stillflow.api.variables.slices import prefixed, unprefixed
 from stillflow.base import errors, files, protos
 from stillflow.base.files import PathLike, as_path
 from stillflow.diagnostics.errors.checkpoints import no_latest
@@ -21,6 +20,7 @@ from stillflow.formats.checkpoints import finding
 from stillflow.formats.checkpoints.reader import Reader
 from stillflow.graph.advice import explained
 from stillflow.graph.keys import GraphKeys
+from stillflow.graph.naming import prefixed, unprefixed
 
 _NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 _logger = logging.getLogger("tensorflow")

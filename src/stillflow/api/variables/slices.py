@@ -3,14 +3,7 @@
 from typing import Any
 
 from stillflow.base import protos
-
-
-def prefixed(name: str, import_scope: str | None) -> str:
-    return f"{import_scope.removesuffix('/')}/{name}" if import_scope else name
-
-
-def unprefixed(name: str, export_scope: str | None) -> str:
-    return name.removeprefix(f"{export_scope.removesuffix('/')}/") if export_scope else name
+from stillflow.graph.naming import prefixed, unprefixed
 
 
 class SaveSliceInfo:

@@ -11,7 +11,7 @@ from stillflow.api.default_graph import init_scope
 from stillflow.api.variables import options
 from stillflow.api.variables.dependent import guard_variable_reads
 from stillflow.api.variables.options import VariableAggregation, VariableSynchronization
-from stillflow.api.variables.slices import SaveSliceInfo, prefixed, unprefixed
+from stillflow.api.variables.slices import SaveSliceInfo
 from stillflow.api.variables.state import open_scopes
 from stillflow.api.variables.updatable import Updatable, update_ref
 from stillflow.base import protos
@@ -22,7 +22,7 @@ from stillflow.graph.defaults import session_for
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.keys import GraphKeys
-from stillflow.graph.naming import name_scope
+from stillflow.graph.naming import name_scope, prefixed, unprefixed
 from stillflow.graph.operand import Operand
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor

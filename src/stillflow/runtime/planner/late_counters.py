@@ -5,7 +5,8 @@ counts, and lets that part of the loop run late. Here a loop runs whole, and onc
 """
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Mapping
+from collections.abc import Container, Hashable
+from typing import Any
 
 from stillflow.graph.flow.kinds import ENTER, EXIT
 from stillflow.graph.operation import Operation
@@ -22,9 +23,7 @@ def _only_waited_for(op: Operation, needed: Container[Operation]) -> list[Operat
     return copies
 
 
-def free_late_counters(
-    sources: dict[Operation, list[Operation]], frames: Mapping[Operation, Hashable]
-) -> None:
+def free_late_counters(sources: dict[Operation, list[Operation]], frames: dict[Operation, Any]) -> None:
     enters = defaultdict(list)
     for op in sources:
         if op.type in ENTER:
@@ -49,6 +48,6 @@ def free_late_counters(
             elif (copies := _only_waited_for(enter, sources)) and follows(start, loop):
                 dropped.update(copies)
     for op in dropped:
-        del sources[op]
+        del sources[op], frames[op]
     if dropped:
         sources.update({op: [x for x in found if x not in dropped] for op, found in sources.items()})

@@ -86,8 +86,8 @@ def schedule(targets: Iterable[Operation], fed: Container[Tensor]) -> Frame:
     frames = _assign_frames(sources, root)
     free_late_counters(sources, frames)
     edges: dict[Frame, dict[Member, list[Member]]] = defaultdict(dict)
-    for op in filter(sources.__contains__, frames):
-        edges[frame := frames[op]][op] = []
+    for op, frame in frames.items():
+        edges[frame][op] = []
         if frame.parent is not None:
             edges[frame.parent].setdefault(frame, [])
     for op, its_sources in sources.items():
