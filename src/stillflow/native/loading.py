@@ -5,14 +5,12 @@ import functools
 import hashlib
 import os
 import threading
-from typing import Any
 
 import jax
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import binding
 
-from stillflow.base.code_cache import open_cache
-from stillflow.native import processor
+from stillflow.native import machine_code
 from stillflow.native.depthwise_kernel import depthwise_task
 from stillflow.native.handler import add_handler
 from stillflow.native.layout import Recipe, registers
@@ -29,48 +27,24 @@ _TASKS = {
     "depthwise": depthwise_task,
 }
 _REGISTERING = threading.Lock()
-_ENGINES: dict[str, Any] = {}
-"""An engine owns its code, and so must stay alive."""
-
-
-def _machine() -> Any:
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    cpu, features = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-    return binding.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
-
-
-def _machine_code(kernel: str | Recipe, dtype: np.dtype, machine: Any) -> bytes:
-    found = registers()
-    assert found is not None
-    source = ir.Module()
-    task = _TASKS[kernel] if isinstance(kernel, str) else functools.partial(update_task, kernel)
-    add_handler(source, task(source, Vectors(dtype.itemsize, found)))
-    module = binding.parse_assembly(str(source))
-    module.triple = machine.triple
-    passes = binding.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_instruction_combine_pass()
-    passes.add_simplify_cfg_pass()
-    passes.add_loop_rotate_pass()
-    passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
-    return machine.emit_object(module)
+_REGISTERED: set[str] = set()
 
 
 @functools.cache
-def _cached_machine_code(kernel: str | Recipe, dtype: np.dtype) -> bytes:
-    cache, key = open_cache(), f"{kernel} {dtype.name} {registers()} {processor.identity()}".encode()
-    if (code := cache.get(key) if cache else None) is None:
-        code = _machine_code(kernel, dtype, _machine())
-        if cache:
-            cache.put(key, code)
-    return code
+def _machine_code(kernel: str | Recipe, dtype: np.dtype) -> bytes:
+    found = registers()
+    assert found is not None
+    task = _TASKS[kernel] if isinstance(kernel, str) else functools.partial(update_task, kernel)
+    return machine_code.generated(
+        f"{kernel} {dtype.name} {found}",
+        lambda module: add_handler(module, task(module, Vectors(dtype.itemsize, found))),
+    )
 
 
 @functools.cache
 def start_generating(kernel: str | Recipe, dtype: np.dtype) -> threading.Thread:
     """LLVM works in a thread, and without Python's lock, while tracing goes on."""
-    thread = threading.Thread(target=_cached_machine_code, args=(kernel, dtype), name="stillflow-kernels")
+    thread = threading.Thread(target=_machine_code, args=(kernel, dtype), name="stillflow-kernels")
     thread.start()
     return thread
 
@@ -87,18 +61,10 @@ def target_name(kernel: str | Recipe, dtype: np.dtype) -> str:
 def register(kernel: str | Recipe, dtype: np.dtype) -> None:
     name = target_name(kernel, dtype)
     with _REGISTERING:
-        if name not in _ENGINES:
+        if name not in _REGISTERED:
             start_generating(kernel, dtype).join()
-            engine = _load(_cached_machine_code(kernel, dtype))
-            handler = ctypes.CFUNCTYPE(None)(engine.get_function_address("handler"))
+            yielding = ctypes.windll.kernel32.Sleep if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
+            binding.add_symbol("yield_thread", ctypes.cast(yielding, ctypes.c_void_p).value)
+            handler = ctypes.CFUNCTYPE(None)(machine_code.load(_machine_code(kernel, dtype), "handler"))
             jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
-            _ENGINES[name] = engine
-
-
-def _load(code: bytes) -> Any:
-    yielding = ctypes.windll.kernel32.Sleep if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
-    binding.add_symbol("yield_thread", ctypes.cast(yielding, ctypes.c_void_p).value)
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine())
-    engine.add_object_file(binding.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    return engine
+            _REGISTERED.add(name)

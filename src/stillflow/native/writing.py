@@ -109,13 +109,18 @@ class Code(ir.IRBuilder):
         self.position_at_end(after)
 
     @contextlib.contextmanager
-    def counting(self, stop: Int, step: Int | int = 1) -> Iterator[Int]:
+    def counting(self, stop: Int | int, step: Int | int = 1) -> Iterator[Int]:
         counter = self.local(I64)
         counter[0] = 0
         with self.forever() as go_on_if:
             go_on_if((index := counter[0]) < stop)
             yield index
             counter[0] = index + step
+
+
+def splat(code: Code, value: Any, lanes: int) -> Any:
+    blank, zeros = (ir.Constant(ir.VectorType(element, lanes), None) for element in (value.type, I32))
+    return code.shuffle_vector(code.insert_element(blank, value, I32(0)), blank, zeros)
 
 
 class Vectors:
@@ -136,10 +141,7 @@ class Vectors:
         return ir.Constant(self.type, [float(value)] * self.lanes)
 
     def splat(self, code: Code, value: Any) -> Any:
-        blank = ir.Constant(ir.VectorType(value.type, self.lanes), None)
-        return code.shuffle_vector(
-            code.insert_element(blank, value, I32(0)), blank, self._numbers([0] * self.lanes)
-        )
+        return splat(code, value, self.lanes)
 
     def first(self, code: Code, count: Int) -> Any:
         """A mask of the first `count` lanes."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stillflow.graph.registry import Effect
+from stillflow.native import resize
 from stillflow.runtime.nodes import KernelNode, LoopNode, MergeNode, Node, Slots, every_node
 from stillflow.runtime.sizes import Sizes
 
@@ -17,6 +18,8 @@ _COMPILE_NODE = 3e-3
 _ASSUMED_TRIPS = 8
 # These give an input, or a view of one, so compiling gains nothing on them.
 _FREE = frozenset({"Assign", "AssignVariableOp", "Reshape", "StopGradient", "ExpandDims", "Squeeze", "Shape"})
+if resize.IS_AVAILABLE:  # and the host's kernel for this is the faster one
+    _FREE |= {"ResizeBilinear"}
 
 
 def compile_cost(nodes: Sequence[Node]) -> float:

@@ -15,6 +15,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
+from stillflow.native import resize
 from stillflow.ops.image import taps
 from stillflow.ops.image.taps import Axis, Taps
 
@@ -102,6 +103,8 @@ def _bilinear(k: Kernel, images: Array, size: Array) -> Array:
     rows, columns = _axes(k, images.shape[1:3], size)
     if rows.source == rows.target and columns.source == columns.target:
         return images
+    if not k.traced and resize.pays(len(images) * rows.target * columns.target * images.shape[3]):
+        return resize.bilinear(images, taps.linear(rows), taps.linear(columns))
     if not k.traced and images.shape[3] <= _FEW_CHANNELS:
         return _bilinear_photos(images, rows, columns)
     for position, axis in ((2, columns), (1, rows)):

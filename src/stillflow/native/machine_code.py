@@ -1,0 +1,50 @@
+"""Turns LLVM IR into machine code for this CPU, keeps it in the cache, and loads it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+
+from stillflow.base.code_cache import open_cache
+from stillflow.native import processor
+
+_ENGINES: list[Any] = []
+"""An engine owns its code, and so must stay alive."""
+
+
+def _machine() -> Any:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    cpu, features = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    return binding.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
+
+
+def _compile(source: ir.Module) -> bytes:
+    machine, module = _machine(), binding.parse_assembly(str(source))
+    module.triple = machine.triple
+    passes = binding.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_loop_rotate_pass()
+    passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
+    return machine.emit_object(module)
+
+
+def generated(name: str, write: Callable[[ir.Module], object]) -> bytes:
+    """The code of a module that `write` fills. `name` must tell it from every other."""
+    cache, key = open_cache(), f"{name} {processor.identity()}".encode()
+    if (code := cache.get(key) if cache else None) is None:
+        write(source := ir.Module())
+        code = _compile(source)
+        if cache:
+            cache.put(key, code)
+    return code
+
+
+def load(code: bytes, function: str) -> int:
+    """The function's address, which is good until the process ends."""
+    _ENGINES.append(engine := binding.create_mcjit_compiler(binding.parse_assembly(""), _machine()))
+    engine.add_object_file(binding.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine.get_function_address(function)
