@@ -6,7 +6,7 @@ import numpy as np
 from typer.testing import CliRunner
 
 import stillflow as tf
-from stillflow.cli.main import app
+from stillflow.cli.commands import app
 
 BATCH = np.arange(8, dtype="float32").reshape(2, 4) / 8
 

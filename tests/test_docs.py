@@ -15,7 +15,7 @@ from typing import NamedTuple
 import pytest
 import typer
 
-from stillflow.cli.main import app
+from stillflow.cli.commands import app
 from tests import doc_samples
 from tests.programs import ROOT, STILLFLOW, execute, launch
 

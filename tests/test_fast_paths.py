@@ -1,10 +1,10 @@
-"""Each fast path of the compiled tier, at sizes that take it, against the host tier's plain NumPy."""
+"""Each fast path, at sizes that take it, against plain NumPy on the host tier."""
 
 import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.native import winograd
+from stillflow.native import resize, winograd
 from tests.harness import integers, normal
 
 
@@ -203,3 +203,40 @@ def test_sparse_updates_with_repeated_rows(both_tiers, ids_from_the_model):
     rows = ids + tf.cast(table[0, 0] > 99, tf.int32) if ids_from_the_model else ids
     step = tf.train.AdagradOptimizer(0.1).minimize(tf.reduce_sum(tf.sin(tf.gather(table, rows))))
     both_tiers([step, table], [{ids: integers(100, high=high)} for high in (3, 90, 50)])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels"), [("uint8", 3), ("uint8", 1), ("float32", 3), ("int32", 4), ("float64", 12)]
+)
+def test_the_generated_resize_gives_numpys_very_bits(monkeypatch, dtype, channels):
+    images = (normal(2, 37, 100, channels) * 40 + 128).clip(0, 255).astype(dtype)[:, :, ::2]
+    (x,), feed = fed(images)
+    fetches = [
+        tf.image.resize_bilinear(x, size, align_corners=corners, half_pixel_centers=centers)
+        for size in ([90, 61], [37, 130], [20, 1], [1, 1])
+        for corners, centers in ((False, False), (True, False), (False, True))
+    ]
+    monkeypatch.setenv("STILLFLOW_COMPILE", "never")
+    answers = []
+    for is_used in (False, resize.IS_AVAILABLE):
+        monkeypatch.setattr(resize, "pays", lambda size, is_used=is_used: is_used)
+        with tf.Session() as sess:
+            answers.append(sess.run(fetches, feed))
+    for plain, fast in zip(*answers):
+        np.testing.assert_array_equal(fast, plain, strict=True)
+
+
+def test_remembered_shape_arithmetic_follows_the_shapes(monkeypatch):
+    monkeypatch.setenv("STILLFLOW_COMPILE", "never")
+    x, wanted = tf.placeholder(tf.float32), tf.placeholder(tf.bool, [])
+    counted = tf.range(tf.shape(x)[0] * 2) + tf.cond(wanted, lambda: tf.size(x), lambda: tf.rank(x))
+    total = tf.Variable([0], validate_shape=False)
+    kept = tf.assign(total, counted, validate_shape=False)
+    doubled = tf.assign_add(total, total)
+    with tf.Session() as sess:
+        for shape, flag in [((2, 3), 1), ((2, 3), 1), ((2, 3), 0), ((2, 5), 1), ((1,), 0), ((2, 5), 1)] * 2:
+            expected = np.arange(shape[0] * 2) + (np.prod(shape) if flag else len(shape))
+            for answer in sess.run([counted, kept], {x: np.zeros(shape), wanted: flag}):
+                np.testing.assert_array_equal(answer, expected)
+                answer[:] = -1
+            np.testing.assert_array_equal(sess.run(doubled), 2 * expected)

@@ -193,7 +193,7 @@ def test_events_give_their_tags(tmp_path):
 
 
 def test_the_commands_cost_nothing_until_one_runs(tmp_path):
-    source = "import sys, stillflow.cli.main; print({'numpy', 'stillflow.cli.models'} & set(sys.modules))"
+    source = "import sys, stillflow.cli.commands; print({'numpy', 'stillflow.cli.models'} & set(sys.modules))"
     assert execute([sys.executable, "-c", source], tmp_path).stdout == "set()\n"
 
 

@@ -1,120 +1,15 @@
-"""The `stillflow` command and its subcommands."""
+"""The `stillflow` command."""
 
-import os
-from pathlib import Path
-from typing import Annotated
+import sys
 
-import typer
-
-from stillflow.cli import model_commands
 from stillflow.launcher.processes import become_python
-
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-
-
-@app.callback()
-def _overview() -> None:
-    """Runs TensorFlow 1.x programs and their files, unchanged, without TensorFlow."""
-
-
-@app.command(context_settings={"allow_interspersed_args": False, "ignore_unknown_options": True})
-def run(
-    command: Annotated[
-        list[str],
-        typer.Argument(metavar="(SCRIPT | -m MODULE) [ARGS]...", help="What you would give to `python`."),
-    ],
-    soft_placement: Annotated[
-        bool, typer.Option("--soft-placement", help="Run ops here when their device does not exist.")
-    ] = False,
-    python2: Annotated[
-        bool | None,
-        typer.Option(
-            "--python2/--no-python2",
-            help="Translate from Python 2, or never. By default the source decides.",
-            show_default=False,
-        ),
-    ] = None,
-    profile: Annotated[
-        bool, typer.Option("--profile", help="At the end, print where the time went.")
-    ] = False,
-    no_shims: Annotated[
-        bool, typer.Option("--no-shims", help="Do not give back what NumPy and other libraries have removed.")
-    ] = False,
-    credentials: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True, dir_okay=False, help="The file from `stillflow credentials`, for a cluster."
-        ),
-    ] = None,
-    trusted_network: Annotated[
-        bool,
-        typer.Option(
-            "--trusted-network", help="Go without credentials: whoever can reach a task may run code in it."
-        ),
-    ] = False,
-) -> None:
-    """Run a program as `python` would, with `import tensorflow` giving Stillflow."""
-    if soft_placement:
-        os.environ["STILLFLOW_SOFT_PLACEMENT"] = "1"
-    if python2 is not None:
-        os.environ["STILLFLOW_PYTHON2"] = str(int(python2))
-    if profile:
-        os.environ["STILLFLOW_PROFILE"] = "1"
-    if no_shims:
-        os.environ["STILLFLOW_SHIMS"] = "0"
-    if credentials is not None:
-        os.environ["STILLFLOW_CREDENTIALS"] = str(credentials.absolute())
-    if trusted_network:
-        os.environ["STILLFLOW_TRUSTED_NETWORK"] = "1"
-    become_python(command)
-
-
-@app.command("credentials")
-def make_credentials(
-    path: Annotated[Path, typer.Argument(help="The file to make, such as cluster.pem.")],
-) -> None:
-    """Make the file with which the processes of a cluster prove themselves to each other."""
-    from stillflow.runtime.cluster import needing_dask
-
-    try:
-        with needing_dask():
-            from stillflow.runtime.cluster.trust import write_credentials
-
-            write_credentials(path)
-    except (OSError, ImportError) as error:
-        raise typer.BadParameter(str(error)) from None
-    print(
-        f"Wrote {path}, valid for a year. Keep it secret, copy it to every machine, and start each task with:"
-    )
-    print(f"    stillflow run --credentials {path} SCRIPT [ARGS]...")
-
-
-@app.command()
-def check(
-    path: Annotated[
-        Path, typer.Argument(exists=True, help="A project's folder, or one script with what it imports.")
-    ],
-) -> None:
-    """List what a project needs that is missing here, without running it. Exits 1 if anything is."""
-    from stillflow.cli.check import findings, source_paths
-
-    if not (paths := source_paths(path)):
-        raise typer.BadParameter(f"{path} holds no .py files.")
-    found = findings(path, paths)
-    errors = sum(finding.blocks for finding in found)
-    verdict = f"{errors} in the way" if errors else "nothing in the way"
-    print(*found, f"Files read: {len(paths)}. Findings: {len(found)}, with {verdict}.", sep="\n")
-    raise typer.Exit(1 if errors else 0)
-
-
-app.command()(model_commands.inspect)
-app.command()(model_commands.diff)
-app.command()(model_commands.freeze)
-app.command()(model_commands.convert)
-app.command()(model_commands.view)
 
 
 def main() -> None:
+    match sys.argv[1:]:
+        # With no option of ours to parse, a program need not wait a quarter of a second for the parser.
+        case ["run", first, *others] if first == "-m" or not first.startswith("-"):
+            become_python([first, *others])
+    from stillflow.cli.commands import app
+
     app(prog_name="stillflow")

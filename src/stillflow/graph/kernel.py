@@ -197,6 +197,8 @@ def with_rows(xp: Any, array: Array, count: int) -> Array:
 
 def check_indices(k: Kernel, indices: Array, limit: int, what: str = "indices") -> None:
     """Fails the run unless each index is in [0, limit): XLA would clamp it and NumPy wrap it."""
+    if not indices.shape and not k.traced and 0 <= indices.item() < limit:
+        return
     valid = (indices >= 0) & (indices < limit)
 
     def message() -> str:

@@ -1,8 +1,8 @@
-"""Bilinear resizing for the host tier. It needs no compile for each size of image, and frees Python's lock."""
+"""Bilinear resizing for the host tier: one kernel serves every size of image, without Python's lock."""
 
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -27,16 +27,19 @@ def pays(result_size: int) -> bool:
     return IS_AVAILABLE and result_size >= _FEWEST_ELEMENTS
 
 
-def bilinear(images: np.ndarray, rows: Sequence[np.ndarray], columns: Sequence[np.ndarray]) -> np.ndarray:
-    """Each axis comes as two contiguous matrices: the pair of positions that each output reads, and weights."""
-    from_bytes = images.dtype == np.uint8
+class AxisTaps:
+    """For each output along an axis, the two positions that it reads, in order, and their weights."""
+
+    def __init__(self, source: int, positions: np.ndarray, weights: np.ndarray) -> None:
+        self._arrays = np.ascontiguousarray(positions, np.int64), np.ascontiguousarray(weights, np.float32)
+        self.target = len(positions)
+        self.arguments = (*(array.ctypes.data for array in self._arrays), source, self.target)
+
+
+def bilinear(images: np.ndarray, rows: AxisTaps, columns: AxisTaps) -> np.ndarray:
+    from_bytes, batch, channels = images.dtype == np.uint8, len(images), images.shape[3]
     images = np.ascontiguousarray(images, np.uint8 if from_bytes else np.float32)
-    batch, height, width, channels = images.shape
-    result = np.empty((batch, len(rows[0]), len(columns[0]), channels), np.float32)
-    axes = [
-        number
-        for (taps, weights), size in ((rows, height), (columns, width))
-        for number in (taps.ctypes.data, weights.ctypes.data, size, len(taps))
-    ]
-    _kernel(from_bytes, channels)(images.ctypes.data, result.ctypes.data, batch, *axes)
+    result = np.empty((batch, rows.target, columns.target, channels), np.float32)
+    resize = _kernel(from_bytes, channels)
+    resize(images.ctypes.data, result.ctypes.data, batch, *rows.arguments, *columns.arguments)
     return result

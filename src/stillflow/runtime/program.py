@@ -9,7 +9,8 @@ from stillflow.base import dtypes, shapes
 from stillflow.graph.registry import Effect
 from stillflow.runtime import towers
 from stillflow.runtime.boundary import Boundary, Obstacle
-from stillflow.runtime.host.interpreter import Env, LoopStep, loop_needs
+from stillflow.runtime.host.interpreter import LoopStep, loop_needs
+from stillflow.runtime.host.kernel_steps import Env
 from stillflow.runtime.nodes import LoopNode, Node, Slots, outside_inputs
 from stillflow.runtime.planner.cutting import Kind, cut
 from stillflow.runtime.planner.keys import find_keys

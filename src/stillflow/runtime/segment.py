@@ -1,6 +1,5 @@
 """A run of nodes that is one XLA call once it has earned its compile, and is interpreted until then."""
 
-import contextlib
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
@@ -12,7 +11,8 @@ from stillflow.base.errors import OpError
 from stillflow.graph.registry import Effect
 from stillflow.runtime import cost, forking, handles
 from stillflow.runtime.boundary import Boundary, Obstacle
-from stillflow.runtime.host.interpreter import Env, Interpreter, LoopStep, LoopTooLong, Runnable
+from stillflow.runtime.host.interpreter import Interpreter, LoopStep, LoopTooLong, Runnable
+from stillflow.runtime.host.kernel_steps import Env
 from stillflow.runtime.nodes import LoopNode, Node
 from stillflow.runtime.state import Run, State
 from stillflow.runtime.tiering import HostHistory, patience, pays_back_soon
@@ -51,9 +51,7 @@ class HostSegment:
         )
         # One order for all threads rules out deadlock.
         locks = sorted({stored.lock for stored in boundary.stores.values()}, key=id)
-        self._lock: Any = (
-            locks[0] if len(locks) == 1 else _Locks(locks) if locks else contextlib.nullcontext()
-        )
+        self._lock: Any = locks[0] if len(locks) == 1 else _Locks(locks)
         may_block = any(Effect.EXTERNAL in node.effects() for node in boundary.nodes)
         self._is_atomic = bool(boundary.commits()) and not may_block
 
@@ -63,11 +61,12 @@ class HostSegment:
             env[slot] = value if value is None or type(value) is np.ndarray else np.asarray(value)
 
     def run(self, env: Env, run: Run) -> None:
-        with self._lock:
-            self._load(env)
-            if self._is_atomic:
-                self._interpreter.run(env, run)
-                return
+        if self.boundary.stores:
+            with self._lock:
+                self._load(env)
+                if self._is_atomic:
+                    self._interpreter.run(env, run)
+                    return
         self._interpreter.run(env, run)
 
 

@@ -64,6 +64,8 @@ class State:
         self._resources: dict[Hashable, Any] = {}
 
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
+        if (found := self._resources.get(key)) is not None:
+            return found
         with self._resources_lock:
             if key not in self._resources:
                 self._resources[key] = create()

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import Effect
-from stillflow.runtime.host.interpreter import Env, Runnable
+from stillflow.runtime.host.interpreter import Runnable
+from stillflow.runtime.host.kernel_steps import Env
 from stillflow.runtime.nodes import KernelNode, MergeNode, Node, Slots
 from stillflow.runtime.placement import Placement
 from stillflow.runtime.planner.rounds import in_rounds, without_barriers

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.base.alignment import aligned_empty
 from stillflow.formats.images.limits import check_size
 
 _MARKER = re.compile(rb"\xff([^\x00\x01\xff\xd0-\xd9])(..)", re.DOTALL)
@@ -85,8 +84,6 @@ def decode(
     options: dict[str, Any] = {"fastdct": fast_dct, "fastupsample": not fancy_upscaling}
     if ratio > 1:
         options.update(min_height=size[0], min_width=size[1])
-    elif colorspace == "RGB":
-        options["buffer"] = aligned_empty((size[0] * size[1] * 3,), np.uint8)
     try:
         pixels = simplejpeg.decode_jpeg(data, colorspace, **options)
     except ValueError as error:

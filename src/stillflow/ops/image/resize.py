@@ -80,6 +80,11 @@ def _element_taps(axis: Axis, channels: int) -> tuple[np.ndarray, ...]:
     return left, right, np.repeat(weights[:, 1], channels)
 
 
+@functools.lru_cache(maxsize=1024)
+def _native_taps(axis: Axis) -> resize.AxisTaps:
+    return resize.AxisTaps(axis.source, *taps.linear(axis))
+
+
 def _bilinear_photos(images: np.ndarray, rows: Axis, columns: Axis) -> np.ndarray:
     """NumPy is slow over a short last axis, so this treats each row as one vector."""
     batch, height, width, channels = images.shape
@@ -100,11 +105,11 @@ def _bilinear_photos(images: np.ndarray, rows: Axis, columns: Axis) -> np.ndarra
     "ResizeBilinear", shape=_resized_shape, static=["size"], flops=lambda s, shape: 128 * math.prod(shape)
 )
 def _bilinear(k: Kernel, images: Array, size: Array) -> Array:
-    rows, columns = _axes(k, images.shape[1:3], size)
+    rows, columns = _axes(k, images.shape[1:3], size.tolist())
     if rows.source == rows.target and columns.source == columns.target:
         return images
     if not k.traced and resize.pays(len(images) * rows.target * columns.target * images.shape[3]):
-        return resize.bilinear(images, taps.linear(rows), taps.linear(columns))
+        return resize.bilinear(images, _native_taps(rows), _native_taps(columns))
     if not k.traced and images.shape[3] <= _FEW_CHANNELS:
         return _bilinear_photos(images, rows, columns)
     for position, axis in ((2, columns), (1, rows)):

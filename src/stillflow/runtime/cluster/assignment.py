@@ -9,7 +9,7 @@ from stillflow.base.errors import InvalidArgumentError, UnimplementedError
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import Effect
 from stillflow.runtime.cluster.tasks import Task
-from stillflow.runtime.host.interpreter import captured_variables
+from stillflow.runtime.host.kernel_steps import captured_variables
 from stillflow.runtime.nodes import COPY, SHAPE_READERS, KernelNode, LoopNode, Node, Slots, every_node
 from stillflow.runtime.placement import requested_device
 from stillflow.runtime.state import Stored

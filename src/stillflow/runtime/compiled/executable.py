@@ -21,7 +21,7 @@ from stillflow.runtime.compiled.status import status_line
 from stillflow.runtime.compiled.trace import TracedKernel
 from stillflow.runtime.compiled.tracer import Tracer
 from stillflow.runtime.heap import reusing_scratch
-from stillflow.runtime.host.interpreter import Env
+from stillflow.runtime.host.kernel_steps import Env
 from stillflow.runtime.nodes import Node, outside_inputs
 from stillflow.runtime.state import State
 

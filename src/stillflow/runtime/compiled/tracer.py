@@ -21,7 +21,7 @@ from stillflow.runtime.compiled.finishing import Finishing, read_once
 from stillflow.runtime.compiled.loops import trace_loop
 from stillflow.runtime.compiled.sharing import Sharing
 from stillflow.runtime.compiled.trace import Trace, TracedKernel, earlier_like
-from stillflow.runtime.host.interpreter import apply_shape_rule, input_shapes
+from stillflow.runtime.host.kernel_steps import apply_shape_rule, input_shapes
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node
 
 # A larger result would be embedded in the compiled code, which compiles slowly.

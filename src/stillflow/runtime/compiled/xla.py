@@ -9,8 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from stillflow.base.alignment import ALIGNMENT, aligned_empty
-
+_ALIGNMENT = 64
 _COPIED_AT_ONCE = 100_000
 x64 = jax.enable_x64
 OPTIONS: dict[str, dict[str, Any]] = {"cpu": {}, "gpu": {}}
@@ -72,9 +71,10 @@ def ready_to_use(value: Any) -> Any:
     """An input that XLA can take at once. It would copy a large, unaligned one on another thread."""
     if type(value) is not np.ndarray or value.nbytes < _COPIED_AT_ONCE:
         return value
-    if value.flags.c_contiguous and not value.ctypes.data % ALIGNMENT:
+    if value.flags.c_contiguous and not value.ctypes.data % _ALIGNMENT:
         return value
-    aligned = aligned_empty(value.shape, value.dtype)
+    space = np.empty(value.nbytes + _ALIGNMENT, np.uint8)
+    aligned = np.ndarray(value.shape, value.dtype, space, -space.ctypes.data % _ALIGNMENT)
     aligned[...] = value
     return aligned
 

@@ -1,25 +1,15 @@
-"""Runs nodes one by one on NumPy. It can run any plan, and it is the source of every run-time error."""
+"""Runs nodes one by one on NumPy. It can run any plan."""
 
 import functools
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol
 
-import numpy as np
-
-from stillflow.base import dtypes
-from stillflow.base.arguments import as_results
-from stillflow.base.errors import InvalidArgumentError, OpError, ResourceExhaustedError
-from stillflow.graph.host_kernel import HostKernel
-from stillflow.graph.kernel import Callee
-from stillflow.graph.registry import Effect
-from stillflow.graph.shape_query import ShapeQuery, describe_inputs
+from stillflow.base.errors import InvalidArgumentError
+from stillflow.runtime.host.kernel_steps import Env, KernelStep, RememberingStep, from_shapes_alone
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
 from stillflow.runtime.state import Run, State, Stored
 from stillflow.runtime.timing.timer import Work, current_timer, timed
 from stillflow.runtime.variable_access import uninitialized
-
-T = TypeVar("T")
-Env = list[Any]
 
 
 class Runnable(Protocol):
@@ -28,105 +18,6 @@ class Runnable(Protocol):
 
 class LoopTooLong(Exception):
     """A loop has by now cost more than compiling it would."""
-
-
-class _SessionKernel(HostKernel):
-    def __init__(self, node: KernelNode, state: State) -> None:
-        super().__init__(node.op)
-        self.attrs = node.attrs
-        self._state = state
-
-    def resource(self, key: Hashable, create: Callable[[], T]) -> T:
-        return self._state.resource(key, create)
-
-
-class _ExternalKernel(_SessionKernel):
-    def __init__(self, node: KernelNode, run: Run) -> None:
-        self.op, self.attrs, self._state, self.run = node.op, node.attrs, run.state, run
-
-    def function(
-        self, reference: Any, captured: Sequence[Any], plans: dict[Hashable, Any] | None = None
-    ) -> Callee:
-        from stillflow.runtime.calling import BoundFunction, plan_call  # plans are built on this module
-
-        variables = tuple(value if isinstance(value, Stored) else None for value in captured)
-        make = functools.partial(plan_call, self._state, self.op, reference, variables)
-        key = (self.op, reference.name, variables)
-        plan = self.resource(key, make) if plans is None else plans.get(key) or plans.setdefault(key, make())
-        return BoundFunction(plan, captured)  # type: ignore[return-value]
-
-
-def captured_variables(node: KernelNode, slots: Slots) -> dict[int, Stored]:
-    """The inputs, by position, that an op only passes on to its functions and that are variables."""
-    if {"func", "list(func)"}.isdisjoint(node.op.signature.attr_types.values()):
-        return {}
-    found = {}
-    for position, name in enumerate(node.op.signature.input_names(node.attrs)):
-        if (stored := slots.variables.get(node.inputs[position])) is not None:
-            is_ref = stored.op.type != "VarHandleOp" and name.endswith(("other_arguments", "other_args"))
-            if is_ref or node.op.inputs[position].dtype is dtypes.resource:
-                found[position] = stored
-    return found
-
-
-def input_shapes(node: KernelNode, values: Sequence[Any], slots: Slots) -> list[Any]:
-    """The shapes of a node's inputs. Raises if it reads an uninitialized variable."""
-    for position, value in enumerate(values):
-        if value is None and position not in node.variables:
-            stored = slots.variables.get(node.inputs[position])
-            raise uninitialized(node.op.inputs[position].op if stored is None else stored.op) from None
-    return [None if value is None else getattr(value, "shape", ()) for value in values]
-
-
-def apply_shape_rule(node: KernelNode, shapes: Sequence[Any], values: Sequence[Any]) -> Any:
-    count = len(node.op.inputs)
-    return node.rule.shape and node.rule.shape(ShapeQuery(node.op, shapes[:count], values[:count]))
-
-
-class KernelStep:
-    def __init__(self, node: KernelNode, slots: Slots, state: State) -> None:
-        self.node = node
-        self.k = _SessionKernel(node, state)
-        self._is_external = node.rule.effect is Effect.EXTERNAL
-        self._captured = captured_variables(node, slots) if self._is_external else {}
-        self.types = [
-            slots.dtypes[s].numpy if slots.dtypes[s].is_numpy_compatible else None for s in node.outputs
-        ]
-        self._slots = slots
-        self._shaping = [at for at in node.static if not slots.is_constant(node.inputs[at])]
-        self._checked: list[Any] | None = None
-
-    def run(self, env: Env, run: Run) -> None:
-        node = self.node
-        values = [env[slot] for slot in node.inputs]
-        k = self.k
-        if self._is_external:
-            k = _ExternalKernel(node, run)
-            for position, stored in self._captured.items():
-                values[position] = stored
-        try:
-            shapes = [value.shape for value in values]
-        except AttributeError:
-            shapes = input_shapes(node, values, self._slots)
-        try:
-            checked = shapes + [values[at].tolist() for at in self._shaping] if self._shaping else shapes
-            if checked != self._checked:
-                apply_shape_rule(node, shapes, values)
-                self._checked = checked
-            results = as_results(node.kernel(k, *values))
-        except OpError as error:
-            if error.op is None or error.op is node.op:
-                error.op, error.inputs = node.op, values
-            raise
-        except (ValueError, IndexError) as error:
-            described = describe_inputs(shapes[: len(node.op.inputs)])
-            invalid = InvalidArgumentError.of(f"{error} {described}.", node.op)
-            invalid.inputs = values
-            raise invalid from None
-        except MemoryError as error:
-            raise ResourceExhaustedError.of(f"OOM when allocating tensor: {error}", node.op) from None
-        for slot, dtype, result in zip(node.outputs, self.types, results, strict=True):
-            env[slot] = result if dtype is None or result is None else np.asarray(result, dtype)
 
 
 class _TimedStep:
@@ -220,6 +111,7 @@ class Interpreter:
         nodes = [node for node in nodes if type(node) is not Node]
         last_user = {slot: node for node in nodes for slot in node.outputs + node.uses()}
         owned = {*stores, *(slot for node in nodes for slot in node.outputs)}
+        self._remembering = from_shapes_alone(nodes, slots)
         self.steps = [
             (
                 node,
@@ -236,7 +128,8 @@ class Interpreter:
 
     def _step(self, node: Node) -> Runnable:
         if isinstance(node, KernelNode):
-            return KernelStep(node, self._slots, self._state)
+            kind = RememberingStep if node in self._remembering else KernelStep
+            return kind(node, self._slots, self._state)
         if isinstance(node, MergeNode):
             return _MergeStep(node, self._slots)
         assert isinstance(node, LoopNode)
