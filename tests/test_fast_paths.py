@@ -240,3 +240,11 @@ def test_remembered_shape_arithmetic_follows_the_shapes(monkeypatch):
                 np.testing.assert_array_equal(answer, expected)
                 answer[:] = -1
             np.testing.assert_array_equal(sess.run(doubled), 2 * expected)
+
+
+def test_values_kept_along_an_unrolled_network(both_tiers):
+    (x,), feed = fed(normal(6, 4, 3))
+    cell = tf.nn.rnn_cell.LSTMCell(5, initializer=tf.random_normal_initializer(0, 0.5, seed=1))
+    cell = tf.nn.rnn_cell.DropoutWrapper(cell, output_keep_prob=0.7, seed=2)
+    outputs, _ = tf.nn.static_rnn(cell, tf.unstack(x), dtype=tf.float32)
+    both_tiers(with_gradients(outputs, [x, *tf.trainable_variables()]), [feed] * 2)

@@ -7,16 +7,14 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.base.alignment import aligned_empty
 from tests.cases._variables import started
 from tests.harness import normal
 
 
 def aligned(size):
     """XLA takes such an array without copying it."""
-    ones = aligned_empty((size,), np.float32)
-    ones.fill(1)
-    return ones
+    ones = np.ones(size + 16, np.float32)
+    return ones[-ones.ctypes.data % 64 // 4 :][:size]
 
 
 def classifier():
