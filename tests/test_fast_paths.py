@@ -173,6 +173,39 @@ def test_weight_gradients_taken_out_of_a_loop(both_tiers):
     both_tiers(step, [{x: normal(4, 5, 3)}] * 3)
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 2e-5), ("float64", 1e-12)])
+@pytest.mark.parametrize("kind", ["LSTMCell", "GRUCell", "BasicRNNCell"])
+def test_recurrent_products_split_by_input_and_state(both_tiers, kind, dtype, tolerance):
+    (x,), feed = fed(normal(9, 6, 7, dtype=dtype))
+    with tf.variable_scope("net", initializer=tf.random_normal_initializer(0, 0.3, seed=1)):
+        cell = tf.nn.rnn_cell.MultiRNNCell([getattr(tf.nn.rnn_cell, kind)(size) for size in (5, 8)])
+        outputs = [tf.nn.dynamic_rnn(cell, x, lengths, dtype=x.dtype)[0] for lengths in (None, [1, 4, 2] * 3)]
+    both_tiers(with_gradients(outputs, tf.trainable_variables()), [feed], tolerance)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_an_input_projection_taken_out_of_a_scan(both_tiers, reverse):
+    (x, w, u), feed = fed(normal(6, 9, 7), normal(5, 7), normal(5, 5))
+    states = tf.scan(
+        lambda h, row: tf.tanh(tf.matmul(row, w, transpose_b=True) + h @ u),
+        x,
+        tf.zeros([9, 5]),
+        reverse=reverse,
+    )
+    both_tiers(with_gradients([states], [x, w, u]), [feed], 2e-4)
+
+
+def test_a_loop_that_writes_the_inputs_it_projects(both_tiers):
+    (x, w), feed = fed(normal(9, 7), normal(7, 7) / 3)
+    rows = tf.TensorArray(tf.float32, 3, clear_after_read=False).write(0, x)
+
+    def step(i, rows, _):
+        product = rows.read(tf.maximum(i - 1, 0)) @ w
+        return i + 1, tf.cond(i > 0, lambda: rows.write(i, product), lambda: rows), product
+
+    both_tiers(tf.while_loop(lambda i, *_: i < 3, step, (0, rows, x))[2], [feed])
+
+
 def test_loops_padded_for_changing_lengths(both_tiers, monkeypatch, capsys):
     monkeypatch.setenv("STILLFLOW_DEBUG", "1")
     x, lengths, step = recurrent_step()

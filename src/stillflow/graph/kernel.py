@@ -172,6 +172,10 @@ class Portable:
         """An object for the tier of `k` with the state that `pack` gave."""
         raise NotImplementedError
 
+    def traced_rows(self) -> Array:
+        """While tracing: the array whose rows it gives by index, if there is one."""
+        return None
+
     def related(self) -> dict[str, "Portable"]:
         """The live mapping of other objects that this one owns, which travel with it."""
         return {}

@@ -278,6 +278,9 @@ class TracedStorage(Storage):
         if state is not None:
             self.states.value = changed
 
+    def traced_rows(self) -> Array:
+        return self.rows.value
+
     def _is_whole(self, indices: Array) -> bool:
         return is_concrete(indices) and np.array_equal(indices, np.arange(self.capacity))
 

@@ -12,6 +12,7 @@ from stillflow.graph.kernel import Array, NotCompilable, Portable
 from stillflow.graph.registry import Effect
 from stillflow.runtime import handles
 from stillflow.runtime.compiled.hoisting import Hoisted
+from stillflow.runtime.compiled.loop_products import with_smaller_products
 from stillflow.runtime.compiled.trace import Cell, OpenLoop, TracedKernel, earlier_like
 from stillflow.runtime.compiled.trip_count import Trips, count_trips
 from stillflow.runtime.nodes import LoopNode
@@ -96,7 +97,8 @@ def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
     has_handles = Effect.MUTATES_HANDLES in node.effects()
     trips = count_trips(tracer, node) if has_handles else Trips()
     trace = tracer.trace
-    hoisted = Hoisted(tracer, node, trips.bound if trips.counters else None)
+    exact_trips = trips.bound if trips.counters else None
+    hoisted = Hoisted(tracer, with_smaller_products(tracer, node, exact_trips), exact_trips)
     node = hoisted.loop
     values = [env[entry.initial] for entry in node.carried]
     loop = _Loop(tracer, hoisted, _likely_bound(tracer, node) if trips.bound is None else trips.bound)
