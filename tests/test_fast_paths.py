@@ -39,7 +39,7 @@ def with_gradients(outputs, inputs):
 def test_products_of_any_size(both_tiers, dtype):
     sizes = np.random.RandomState(0).choice([1, 4, 7, 16, 33, 70, 300], (12, 3)).tolist()
     fetches, feeds = [], {}
-    for rows, depth, columns in [*sizes, (800, 5, 9), (6, 3000, 20)]:
+    for rows, depth, columns in [*sizes, (800, 5, 9), (6, 3000, 20), (600, 900, 50)]:
         (a, b), feed = fed(normal(rows, depth, dtype=dtype), normal(depth, columns, dtype=dtype) / depth)
         fetches.append(with_gradients([a @ b], [a, b]))
         feeds.update(feed)
@@ -115,6 +115,35 @@ def test_depthwise_convolutions_and_overlapping_pools(both_tiers, stride):
     outputs = [tf.nn.depthwise_conv2d(x, w, strides, padding) for padding in ("SAME", "VALID")]
     outputs += [pool(x, [1, 4, 3, 1], strides, "SAME") for pool in (tf.nn.max_pool, tf.nn.avg_pool)]
     both_tiers(with_gradients(outputs, [x, w]), [feed])
+
+
+@pytest.mark.parametrize(("channels", "dtype"), [(21, "float32"), (32, "float32"), (9, "float64")])
+def test_max_pools_with_ties_and_infinities(both_tiers, channels, dtype):
+    image = normal(6, 31, 22, channels, dtype=dtype).round()
+    image[0, :9] = -np.inf
+    (x,), feed = fed(image)
+    assert x.shape.num_elements() >= 1 << 15
+    outputs = [
+        tf.nn.max_pool(x, [1, *size, 1], [1, stride, stride, 1], padding)
+        for size, stride in [((2, 2), 2), ((3, 2), 2), ((1, 1), 3), ((5, 5), 5), ((31, 1), 1)]
+        for padding in ("SAME", "VALID")
+    ]
+    outputs.append(
+        tf.cast(
+            tf.nn.max_pool3d(tf.to_float(x[None]), [1, 2, 3, 2, 1], [1, 2, 2, 2, 1], "SAME")[:, 1:], dtype
+        )
+    )
+    outputs = [tf.maximum(output, -9) for output in outputs]
+    argmax = tf.nn.max_pool_with_argmax(x, [1, 3, 3, 1], [1, 2, 2, 1], "SAME")[1]
+    both_tiers([with_gradients(outputs, [x]), argmax], [feed], 1e-6)
+
+
+def test_nan_passes_through_a_max_pool(both_tiers):
+    image = normal(6, 30, 22, 16)
+    image[normal(*image.shape, seed=1) > 2] = np.nan
+    (x,), feed = fed(image)
+    y = tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "VALID")
+    both_tiers([tf.cast(tf.is_nan(y), tf.int32), tf.gradients(y, x)], [feed])
 
 
 def test_batch_norm_keeps_its_accuracy_far_from_zero(both_tiers):

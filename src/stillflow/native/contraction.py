@@ -192,8 +192,16 @@ def strides_of(shape: Sequence[int]) -> list[int]:
     return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
+def _is_better_swapped(a: Any, b: Any) -> bool:
+    """A flipped left operand is read a line from each row, which is slow once it overflows the cache."""
+    is_large = a.ndim == b.ndim == 2 and a.size >= 4 * _LARGER_THAN_CACHE
+    return is_large and len(a) >= 2 * MOST_DEPTH and a.shape[1] >= 2 * b.shape[1] >= _FEWEST_ROWS
+
+
 def matmul(a: Any, b: Any, flip_a: bool = False, flip_b: bool = False) -> Any:
     """The product of two matrices, or of two stacks of them that broadcast."""
+    if flip_a and not flip_b and _is_better_swapped(a, b):
+        return matmul(b, a, flip_a=True).T
     batch_shape = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     (rows, a_row), (depth, a_depth) = list(zip(a.shape[-2:], strides_of(a.shape)[-2:]))[
         :: -1 if flip_a else 1

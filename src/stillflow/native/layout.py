@@ -67,7 +67,7 @@ class MomentField(enum.IntEnum):
 
 
 class TapField(enum.IntEnum):
-    """The same for the kernel that gives a depthwise filter's gradient."""
+    """The same for the kernels that pool, and that give a depthwise filter's gradient."""
 
     POSITIONS = 2
     POSITIONS_PER_TASK = 3

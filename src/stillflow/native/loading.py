@@ -14,6 +14,7 @@ from stillflow.native import machine_code
 from stillflow.native.depthwise_kernel import depthwise_task
 from stillflow.native.handler import add_handler
 from stillflow.native.layout import Recipe, registers
+from stillflow.native.max_pool_kernel import max_pool_task
 from stillflow.native.moments_kernel import moments_task
 from stillflow.native.product_kernel import product_task
 from stillflow.native.update_kernel import update_task
@@ -25,6 +26,7 @@ _TASKS = {
     "moments": moments_task,
     "winograd": winograd_task,
     "depthwise": depthwise_task,
+    "max_pool": max_pool_task,
 }
 _REGISTERING = threading.Lock()
 _REGISTERED: set[str] = set()

@@ -17,8 +17,10 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
+from stillflow.native import max_pool
 from stillflow.ops.nn import selection, windows
 from stillflow.ops.nn.numerics import lowest, widened
+from stillflow.ops.nn.strided_correlation import channel_axes
 from stillflow.ops.nn.windows import Sizes, Window, channels_last, in_layout, per_axis, window_attrs
 
 # The V2 ops take these as their last inputs, and the others as attributes.
@@ -74,8 +76,17 @@ def _reduce(window: Window, x: Array, fill: Array, operation: str) -> Array:
     return k.lax.reduce_window(x, np.array(fill, x.dtype), getattr(k.lax, operation), sizes, strides, pads)
 
 
+def _is_native(window: Window, x: Array) -> bool:
+    return window.k.on_cpu_compiled and not window.is_empty and max_pool.pays(x, window.tap_count)
+
+
+def _natively(window: Window, x: Array) -> tuple[Array, Array]:
+    padded = window.padded(x, lowest(x.dtype))
+    return max_pool.maxima_and_winners(padded, *channel_axes(window, padded))
+
+
 def _maxima(window: Window, x: Array) -> Array:
-    return _reduce(window, x, lowest(x.dtype), "max")
+    return _natively(window, x)[0] if _is_native(window, x) else _reduce(window, x, lowest(x.dtype), "max")
 
 
 def _depth_maxima(k: Kernel, x: Array, sizes: Sizes, steps: Sizes) -> Array:
@@ -100,6 +111,8 @@ def _max_pool(k: Kernel, x: Array, *given: Array) -> Array:
 
 def _winners(window: Window, x: Array) -> Array:
     # Pooling again costs nothing in a compiled step, and an op's `orig_output` need not be true.
+    if _is_native(window, x):
+        return _natively(window, x)[1]
     return selection.first_matches(window, x, _maxima(window, x))
 
 

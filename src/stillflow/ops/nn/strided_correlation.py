@@ -19,6 +19,12 @@ def _image_axes(window: Window, padded: Array) -> tuple[list[tuple[int, int]], l
     return [(len(padded), per_image), *positions], [*taps, (padded.shape[-1], 1)]
 
 
+def channel_axes(window: Window, padded: Array) -> tuple[list[Axis], list[Axis]]:
+    """The same for an op that treats each channel by itself."""
+    positions, taps = ([Axis(*axis) for axis in axes] for axes in _image_axes(window, padded))
+    return positions, taps[:-1]
+
+
 def _covered(window: Window, x: Array) -> Array:
     """`x` with its padding. What the windows do not reach can stay."""
     return window.padded(x) if any(max(pair) > 0 for pair in window.pads) else x
@@ -57,8 +63,7 @@ def by_filter(window: Window, x: Array, grad: Array) -> Array:
 
 def depthwise_by_filter(window: Window, x: Array, grad: Array) -> Array:
     padded = _covered(window, x)
-    positions, taps = ([Axis(*axis) for axis in axes] for axes in _image_axes(window, padded))
-    return depthwise.tap_sums(padded, grad, positions, taps[:-1])
+    return depthwise.tap_sums(padded, grad, *channel_axes(window, padded))
 
 
 def _one_phase(
