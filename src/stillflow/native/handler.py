@@ -16,7 +16,9 @@ _EXTENSION_METADATA, _METADATA_VERSION = 3, 3
 _API_DESTROY_ERROR, _API_SCHEDULE, _API_THREAD_COUNT = 8, 17, 18
 _INTERFACE_VERSION = (0, 3)
 # A job: the task's pointers, then these. It is on the heap because a helper may start after it is done.
-_TASKS, _NEXT, _DONE, _USERS, _JOB_WORDS = 23, 24, 32, 33, 40
+_TASKS, _SHARES, _ARRIVED, _DONE, _USERS, _TAKEN = 23, 24, 25, 32, 33, 40
+# From `_TAKEN` on, each thread's share of the tasks has a counter, on a cache line of its own.
+_LINE = 8
 _SPINS_BEFORE_YIELDING = 2000
 
 
@@ -24,11 +26,16 @@ def _bump(code: Code, counter: Pointer, amount: int) -> Int:
     return Int(code, code.atomic_rmw("add", counter.value, I64(amount), "acq_rel"))
 
 
-def _work(code: Code, job: Pointer, task: Any) -> None:
-    with code.forever() as go_on_if:
-        go_on_if((number := _bump(code, job + _NEXT, 1)) < job[_TASKS])
-        code.invoke(task, *(job.follow(index) for index in range(len(task.args) - 1)), number)
-        _bump(code, job + _DONE, 1)
+def _work(code: Code, job: Pointer, task: Any, own: Int) -> None:
+    """A thread starts on a run of neighbouring tasks, whose data its cache shares, and then helps others."""
+    shares, tasks = job[_SHARES], job[_TASKS]
+    with code.counting(shares) as step:
+        share = (own + step) % shares
+        first, stop = (tasks * (share + edge) // shares for edge in (0, 1))
+        with code.forever() as go_on_if:
+            go_on_if((number := first + _bump(code, job + (share * _LINE + _TAKEN), 1)) < stop)
+            code.invoke(task, *(job.follow(index) for index in range(len(task.args) - 1)), number)
+            _bump(code, job + _DONE, 1)
 
 
 def _leave(code: Code, job: Pointer) -> None:
@@ -53,11 +60,16 @@ def _succeeds(code: Code, frame: Pointer, function: int, *fields: Any) -> Any:
     return succeeded
 
 
-def _call_helpers(code: Code, frame: Pointer, job: Pointer, helper: Any) -> None:
+def _thread_count(code: Code, frame: Pointer, plan: Pointer) -> Int:
     threads = code.local(I64)
     threads[0] = 1
-    _succeeds(code, frame, _API_THREAD_COUNT, threads.value)
-    with code.counting(threads[0].at_most(job[_TASKS]) - 1):
+    with code.if_then(plan[Field.SHARED] > 0):
+        _succeeds(code, frame, _API_THREAD_COUNT, threads.value)
+    return threads[0].at_most(plan[Field.TASKS])
+
+
+def _call_helpers(code: Code, frame: Pointer, job: Pointer, helper: Any) -> None:
+    with code.counting(job[_SHARES] - 1):
         _bump(code, job + _USERS, 1)
         with code.if_then(code.not_(_succeeds(code, frame, _API_SCHEDULE, helper, job.value))):
             _bump(code, job + _USERS, -1)
@@ -77,7 +89,7 @@ def _wait(code: Code, job: Pointer) -> None:
 def add_handler(module: Any, task: Any) -> None:
     """Adds `handler`, which gives `task` its arguments, its first result and a task's number."""
     helper = Code(module, "helper", [I64])
-    _work(helper, helper.arguments[0], task)
+    _work(helper, helper.arguments[0], task, _bump(helper, helper.arguments[0] + _ARRIVED, 1) + 1)
     _leave(helper, helper.arguments[0])
     helper.ret_void()
 
@@ -87,15 +99,15 @@ def add_handler(module: Any, task: Any) -> None:
         version = (frame.follow(_FRAME_EXTENSION).follow(_EXTENSION_METADATA) + _METADATA_VERSION).to(I32)
         version[0], version[1] = map(I32, _INTERFACE_VERSION)
         code.ret(I64(0))
-    job = Pointer(code, code.invoke("calloc", _JOB_WORDS, 8, result=POINTER))
     buffers = [frame.follow(_FRAME_ARGUMENTS).follow(index) for index in range(len(task.args) - 2)]
+    plan = buffers[0].follow(_BUFFER_DATA)
+    shares = _thread_count(code, frame, plan)
+    job = Pointer(code, code.invoke("calloc", shares * _LINE + _TAKEN, 8, result=POINTER))
     for index, buffer in enumerate([*buffers, frame.follow(_FRAME_RESULTS).follow(0)]):
         job[index] = buffer[_BUFFER_DATA]
-    plan = job.follow(0)
-    job[_TASKS], job[_USERS] = plan[Field.TASKS], 1
-    with code.if_then(plan[Field.SHARED] > 0):
-        _call_helpers(code, frame, job, helper.function)
-    _work(code, job, task)
+    job[_TASKS], job[_SHARES], job[_USERS] = plan[Field.TASKS], shares, 1
+    _call_helpers(code, frame, job, helper.function)
+    _work(code, job, task, Int(code, I64(0)))
     _wait(code, job)
     _leave(code, job)
     code.ret(I64(0))
