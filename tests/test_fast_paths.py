@@ -189,9 +189,9 @@ def test_an_update_in_place_is_made_once_when_a_later_check_fails(tier):
         assert set(sess.run(x)) == {-1.5}
 
 
-def recurrent_step():
+def recurrent_step(size=8):
     x, lengths = tf.placeholder(tf.float32, [4, None, 3]), tf.placeholder_with_default([99] * 4, [4])
-    cell = tf.nn.rnn_cell.GRUCell(8, kernel_initializer=tf.random_normal_initializer(0, 0.3, seed=1))
+    cell = tf.nn.rnn_cell.GRUCell(size, kernel_initializer=tf.random_normal_initializer(0, 0.3, seed=1))
     outputs = [tf.nn.dynamic_rnn(cell, x, limit, dtype=tf.float32)[0] for limit in (None, lengths)]
     loss = tf.reduce_mean(tf.sin(outputs))
     return x, lengths, [loss, tf.gradients(loss, x), tf.train.GradientDescentOptimizer(0.5).minimize(loss)]
@@ -207,7 +207,7 @@ def test_weight_gradients_taken_out_of_a_loop(both_tiers):
 def test_recurrent_products_split_by_input_and_state(both_tiers, kind, dtype, tolerance):
     (x,), feed = fed(normal(9, 6, 7, dtype=dtype))
     with tf.variable_scope("net", initializer=tf.random_normal_initializer(0, 0.3, seed=1)):
-        cell = tf.nn.rnn_cell.MultiRNNCell([getattr(tf.nn.rnn_cell, kind)(size) for size in (5, 8)])
+        cell = tf.nn.rnn_cell.MultiRNNCell([getattr(tf.nn.rnn_cell, kind)(size) for size in (5, 34)])
         outputs = [tf.nn.dynamic_rnn(cell, x, lengths, dtype=x.dtype)[0] for lengths in (None, [1, 4, 2] * 3)]
     both_tiers(with_gradients(outputs, tf.trainable_variables()), [feed], tolerance)
 
@@ -224,6 +224,27 @@ def test_an_input_projection_taken_out_of_a_scan(both_tiers, reverse):
     both_tiers(with_gradients([states], [x, w, u]), [feed], 2e-4)
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 2e-4), ("float64", 1e-11)])
+@pytest.mark.parametrize(
+    ("batch", "size", "inner"), [(3, 40, 33), (4, 37, 70), (33, 130, 9), (200, 48, 300), (5, 7, 4000)]
+)
+def test_weights_packed_before_a_loop(both_tiers, batch, size, inner, dtype, tolerance):
+    (x, w, u), feed = fed(
+        normal(3, batch, size, dtype=dtype),
+        normal(size, inner, dtype=dtype) / size**0.5,
+        normal(size, inner, dtype=dtype, seed=1) / inner**0.5,
+    )
+    states = tf.scan(lambda h, row: tf.matmul(tf.tanh(h @ w), u, transpose_b=True) + row, x)
+    both_tiers(with_gradients([states], [x, w, u]), [feed], tolerance)
+
+
+@pytest.mark.parametrize(("batch", "size"), [(2, 5), (2, 40), (9, 40)])
+def test_a_constant_times_a_flipped_square_weight_in_a_loop(both_tiers, batch, size):
+    (x, w), feed = fed(normal(3, batch, size), normal(size, size))
+    constant = tf.constant(normal(batch, size, seed=1))
+    both_tiers(tf.map_fn(lambda row: row + tf.matmul(constant, w, transpose_b=True), x), [feed])
+
+
 def test_a_loop_that_writes_the_inputs_it_projects(both_tiers):
     (x, w), feed = fed(normal(9, 7), normal(7, 7) / 3)
     rows = tf.TensorArray(tf.float32, 3, clear_after_read=False).write(0, x)
@@ -235,9 +256,10 @@ def test_a_loop_that_writes_the_inputs_it_projects(both_tiers):
     both_tiers(tf.while_loop(lambda i, *_: i < 3, step, (0, rows, x))[2], [feed])
 
 
-def test_loops_padded_for_changing_lengths(both_tiers, monkeypatch, capsys):
+@pytest.mark.parametrize("size", [8, 35])
+def test_loops_padded_for_changing_lengths(both_tiers, monkeypatch, capsys, size):
     monkeypatch.setenv("STILLFLOW_DEBUG", "1")
-    x, lengths, step = recurrent_step()
+    x, lengths, step = recurrent_step(size)
     feeds = [
         {x: normal(4, n, 3), lengths: integers(4, high=n + 1, seed=n)} for n in [*range(32, 8, -1), 1, 40]
     ]

@@ -114,6 +114,8 @@ class Contraction(NamedTuple):
     depth: Sequence[Axis]
     columns: Axis
     left_start: int = 0
+    packed_width: int = 0
+    """How many columns each panel has, if the right operand is a stack of them."""
 
     def _cost(self, tile: Tile, lane_count: int) -> float:
         """Two multiplications or two loads take a cycle, and a multiplication's latency is four."""
@@ -125,6 +127,11 @@ class Contraction(NamedTuple):
             * _parts(self.columns.size, tile.vectors * lane_count)
             * cycles
         )
+
+    def best_tile(self, dtype: np.dtype) -> Tile:
+        width = lanes(dtype)
+        fitting = [tile for tile in _tiles() if self.packed_width in (0, tile.vectors * width)]
+        return min(fitting, key=lambda tile: self._cost(tile, width))
 
     def _row_chunks(self, other_parts: int, is_shared: bool) -> int:
         """Into how many parts to cut the rows, given how many the batch and the columns already make."""
@@ -140,7 +147,7 @@ class Contraction(NamedTuple):
     def description(self, dtype: np.dtype) -> np.ndarray:
         width, columns = lanes(dtype), self.columns
         batch, rows, depth = _count(self.batch), _count(self.rows), _count(self.depth)
-        tile = min(_tiles(), key=lambda tile: self._cost(tile, width))
+        tile = self.best_tile(dtype)
         panels = _parts(columns.size, tile.vectors * width)
         is_shared = batch * depth * self._cost(tile, width) > _WORTH_SHARING
         per_task = _parts(_parts(rows, self._row_chunks(batch * panels, is_shared)), tile.rows) * tile.rows
@@ -160,7 +167,8 @@ class Contraction(NamedTuple):
             Field.DEPTH_PER_PANEL: per_panel,
             Field.LEFT_START: self.left_start,
             Field.FETCHED_PER_TILE: is_streamed * _parts(per_panel * tile.rows, per_task),
-            Field.NEXT_PANEL: THREADS * tile.vectors * width,
+            Field.NEXT_PANEL: tile.vectors * width,
+            Field.IS_PACKED: self.packed_width > 0,
         }
         axes = [number for group in (self.batch, self.rows, self.depth) for number in stored_axes(group)]
         return np.array([fields.get(Field(at), 0) for at in range(Field.BATCH_AXES)] + axes, np.int64)

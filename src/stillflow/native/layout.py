@@ -44,15 +44,17 @@ class Field(enum.IntEnum):
     """How many rows of the next panel to ask memory for while each tile is multiplied."""
     NEXT_PANEL = 13
     """How many columns further on a thread's next task probably starts."""
-    IS_FINISHED = 14
+    IS_PACKED = 14
+    """Whether the right operand is already laid out as panels."""
+    IS_FINISHED = 15
     """Whether any of the next six holds. They are the parts of a `Finish`."""
-    SCALE = 15
-    SHIFT = 16
-    ADDEND = 17
-    FLOOR = 18
-    CEILING = 19
-    GATE = 20
-    BATCH_AXES = 21
+    SCALE = 16
+    SHIFT = 17
+    ADDEND = 18
+    FLOOR = 19
+    CEILING = 20
+    GATE = 21
+    BATCH_AXES = 22
     ROW_AXES = BATCH_AXES + 4 * MOST_AXES
     DEPTH_AXES = ROW_AXES + 4 * MOST_AXES
 

@@ -87,7 +87,7 @@ def _multiply_function(module: Any, v: Vectors, tile: Tile, finish: Any) -> Any:
                 prefetch(code, line + vector * v.lanes, level=2)
         with code.counting(depth) as step:
             offset = left_depth[step]
-            factors = [panel[step * tile.vectors + vector] for vector in range(tile.vectors)]
+            factors = [v.whole(code, panel + (step * tile.vectors + at)) for at in range(tile.vectors)]
             for row, source in enumerate(sources):
                 element = v.splat(code, source[offset])
                 for vector, factor in enumerate(factors):
@@ -132,14 +132,16 @@ def product_task(module: Any, v: Vectors) -> Any:
 
     left_rows, result_rows = code.local(I64, MOST_ROWS), code.local(I64, MOST_ROWS)
     left_depth, right_depth = code.local(I64, MOST_DEPTH), code.local(I64, MOST_DEPTH)
-    panel = code.local(v.type, MOST_DEPTH * max(tile.vectors for tile in tiles))
+    own_panel = code.local(v.type, MOST_DEPTH * max(tile.vectors for tile in tiles))
     code.invoke(offsets, plan + Field.ROW_AXES, LEFT, row, rows, left_rows)
     code.invoke(offsets, plan + Field.ROW_AXES, RESULT, row, rows, result_rows)
     with code.counting(plan[Field.DEPTH], plan[Field.DEPTH_PER_PANEL]) as start:
         depth = (plan[Field.DEPTH] - start).at_most(plan[Field.DEPTH_PER_PANEL])
         code.invoke(offsets, plan + Field.DEPTH_AXES, LEFT, start, depth, left_depth)
-        code.invoke(offsets, plan + Field.DEPTH_AXES, RIGHT, start, depth, right_depth)
-        code.invoke(pack, right, right_depth, depth, columns, plan[Field.COLUMN_STRIDE], width, panel)
+        with code.if_then(must_pack := plan[Field.IS_PACKED].equals(0)):
+            code.invoke(offsets, plan + Field.DEPTH_AXES, RIGHT, start, depth, right_depth)
+            code.invoke(pack, right, right_depth, depth, columns, plan[Field.COLUMN_STRIDE], width, own_panel)
+        panel = code.select(must_pack, own_panel.value, (right.to(v.type) + start * width).value)
         is_last = (start + depth) // plan[Field.DEPTH]
         with code.if_then(plan[Field.FETCHED_PER_TILE] > 0):
             following = (start + depth) % plan[Field.DEPTH]

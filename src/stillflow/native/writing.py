@@ -153,6 +153,10 @@ class Vectors:
             f"llvm.masked.load.{self._suffix}.p0", source, I32(1), mask, self.zero, result=self.type
         )
 
+    def whole(self, code: Code, source: Pointer) -> Any:
+        """A load that needs no alignment."""
+        return code.load(source.value, typ=self.type, align=1)
+
     def store(self, code: Code, value: Any, target: Pointer, mask: Any) -> None:
         masked = functools.partial(code.invoke, f"llvm.masked.store.{self._suffix}.p0", value, target, I32(1))
         if self.registers.size == 64:

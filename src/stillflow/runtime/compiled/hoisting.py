@@ -57,7 +57,7 @@ class Hoisted:
     """The loop without its summed products. Their factors are kept instead, a row of a buffer per step."""
 
     def __init__(self, tracer: "Tracer", loop: LoopNode, trips: int | None) -> None:
-        """`trips` is the exact number of iterations. Without it nothing is hoisted."""
+        """`trips` is the most iterations there can be. Without it nothing is hoisted."""
         self._tracer = tracer
         self._trips = trips or 0
         self._sums = [x for x in _summed_products(loop) if trips and self._fits(x)]
@@ -69,6 +69,10 @@ class Hoisted:
             body=[node for node in loop.body if node not in skipped],
             carried=[entry for entry in loop.carried if all(entry != x.total for x in self._sums)],
         )
+
+    @property
+    def has_buffers(self) -> bool:
+        return bool(self._sums)
 
     def _fits(self, summed: SummedProduct) -> bool:
         total = self._tracer.env[summed.total.initial]

@@ -1,7 +1,7 @@
 """Shrinks the products that a loop makes with a weight from outside it, as a recurrent cell does.
 
-The inputs' share of the product is made for all steps at once, and the gradient leaves out columns that
-nothing reads.
+The inputs' share of the product is made for all steps at once, the gradient leaves out columns that
+nothing reads, and the weight is packed for the kernel before the loop.
 """
 
 from collections import Counter
@@ -14,6 +14,7 @@ import jax.numpy as jnp
 
 from stillflow.base import shapes
 from stillflow.graph.kernel import Array, Kernel, Portable, is_concrete
+from stillflow.native import packed
 from stillflow.runtime.compiled.trace import TracedKernel
 from stillflow.runtime.nodes import KernelNode, LoopNode, Node
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from stillflow.runtime.compiled.tracer import Tracer
 
 _MOST_PROJECTED = 1 << 24
+_FEWEST_PACKED_ROWS = 4
 _UNFLIPPED = {"transpose_a": False, "transpose_b": False}
 
 
@@ -62,6 +64,34 @@ class _Products:
     def _shape(self, slot: int) -> Any:
         return getattr(self._env[slot], "shape", None)
 
+    def _plain(self, product: KernelNode, x: Array, weight: Array) -> Array:
+        """Always traced: on the host the op's own attributes would flip `weight` a second time."""
+        return product.kernel(TracedKernel(self._tracer.trace, product.op, _UNFLIPPED), x, weight)
+
+    def _times(self, product: KernelNode, weight: Array) -> Callable[[Kernel, Array], Array]:
+        """A kernel that multiplies by `weight`."""
+        is_packed = self._tracer.trace.platform == "cpu" and packed.pays(weight)
+        panels = packed.Packed(weight) if is_packed else None
+
+        def kernel(k: Kernel, x: Array) -> Array:
+            if x.shape[1:] != weight.shape[:1]:
+                raise ValueError(f"a matrix of shape {x.shape} cannot multiply one of {weight.shape}")
+            return (
+                panels.product(x)
+                if panels and len(x) >= _FEWEST_PACKED_ROWS
+                else self._plain(product, x, weight)
+            )
+
+        return kernel
+
+    def prepared(self, product: KernelNode) -> dict[Node, Node | None]:
+        """For any other `x @ weight`."""
+        if product.op.type != "MatMul" or self._tracer.trace.platform != "cpu":
+            return {}
+        if (weight := self._weight(product)) is None or not packed.pays(weight):
+            return {}
+        return {product: _with_kernel(product, self._times(product, weight), product.inputs[:1])}
+
     def projected(self, product: KernelNode) -> dict[Node, Node | None]:
         """For `concat([inputs.read(step), state]) @ weight`, with or without a state."""
         if product.op.type != "MatMul" or not self._trips:
@@ -80,17 +110,16 @@ class _Products:
         depth, columns = weight.shape
         if steps > self._trips or width > depth or steps * batch * columns > _MOST_PROJECTED:
             return {}
-        outer: Any = TracedKernel(self._tracer.trace, product.op, _UNFLIPPED)
-        every_step = product.kernel(outer, rows.reshape(-1, width), weight[:width])
-        every_step, state_weight = every_step.reshape(steps, batch, columns), weight[width:]
+        every_step = self._plain(product, rows.reshape(-1, width), weight[:width])
+        every_step, of_state = every_step.reshape(steps, batch, columns), self._times(product, weight[width:])
 
         def kernel(k: Kernel, whole: Array, step: Array, *states: Array) -> Array:
             if whole.shape != (batch, depth):
                 raise ValueError(f"a matrix of shape {whole.shape} cannot multiply one of {weight.shape}")
             if array.traced_rows() is not rows:  # the loop writes to its own inputs
-                return product.kernel(k, whole, weight)
+                return self._plain(product, whole, weight)
             share = jax.lax.dynamic_index_in_dim(every_step, step, 0, False, allow_negative_indices=False)
-            return product.kernel(k, jnp.concatenate(states, 1), state_weight) + share if states else share
+            return of_state(k, jnp.concatenate(states, 1)) + share if states else share
 
         return {product: _with_kernel(product, kernel, [product.inputs[0], read.inputs[1], *parts[1:]])}
 
@@ -105,13 +134,7 @@ class _Products:
         if (weight := self._weight(product)) is None or min(sizes) < 0 or sum(sizes) != weight.shape[1]:
             return {}
         start = sum(sizes[: read[0]])
-        piece = weight[:, start : start + sizes[read[0]]]
-
-        def kernel(k: Kernel, x: Array) -> Array:
-            if x.shape[1:] != piece.shape[:1]:
-                raise ValueError(f"a matrix of shape {x.shape} cannot multiply one of {weight.shape}")
-            return product.kernel(k, x, piece)
-
+        kernel = self._times(product, weight[:, start : start + sizes[read[0]]])
         outputs = [split.outputs[read[0]]]
         return {product: _with_kernel(product, kernel, product.inputs[:1], outputs=outputs), split: None}
 
@@ -120,7 +143,7 @@ def with_smaller_products(tracer: "Tracer", loop: LoopNode, trips: int | None) -
     """`trips` is the exact number of iterations, if that is known."""
     products = _Products(tracer, loop, trips)
     changed: dict[Node, Node | None] = {}
-    for rewrite in (products.projected, products.narrowed):
+    for rewrite in (products.prepared, products.projected, products.narrowed):
         for node in products.nodes:
             changed.update(rewrite(node))
     return replace(loop, body=[new for node in loop.body if (new := changed.get(node, node)) is not None])

@@ -98,10 +98,13 @@ def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
     trips = count_trips(tracer, node) if has_handles else Trips()
     trace = tracer.trace
     exact_trips = trips.bound if trips.counters else None
-    hoisted = Hoisted(tracer, with_smaller_products(tracer, node, exact_trips), exact_trips)
+    bound = _likely_bound(tracer, node) if trips.bound is None else trips.bound
+    # Padding at most doubles a length. Other bounds can be far above the trips, and the rest is wasted work.
+    is_tight = exact_trips is not None or (tracer.is_padded and not trace.loops)
+    hoisted = Hoisted(tracer, with_smaller_products(tracer, node, exact_trips), bound if is_tight else None)
     node = hoisted.loop
     values = [env[entry.initial] for entry in node.carried]
-    loop = _Loop(tracer, hoisted, _likely_bound(tracer, node) if trips.bound is None else trips.bound)
+    loop = _Loop(tracer, hoisted, bound)
     if trips.bound != 0:
         values = [jnp.asarray(value) for value in values]
         held = loop.find_cells(values) if has_handles else [cell.value for cell in loop.cells]
@@ -109,10 +112,12 @@ def trace_loop(tracer: "Tracer", node: LoopNode) -> None:
         values, held, count = jax.lax.while_loop(loop.goes_on, loop.step, start)
         for cell, value in zip(loop.cells, held):
             cell.value = value
-        if trips.bound is None and loop.bound is not None and loop.began in trace.relied_on:
-            TracedKernel(trace, node.op, {}).check(
-                jnp.asarray(count) <= loop.bound, "the loop outran its buffers"
-            )
+        if (
+            trips.bound is None
+            and bound is not None
+            and (hoisted.has_buffers or loop.began in trace.relied_on)
+        ):
+            TracedKernel(trace, node.op, {}).check(jnp.asarray(count) <= bound, "the loop outran its buffers")
     loop.set_values([trips.counters.get(entry.current, value) for entry, value in zip(node.carried, values)])
     hoisted.finish()
     tracer.run(node.head)

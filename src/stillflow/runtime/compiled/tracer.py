@@ -33,6 +33,7 @@ class Tracer:
         self._sharing = Sharing(boundary.nodes)
         self._read_once = read_once(boundary)
         self.slots = boundary.slots
+        self.is_padded = boundary.pads
         self.env = env
         self.trace = Trace(boundary.device[0])
         self._strict = strict
