@@ -3,7 +3,7 @@
 from typing import Any
 
 from stillflow.native.layout import MOST_ROWS, TapField
-from stillflow.native.product_kernel import LEFT, offset_in, offsets_function
+from stillflow.native.offsets_kernel import LEFT, offset_in, offsets_function, offsets_table
 from stillflow.native.writing import I64, Code, Int, Vectors
 
 
@@ -14,7 +14,7 @@ def depthwise_task(module: Any, v: Vectors) -> Any:
     plan, image, grad, result, chunk = code.arguments
     channels, start = plan[TapField.CHANNELS], chunk * plan[TapField.POSITIONS_PER_TASK]
     count = (plan[TapField.POSITIONS] - start).at_most(plan[TapField.POSITIONS_PER_TASK])
-    positions, total = code.local(I64, MOST_ROWS), code.local(v.type)
+    positions, total = offsets_table(code, MOST_ROWS), code.local(v.type)
     code.invoke(offsets, plan + TapField.POSITION_AXES, LEFT, start, count, positions)
     with code.counting(plan[TapField.TAPS]) as tap:
         seen = image + offset_in(plan + TapField.TAP_AXES, LEFT, tap)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stillflow.native.layout import MOST_ROWS, TapField
-from stillflow.native.product_kernel import LEFT, offsets_function
+from stillflow.native.offsets_kernel import LEFT, offsets_function, offsets_table
 from stillflow.native.writing import I64, Code, Int, Vectors
 
 
@@ -15,7 +15,7 @@ def max_pool_task(module: Any, v: Vectors) -> Any:
     channels, tap_count = plan[TapField.CHANNELS], plan[TapField.TAPS]
     start, winners = chunk * plan[TapField.POSITIONS_PER_TASK], maxima + plan[TapField.POSITIONS] * channels
     count = (plan[TapField.POSITIONS] - start).at_most(plan[TapField.POSITIONS_PER_TASK])
-    positions, taps = code.local(I64, MOST_ROWS), code.local(I64, MOST_ROWS)
+    positions, taps = offsets_table(code, MOST_ROWS), offsets_table(code, MOST_ROWS)
     best, winner, number = (code.local(v.type) for _ in range(3))
     code.invoke(offsets, plan + TapField.POSITION_AXES, LEFT, start, count, positions)
     code.invoke(offsets, plan + TapField.TAP_AXES, LEFT, 0, tap_count, taps)

@@ -24,8 +24,12 @@ class Packed:
         dtype = np.dtype(weight.dtype)
         usual = Contraction([], [Axis(_USUAL_ROWS)], [Axis(depth)], Axis(columns))
         self._width = usual.best_tile(dtype).vectors * lanes(dtype)
-        padded = jnp.pad(weight, [(0, 0), (0, -columns % self._width)])
-        self._panels = padded.reshape(depth, -1, self._width).swapaxes(0, 1)
+        whole = weight[:, : (last := (columns - 1) // self._width * self._width)]
+        # As the kernel would pack them, the last panel's vectors overlap rather than pass the last column.
+        vectors = np.arange(last, last + self._width, step := lanes(dtype))
+        starts = np.minimum(vectors, max(columns - step, last))
+        tail = weight[:, np.minimum(np.add.outer(starts, np.arange(step)).ravel(), columns - 1)]
+        self._panels = jnp.concatenate([whole, tail], 1).reshape(depth, -1, self._width).swapaxes(0, 1)
 
     def product(self, x: Any) -> Any:
         """`x @ weight`, for a matrix `x`."""

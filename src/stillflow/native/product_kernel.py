@@ -6,58 +6,38 @@ left operand's elements, found through tables of offsets, are broadcast against 
 
 from typing import Any
 
-from stillflow.native.finish_kernel import finish_function
-from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Field, Tile
-from stillflow.native.writing import I64, Code, Int, Pointer, Vectors, prefetch
+from stillflow.native.finish_kernel import Cell, finish, prefetch_operands
+from stillflow.native.layout import MOST_DEPTH, MOST_ROWS, Field, Tile
+from stillflow.native.offsets_kernel import LEFT, RESULT, RIGHT, offset_in, offsets_function, offsets_table
+from stillflow.native.writing import I64, Code, Int, Vectors, prefetch
 
-LEFT, RIGHT, RESULT = 1, 2, 3
 _AHEAD = 8
 
 
-def offset_in(axes: Pointer, operand: Int | int, index: Int) -> Int:
-    """Where an operand's element lies, given its position in a group of axes."""
-    terms = []
-    for axis in range(MOST_AXES):
-        size, stride = axes[4 * axis], (axes + 4 * axis)[operand]
-        terms.append(index % size * stride)
-        index = index // size
-    return sum(terms[1:], terms[0])
-
-
-def offsets_function(module: Any) -> Any:
-    """Lists the offsets of `count` positions. It divides only once for each run of the innermost axis."""
-    code = Code(module, "offsets", [I64, Int, Int, Int, I64])
-    axes, operand, start, count, table = code.arguments
-    done = code.local(I64)
-    done[0] = 0
-    with code.forever() as go_on_if:
-        go_on_if((filled := done[0]) < count)
-        first, stride = offset_in(axes, operand, start + filled), axes[operand]
-        run = (axes[0] - (start + filled) % axes[0]).at_most(count - filled)
-        with code.counting(run) as step:
-            table[filled + step] = first + step * stride
-        done[0] = filled + run
-    code.ret_void()
-    return code.function
+def _first_column(v: Vectors, columns: Int, vector: Int | int) -> Int:
+    """A last, short vector overlaps the one before it, since a store of part of one is slow."""
+    return (columns - columns.at_most(v.lanes)).at_most(vector * v.lanes)
 
 
 def _pack_function(module: Any, v: Vectors) -> Any:
-    """Copies `depth` rows of the right operand to a panel `width` vectors wide, with zeros past `columns`."""
+    """Copies `depth` rows of the right operand to a panel `width` vectors wide."""
     code = Code(module, "pack", [v.element, I64, Int, Int, Int, Int, v.type])
     right, offsets, depth, columns, column_stride, width, panel = code.arguments
     with code.if_else(column_stride.equals(1)) as (by_rows, by_columns):
-        with by_rows, code.counting(depth) as row:
-            source, later = right + offsets[row], right + offsets[(row + _AHEAD).at_most(depth - 1)]
-            with code.counting(width) as vector:
-                start = vector * v.lanes
-                prefetch(code, later + start)
-                panel[row * width + vector] = v.load(code, source + start, v.first(code, columns - start))
+        with by_rows:
+            mask = v.first(code, columns)
+            for count in sorted({tile.vectors for tile in v.registers.tiles}):
+                starts = [_first_column(v, columns, vector) for vector in range(count)]
+                with code.if_then(width.equals(count)), code.counting(depth) as row:
+                    source, later = right + offsets[row], right + offsets[(row + _AHEAD).at_most(depth - 1)]
+                    for vector, start in enumerate(starts):
+                        prefetch(code, later + start)
+                        panel[row * count + vector] = v.load(code, source + start, mask)
         with by_columns, code.counting(width) as vector, code.counting(depth, v.lanes) as row:
             # Past the last column it repeats that one, and those results are never stored.
             source, mask = right + offsets[row], v.first(code, depth - row)
-            starts = [
-                (vector * v.lanes + lane).at_most(columns - 1) * column_stride for lane in range(v.lanes)
-            ]
+            first = _first_column(v, columns, vector)
+            starts = [(first + lane).at_most(columns - 1) * column_stride for lane in range(v.lanes)]
             square = v.transposed(code, [v.load(code, source + start, mask) for start in starts])
             for lane, values in enumerate(square):
                 panel[(row + lane) * width + vector] = values
@@ -65,44 +45,47 @@ def _pack_function(module: Any, v: Vectors) -> Any:
     return code.function
 
 
-def _multiply_function(module: Any, v: Vectors, tile: Tile, finish: Any) -> Any:
-    """Multiplies rows by a panel, and adds what the result holds in its first `kept` columns."""
+def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
+    """Multiplies rows by a panel, and adds what the result holds if `is_kept`."""
     parameters = [v.element, I64, I64, v.type, Int, v.element, I64, Int, Int, Int, v.element, I64, Int]
     code = Code(module, f"multiply_{tile.rows}x{tile.vectors}", [*parameters, I64, Int, *[v.element] * 4])
     code.function.attributes.add("noinline")
-    left, left_rows, left_depth, panel, depth, result, result_rows, rows, columns, kept = code.arguments[:10]
+    left, left_rows, left_depth, panel, depth, result, result_rows, rows, columns, is_kept = code.arguments[
+        :10
+    ]
     upcoming, upcoming_depth, fetched, plan, is_finished, *extras = code.arguments[10:]
-    cells = [(row, vector) for row in range(tile.rows) for vector in range(tile.vectors)]
-    sums = {cell: code.local(v.type) for cell in cells}
+    starts = [_first_column(v, columns, vector) for vector in range(tile.vectors)]
+    mask = v.first(code, columns)
     with code.counting(rows, tile.rows) as first:
-        # A last, short tile repeats its last row.
-        positions = [(first + row).at_most(rows - 1) for row in range(tile.rows)]
-        sources = [left + left_rows[position] for position in positions]
-        for row, vector in cells:
-            sums[row, vector][0] = v.zero
-            prefetch(code, result + result_rows[positions[row]] + vector * v.lanes)
+        cells = [
+            Cell(code.local(v.type), start, mask, result_rows + (first + row))
+            for row in range(tile.rows)
+            for start in starts
+        ]
+        for cell in cells:
+            cell.total[0] = v.zero
+            prefetch(code, result + cell.offset)
+        with code.if_then(is_finished > 0):
+            prefetch_operands(code, plan, cells, extras)
         with code.counting(fetched) as step:
             line = upcoming + upcoming_depth[(first // tile.rows * fetched + step).at_most(depth - 1)]
             for vector in range(tile.vectors):
                 prefetch(code, line + vector * v.lanes, level=2)
+        sources = [left + left_rows[first + row] for row in range(tile.rows)]
         with code.counting(depth) as step:
             offset = left_depth[step]
             factors = [v.whole(code, panel + (step * tile.vectors + at)) for at in range(tile.vectors)]
             for row, source in enumerate(sources):
                 element = v.splat(code, source[offset])
-                for vector, factor in enumerate(factors):
-                    sums[row, vector][0] = v.multiply_add(code, element, factor, sums[row, vector][0])
-        targets = {cell: result + result_rows[positions[cell[0]]] + cell[1] * v.lanes for cell in cells}
-        with code.if_then(kept > 0):
+                for cell, factor in zip(cells[row * tile.vectors :], factors):
+                    cell.total[0] = v.multiply_add(code, element, factor, cell.total[0])
+        # Cells can coincide or overlap, so every one is read before any is written.
+        with code.if_then(is_kept > 0):
             for cell in cells:
-                earlier = v.load(code, targets[cell], v.first(code, kept - cell[1] * v.lanes))
-                sums[cell][0] = code.fadd(sums[cell][0], earlier)
-        for cell in cells:
-            v.store(code, sums[cell][0], targets[cell], v.first(code, columns - cell[1] * v.lanes))
+                cell.total[0] = code.fadd(cell.total[0], v.load(code, result + cell.offset, mask))
         with code.if_then(is_finished > 0):
-            count = (rows - first).at_most(tile.rows)
-            later = result_rows + (first + tile.rows).at_most(rows - count)
-            code.invoke(finish, plan, result, result_rows + first, later, count, columns, *extras)
+            finish(code, v, plan, cells, extras)
+        v.store_all(code, [(cell.total[0], result + cell.offset) for cell in cells], mask)
     code.ret_void()
     return code.function
 
@@ -111,8 +94,7 @@ def product_task(module: Any, v: Vectors) -> Any:
     """Takes the description, the two operands, the four of a `Finish`, the result and the task's number."""
     tiles = v.registers.tiles
     offsets, pack = offsets_function(module), _pack_function(module, v)
-    finish = finish_function(module, v)
-    multipliers = [_multiply_function(module, v, tile, finish) for tile in tiles]
+    multipliers = [_multiply_function(module, v, tile) for tile in tiles]
     code = Code(module, "task", [I64, *[v.element] * 7, Int])
     plan, left, right, scale, shift, addend, gate, result, task = code.arguments
     widths = code.local(I64, len(tiles))
@@ -130,11 +112,14 @@ def product_task(module: Any, v: Vectors) -> Any:
     result += corner
     extras = (scale + column, shift + column, addend + corner, gate + corner)
 
-    left_rows, result_rows = code.local(I64, MOST_ROWS), code.local(I64, MOST_ROWS)
-    left_depth, right_depth = code.local(I64, MOST_DEPTH), code.local(I64, MOST_DEPTH)
+    tallest = max(tile.rows for tile in tiles)
+    left_rows, result_rows = (offsets_table(code, MOST_ROWS + tallest) for _ in range(2))
+    left_depth, right_depth = (offsets_table(code, MOST_DEPTH) for _ in range(2))
     own_panel = code.local(v.type, MOST_DEPTH * max(tile.vectors for tile in tiles))
-    code.invoke(offsets, plan + Field.ROW_AXES, LEFT, row, rows, left_rows)
-    code.invoke(offsets, plan + Field.ROW_AXES, RESULT, row, rows, result_rows)
+    for operand, table in [(LEFT, left_rows), (RESULT, result_rows)]:
+        code.invoke(offsets, plan + Field.ROW_AXES, operand, row, rows, table)
+        for extra in range(tallest - 1):  # a last, short tile repeats its last row
+            table[rows + extra] = table[rows - 1]
     with code.counting(plan[Field.DEPTH], plan[Field.DEPTH_PER_PANEL]) as start:
         depth = (plan[Field.DEPTH] - start).at_most(plan[Field.DEPTH_PER_PANEL])
         code.invoke(offsets, plan + Field.DEPTH_AXES, LEFT, start, depth, left_depth)
@@ -147,7 +132,7 @@ def product_task(module: Any, v: Vectors) -> Any:
             following = (start + depth) % plan[Field.DEPTH]
             code.invoke(offsets, plan + Field.DEPTH_AXES, RIGHT, following, depth, right_depth)
         operands = (left, left_rows, left_depth, panel, depth)
-        target = (result, result_rows, rows, columns, start.at_most(1) * columns)
+        target = (result, result_rows, rows, columns, start)
         upcoming = (right + is_last * plan[Field.NEXT_PANEL], right_depth, plan[Field.FETCHED_PER_TILE])
         for number, multiply in enumerate(multipliers):
             with code.if_then(plan[Field.TILE].equals(number)):

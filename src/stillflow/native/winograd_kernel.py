@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.native.layout import TRANSFORMS, SquareField
-from stillflow.native.product_kernel import LEFT, RESULT, offset_in
+from stillflow.native.offsets_kernel import LEFT, RESULT, offset_in
 from stillflow.native.writing import I64, Code, Int, Vectors
 
 

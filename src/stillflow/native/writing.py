@@ -1,7 +1,6 @@
 """Lets LLVM IR be written with Python's operators and `with` blocks."""
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -158,17 +157,24 @@ class Vectors:
         return code.load(source.value, typ=self.type, align=1)
 
     def store(self, code: Code, value: Any, target: Pointer, mask: Any) -> None:
-        masked = functools.partial(code.invoke, f"llvm.masked.store.{self._suffix}.p0", value, target, I32(1))
+        self.store_all(code, [(value, target)], mask)
+
+    def store_all(self, code: Code, pairs: Sequence[tuple[Any, Pointer]], mask: Any) -> None:
+        def masked() -> None:
+            for value, target in pairs:
+                code.invoke(f"llvm.masked.store.{self._suffix}.p0", value, target, I32(1), mask)
+
         if self.registers.size == 64:
-            masked(mask)
+            masked()
             return
         # AVX2's masked store takes tens of cycles on AMD's processors.
         bits = code.bitcast(mask, ir.IntType(self.lanes))
         with code.if_else(code.icmp_signed("==", bits, bits.type(-1)), likely=True) as (whole, in_part):
             with whole:
-                code.store(value, target.value, align=1)
+                for value, target in pairs:
+                    code.store(value, target.value, align=1)
             with in_part:
-                masked(mask)
+                masked()
 
     def intrinsic(self, code: Code, name: str, *operands: Any) -> Any:
         return code.invoke(f"llvm.{name}.{self._suffix}", *operands, result=self.type)
