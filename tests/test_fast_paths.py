@@ -290,6 +290,28 @@ def test_sparse_updates_with_repeated_rows(both_tiers, ids_from_the_model):
 
 
 @pytest.mark.parametrize(
+    ("row", "dtype", "id_type"),
+    [((8,), "float32", "int32"), ((3, 7), "float32", "int64"), ((70,), "float64", "int64")],
+)
+def test_many_rows_of_a_table(both_tiers, row, dtype, id_type):
+    table, ids = tf.Variable(normal(9000, *row, dtype=dtype)), tf.placeholder(id_type, [None, 50])
+    picked = tf.gather(table, ids)
+    step = tf.train.AdagradOptimizer(0.1).minimize(tf.reduce_sum(tf.sin(picked)))
+    both_tiers([step, picked, table], [{ids: integers(101, 50, high=high)} for high in (3, 9000, 700)])
+
+
+def test_a_row_out_of_range_among_many_changes_nothing(tier):
+    table, ids = tf.Variable(tf.ones([50, 40])), tf.placeholder(tf.int64, [999])
+    step = tf.train.AdagradOptimizer(0.1).minimize(tf.gather(table, ids))
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        for wrong in (-1, 50, 1 << 62):
+            with pytest.raises(tf.errors.InvalidArgumentError, match=str(wrong)):
+                sess.run(step, {ids: [7] * 998 + [wrong]})
+        assert (sess.run(table) == 1).all()
+
+
+@pytest.mark.parametrize(
     ("dtype", "channels"), [("uint8", 3), ("uint8", 1), ("float32", 3), ("int32", 4), ("float64", 12)]
 )
 def test_the_generated_resize_gives_numpys_very_bits(monkeypatch, dtype, channels):

@@ -91,6 +91,14 @@ class SquareField(enum.IntEnum):
     AXES = 14
 
 
+class RowField(enum.IntEnum):
+    """The same for the kernel that picks rows."""
+
+    ROWS = 2
+    ROWS_PER_TASK = 3
+    WIDTH = 4
+
+
 class UpdateField(enum.IntEnum):
     """The same for the kernels that apply a recipe."""
 

@@ -17,6 +17,7 @@ from stillflow.native.layout import Recipe, registers
 from stillflow.native.max_pool_kernel import max_pool_task
 from stillflow.native.moments_kernel import moments_task
 from stillflow.native.product_kernel import product_task
+from stillflow.native.rows_kernel import rows_task
 from stillflow.native.update_kernel import update_task
 from stillflow.native.winograd_kernel import winograd_task
 from stillflow.native.writing import Vectors
@@ -27,6 +28,7 @@ _TASKS = {
     "winograd": winograd_task,
     "depthwise": depthwise_task,
     "max_pool": max_pool_task,
+    "rows": rows_task,
 }
 _REGISTERING = threading.Lock()
 _REGISTERED: set[str] = set()

@@ -30,9 +30,9 @@ def _pack_function(module: Any, v: Vectors) -> Any:
                 starts = [_first_column(v, columns, vector) for vector in range(count)]
                 with code.if_then(width.equals(count)), code.counting(depth) as row:
                     source, later = right + offsets[row], right + offsets[(row + _AHEAD).at_most(depth - 1)]
-                    for vector, start in enumerate(starts):
+                    for at, start in enumerate(starts):
                         prefetch(code, later + start)
-                        panel[row * count + vector] = v.load(code, source + start, mask)
+                        panel[row * count + at] = v.load(code, source + start, mask)
         with by_columns, code.counting(width) as vector, code.counting(depth, v.lanes) as row:
             # Past the last column it repeats that one, and those results are never stored.
             source, mask = right + offsets[row], v.first(code, depth - row)

@@ -17,6 +17,7 @@ from stillflow.graph.registry import Effect, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.signatures import Signature
 from stillflow.native import updates
+from stillflow.ops.array.gather import taken
 
 Values: TypeAlias = tuple[Array, ...]
 Formula: TypeAlias = Callable[..., Values]
@@ -251,7 +252,7 @@ def _apply_sparse(formula: Formula, k: Kernel, *inputs: Any) -> None:
     check_indices(k, indices, len(variables[0].value))
     for turn in _turns(k, indices):
         rows = indices[turn]
-        current = [k.xp.take(variable.value, rows, axis=0) for variable in variables]
+        current = [taken(k, variable.value, rows) for variable in variables]
         for variable, value in zip(variables, formula(k, *current, *before, grad[turn], *after), strict=True):
             variable.scatter(rows, value.astype(k.attrs["T"].numpy), "set")
 

@@ -16,6 +16,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
+from stillflow.native import rows
 from stillflow.ops.array.common import replaced, reshape_like, scalar_input
 
 
@@ -35,6 +36,14 @@ def gathered_shape(params: Shape, indices: Shape, axis: int | None = 0, batch_di
     return batch + replaced(params, axis, *indices[batch_dims:])[batch_dims:]
 
 
+def taken(k: Kernel, params: Array, indices: Array, axis: int = 0) -> Array:
+    """For indices that have been checked."""
+    if k.on_cpu_compiled and axis == 0 and rows.pays(params, indices):
+        return rows.picked(params, indices)
+    shape = params.shape[:axis] + indices.shape + params.shape[axis + 1 :]
+    return k.xp.take(params, indices.ravel(), axis, mode="clip").reshape(shape)
+
+
 def gather(k: Kernel, params: Array, indices: Array, axis: int = 0, batch_dims: int = 0) -> Array:
     axis %= params.ndim
     batch_dims += indices.ndim * (batch_dims < 0)
@@ -45,7 +54,7 @@ def gather(k: Kernel, params: Array, indices: Array, axis: int = 0, batch_dims: 
     if not params.size:
         return k.xp.zeros(shape, params.dtype)
     if not batch_dims:
-        return k.xp.take(params, indices.ravel(), axis, mode="clip").reshape(shape)
+        return taken(k, params, indices, axis)
     batch = math.prod(params.shape[:batch_dims])
     blocks = params.reshape(batch, math.prod(params.shape[batch_dims:axis]), params.shape[axis], -1)
     picked = k.xp.asarray(blocks)[np.arange(batch)[:, None], :, indices.reshape(batch, -1)]
@@ -79,9 +88,9 @@ def _dense_gradient(params: Tensor, indices: Tensor, grad: Any, axis: Any, batch
     batch, outer = raw.Prod(shape[:batch_dims], 0), raw.Prod(shape[batch_dims:axis], 0)
     size, inner = shape[axis], raw.Prod(shape[axis + 1 :], 0)
     count = raw.Prod(shape_of(indices)[batch_dims:], 0)
-    rows = raw.Reshape(cast(indices, dtypes.int32), [batch, count]) + raw.Range(0, batch, 1)[:, None] * size
+    picks = raw.Reshape(cast(indices, dtypes.int32), [batch, count]) + raw.Range(0, batch, 1)[:, None] * size
     slices = raw.Transpose(raw.Reshape(grad, [batch, outer, count, inner]), [0, 2, 1, 3])
-    sums = raw.Reshape(raw.UnsortedSegmentSum(slices, rows, batch * size), [batch, size, outer, inner])
+    sums = raw.Reshape(raw.UnsortedSegmentSum(slices, picks, batch * size), [batch, size, outer, inner])
     return reshape_like(raw.Transpose(sums, [0, 2, 1, 3]), params)
 
 

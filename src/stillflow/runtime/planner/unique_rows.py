@@ -17,10 +17,22 @@ _ROW_WISE = frozenset(
 )
 
 
+def _sorted_unique(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sorting values that carry their positions in their low bits is several times faster than argsort."""
+    bits = x.size.bit_length()
+    if not x.size or x.min() < 0 or int(x.max()).bit_length() + bits > 63:
+        return np.unique(x, return_inverse=True)
+    keys = np.sort(x.astype(np.int64, copy=False) << bits | np.arange(x.size))
+    ordered, positions = keys >> bits, np.zeros(x.size, np.int32)
+    is_new = ordered[1:] != ordered[:-1]
+    positions[keys[1:] & (1 << bits) - 1] = is_new.cumsum(dtype=np.int32)
+    return np.concatenate([ordered[:1], ordered[1:].compress(is_new)], dtype=x.dtype), positions
+
+
 def _padded_unique(k: Any, x: Array) -> tuple[Array, Array, Array]:
     """Unique values, each input's position among them, and which of the values are not padding."""
     if not k.traced or not x.size:
-        values, positions = np.unique(x if x.size else np.zeros(0, x.dtype), return_inverse=True)
+        values, positions = _sorted_unique(x if x.size else np.zeros(0, x.dtype))
         length = min(padded_length(len(values)), x.size)
         return np.resize(values, length), positions, np.arange(length) < len(values)
     values, positions = k.xp.unique(x, return_inverse=True, size=x.size, fill_value=x[0])
