@@ -103,6 +103,22 @@ def watching_products() -> Iterator[list[tuple[Any, Product]]]:
         _WATCHED.reset(token)
 
 
+def _cycles(tile: Tile) -> float:
+    """Two multiplications or two loads take a cycle, and a multiplication's latency is four."""
+    return max(tile.rows * tile.vectors + 0.3 * (tile.rows + tile.vectors), 1.3 * tile.rows + tile.vectors, 8)
+
+
+class _Division(NamedTuple):
+    """One way to cut a contraction into tasks."""
+
+    cost: float
+    tile: Tile
+    rows_per_task: int
+    row_chunks: int
+    panels: int
+    is_shared: bool
+
+
 class Contraction(NamedTuple):
     """Groups of axes, each outermost first. The result's columns are adjacent.
 
@@ -117,21 +133,21 @@ class Contraction(NamedTuple):
     packed_width: int = 0
     """How many columns each panel has, if the right operand is a stack of them."""
 
-    def _cost(self, tile: Tile, lane_count: int) -> float:
-        """Two multiplications or two loads take a cycle, and a multiplication's latency is four."""
-        cycles = max(
-            tile.rows * tile.vectors + 0.3 * (tile.rows + tile.vectors), 1.3 * tile.rows + tile.vectors, 8
-        )
-        return (
-            _parts(_count(self.rows), tile.rows)
-            * _parts(self.columns.size, tile.vectors * lane_count)
-            * cycles
-        )
+    def _division(self, tile: Tile, lane_count: int) -> _Division:
+        batch, rows, depth = _count(self.batch), _count(self.rows), _count(self.depth)
+        panels = _parts(self.columns.size, tile.vectors * lane_count)
+        is_shared = batch * panels * _parts(rows, tile.rows) * depth * _cycles(tile) > _WORTH_SHARING
+        tiles_per_task = _parts(_parts(rows, self._row_chunks(batch * panels, is_shared)), tile.rows)
+        chunks = _parts(rows, tiles_per_task * tile.rows)
+        # A thread with one task more than the others keeps them all waiting.
+        turns = _parts(batch * chunks * panels, THREADS if is_shared else 1)
+        cost = turns * _parts(rows, tile.rows) / chunks * _cycles(tile) * (THREADS if is_shared else 1)
+        return _Division(cost, tile, tiles_per_task * tile.rows, chunks, panels, is_shared)
 
-    def best_tile(self, dtype: np.dtype) -> Tile:
+    def best_division(self, dtype: np.dtype) -> _Division:
         width = lanes(dtype)
         fitting = [tile for tile in _tiles() if self.packed_width in (0, tile.vectors * width)]
-        return min(fitting, key=lambda tile: self._cost(tile, width))
+        return min(self._division(tile, width) for tile in fitting)
 
     def _row_chunks(self, other_parts: int, is_shared: bool) -> int:
         """Into how many parts to cut the rows, given how many the batch and the columns already make."""
@@ -147,11 +163,8 @@ class Contraction(NamedTuple):
     def description(self, dtype: np.dtype) -> np.ndarray:
         width, columns = lanes(dtype), self.columns
         batch, rows, depth = _count(self.batch), _count(self.rows), _count(self.depth)
-        tile = self.best_tile(dtype)
-        panels = _parts(columns.size, tile.vectors * width)
-        is_shared = batch * depth * self._cost(tile, width) > _WORTH_SHARING
-        per_task = _parts(_parts(rows, self._row_chunks(batch * panels, is_shared)), tile.rows) * tile.rows
-        chunks, per_panel = _parts(rows, per_task), _evenly(depth, MOST_DEPTH, width)
+        _, tile, per_task, chunks, panels, is_shared = self.best_division(dtype)
+        per_panel = _evenly(depth, MOST_DEPTH, width)
         is_streamed = columns.right == 1 and depth * columns.size >= _LARGER_THAN_CACHE
         fields = {
             Field.TASKS: batch * chunks * panels,

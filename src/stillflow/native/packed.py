@@ -23,7 +23,7 @@ class Packed:
         self._depth, self._columns = depth, columns = weight.shape
         dtype = np.dtype(weight.dtype)
         usual = Contraction([], [Axis(_USUAL_ROWS)], [Axis(depth)], Axis(columns))
-        self._width = usual.best_tile(dtype).vectors * lanes(dtype)
+        self._width = usual.best_division(dtype).tile.vectors * lanes(dtype)
         whole = weight[:, : (last := (columns - 1) // self._width * self._width)]
         # As the kernel would pack them, the last panel's vectors overlap rather than pass the last column.
         vectors = np.arange(last, last + self._width, step := lanes(dtype))
