@@ -63,6 +63,19 @@ def test_ops_that_join_the_product_before_them(both_tiers, rows, depth, columns)
     both_tiers(with_gradients([ending(a @ b) for ending in endings], [a, b, row]), [feed], 2e-4)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_last_vector_of_any_length_is_summed_and_finished_once(both_tiers, dtype):
+    (a, b, row, whole), feed = fed(
+        *(normal(*x, dtype=dtype) for x in [(13, 300), (300, 70), (70,), (13, 70)])
+    )
+    fetches = [
+        tf.nn.relu(product * row[:columns] + row[-columns:] + whole[:, :columns])
+        for columns in [*range(1, 36), 47, 49, 63, 65]
+        for product in (a @ b[:, :columns], tf.matmul(a, tf.transpose(b)[:columns], transpose_b=True))
+    ]
+    both_tiers(fetches, [feed], 2e-5 if dtype == "float32" else 1e-12)
+
+
 def test_batch_norm_joins_a_convolution_and_nan_passes_through(both_tiers):
     image = normal(2, 9, 9, 5)
     image[0, 0, 0, 0] = np.nan
@@ -354,3 +367,14 @@ def test_values_kept_along_an_unrolled_network(both_tiers):
     cell = tf.nn.rnn_cell.DropoutWrapper(cell, output_keep_prob=0.7, seed=2)
     outputs, _ = tf.nn.static_rnn(cell, tf.unstack(x), dtype=tf.float32)
     both_tiers(with_gradients(outputs, [x, *tf.trainable_variables()]), [feed] * 2)
+
+
+@pytest.mark.parametrize("size", [1, 3, 300, 2000])
+def test_a_long_shared_chain_and_a_draw_in_a_loop(both_tiers, size):
+    def step(i, x):
+        for _ in range(14):
+            x = x * 0.5 + tf.sin(x)
+        return i + 1, x + tf.random_uniform([size], seed=1)
+
+    (x,), feed = fed(normal(size))
+    both_tiers(tf.while_loop(lambda i, _: i < 3, step, (0, x)), [feed])

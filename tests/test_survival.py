@@ -32,6 +32,7 @@ def test_ctrl_c_during_a_compile_or_a_step_loses_no_variable(tmp_path):
     source = """
 sess, step, count = model()
 saver = tf.train.Saver()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 for attempt in range(6):
     try:
         threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -15,6 +15,8 @@ from stillflow.runtime.nodes import SHAPE_READERS, KernelNode, Node, every_node
 
 _LARGE = 1 << 14
 _LONGEST_COPIED = 10
+# XLA makes one function of a loop that touches under a kilobyte, and cannot have a barrier in that.
+_SMALLEST_KEPT_IN_A_LOOP = 1 << 10
 
 
 def _is_large(value: Array) -> bool:
@@ -38,8 +40,10 @@ class Sharing:
         self._lengths: dict[int, int] = {}
         """For such a value, how many ops that would take."""
 
-    def settle(self, node: KernelNode, slot: int, env: list[Array]) -> None:
+    def settle(self, node: KernelNode, slot: int, env: list[Array], is_in_loop: bool) -> None:
         if not isinstance(env[slot], jax.Array) or _is_heavy(node):
+            return
+        if is_in_loop and env[slot].size < _SMALLEST_KEPT_IN_A_LOOP:
             return
         if node.variables:
             if node.rule.effect is Effect.RANDOM and slot == node.outputs[0]:  # hundreds of ops an element

@@ -123,7 +123,7 @@ class Tracer:
             if finishing and products and products[-1][0] is self.env[slot]:
                 finishing.offer(slot, products[-1][1])
             else:
-                self._sharing.settle(node, slot, self.env)
+                self._sharing.settle(node, slot, self.env, bool(self.trace.loops))
 
     def _is_small(self, node: KernelNode, inferred: Any) -> bool:
         sizes = map(shapes.size_of, output_shapes(inferred, len(node.outputs)))
