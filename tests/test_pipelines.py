@@ -306,3 +306,9 @@ def test_functional_branches_and_loops_inside_a_map():
         )[0]
 
     assert elements(Dataset.range(3).map(function)) == [17, 200, 200]
+
+
+def test_large_batches_that_reuse_memory_keep_their_own_values():
+    images = Dataset.range(27).map(lambda number: tf.fill([1024, 1024], tf.cast(number, tf.float32)))
+    batches = np.stack(elements(images.batch(9)))
+    assert (batches == np.arange(27, dtype=np.float32).reshape(3, 9, 1, 1)).all()

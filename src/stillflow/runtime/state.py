@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from stillflow.base.errors import CancelledError, DeadlineExceededError, FailedPreconditionError
+from stillflow.base.heap import tuned_heap
 from stillflow.base.provenance import MOST_SOURCES, Sources
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.runtime import exit_gate, waiting
-from stillflow.runtime.heap import tuned_heap
 from stillflow.runtime.placement import Device, Placement
 from stillflow.runtime.settings import Settings
 

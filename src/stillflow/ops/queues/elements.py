@@ -8,6 +8,7 @@ import numpy as np
 
 from stillflow.base import provenance, shapes
 from stillflow.base.errors import DataLossError, InvalidArgumentError, OpError
+from stillflow.base.heap import reusing_memory
 from stillflow.base.provenance import Sources
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
@@ -76,7 +77,8 @@ def _stacked_component(elements: Sequence[Element], component: int) -> Array:
             batch[row, ...] = value
         return batch
     try:
-        return np.array(column, column[0].dtype)
+        with reusing_memory(len(column) * column[0].nbytes):
+            return np.array(column, column[0].dtype)
     except ValueError:
         _check_same_shapes(elements, component)
         raise

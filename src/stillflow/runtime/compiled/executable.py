@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from stillflow.base.errors import InternalError, ResourceExhaustedError
+from stillflow.base.heap import reusing_memory
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Array, NotCompilable, Portable, is_concrete
 from stillflow.graph.registry import Effect
@@ -20,7 +21,6 @@ from stillflow.runtime.compiled.saving import place_in_cache
 from stillflow.runtime.compiled.status import status_line
 from stillflow.runtime.compiled.trace import TracedKernel
 from stillflow.runtime.compiled.tracer import Tracer
-from stillflow.runtime.heap import reusing_scratch
 from stillflow.runtime.host.kernel_steps import Env
 from stillflow.runtime.nodes import Node, outside_inputs
 from stillflow.runtime.state import State
@@ -94,7 +94,7 @@ class Executable:
                 if saved:
                     saved.save(self._compiled, self._found)
         self._stored = [boundary.stores[slot] for slot in self._found.committed]
-        self._scratch = reusing_scratch(self._compiled)
+        self._scratch = reusing_memory(self._compiled.memory_analysis().temp_size_in_bytes)
 
     def _is_large_constant(self, slot: int) -> bool:
         slots = self._boundary.slots

@@ -1,4 +1,4 @@
-"""Keeps the memory that each step allocates anew, NumPy's temporaries and XLA's scratch, mapped.
+"""Keeps the memory that each step allocates anew, such as batches and XLA's scratch, mapped.
 
 glibc would hand it back to the system at once. Faulting it in again can take a third of a step.
 """
@@ -8,7 +8,6 @@ import ctypes
 import functools
 import mmap
 import platform
-from typing import Any
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
 _LARGEST_KEPT = 32 << 20
@@ -51,9 +50,8 @@ def tuned_heap() -> _FromTheHeap | None:
     return _FromTheHeap() if platform.libc_ver()[0] == "glibc" else None
 
 
-def reusing_scratch(compiled: Any) -> contextlib.AbstractContextManager[None]:
-    """What to enter around each call of `compiled`."""
-    size = compiled.memory_analysis().temp_size_in_bytes
+def reusing_memory(size: int) -> contextlib.AbstractContextManager[None]:
+    """What to enter around work that allocates a block of `size` bytes in every step."""
     if size < _LARGEST_KEPT or (heap := tuned_heap()) is None:
         return contextlib.nullcontext()
     heap.keep(size)
