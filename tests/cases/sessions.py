@@ -22,6 +22,14 @@ def nested_fetches(tf):
 
 
 @cases.probe(compiled=False)
+def flat_fetches(tf):
+    x, v, nothing, sess = tf.constant(1), tf.Variable(2), tf.no_op(), tf.Session()
+    sess.run(v.initializer)
+    found = [sess.run(fetches) for fetches in ([], (), [x, v, nothing, x], (nothing, v), Pair(v, x))]
+    return [found, [type(item).__name__ for item in found]]
+
+
+@cases.probe(compiled=False)
 def bad_fetches_and_feeds(tf):
     x, sess = tf.placeholder(tf.int32, [2], "x"), tf.Session()
     with tf.Graph().as_default():
