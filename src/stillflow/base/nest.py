@@ -1,18 +1,26 @@
 """Nested lists, tuples and dicts of values, flattened in TensorFlow's order: dict keys sorted."""
 
 import collections
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from stillflow.base.arguments import not_supported
 
 
-def _attrs_fields(value: Any) -> Any:
-    return getattr(type(value), "__attrs_attrs__", None)
+def _attrs_fields(kind: type) -> Any:
+    return getattr(kind, "__attrs_attrs__", None)
+
+
+@functools.lru_cache(maxsize=256)
+def _is_container(kind: type) -> bool:
+    """Remembered because every step's fetches are walked, and testing against abstract classes is slow."""
+    containers = (list, tuple, Mapping, range, collections.abc.MappingView)
+    return issubclass(kind, containers) or bool(_attrs_fields(kind))
 
 
 def is_sequence(o: Any) -> bool:
-    return isinstance(o, (list, tuple, Mapping, range, collections.abc.MappingView)) or bool(_attrs_fields(o))
+    return _is_container(o.__class__)
 
 
 is_nested = is_sequence
@@ -21,7 +29,7 @@ is_nested = is_sequence
 def children(structure: Any) -> list[Any]:
     if isinstance(structure, Mapping):
         return [structure[key] for key in sorted(structure)]
-    if fields := _attrs_fields(structure):
+    if fields := _attrs_fields(type(structure)):
         return [getattr(structure, field.name) for field in fields]
     return list(structure)
 
@@ -33,7 +41,7 @@ def sequence_like(instance: Any, items: Iterable[Any]) -> Any:
         factory = [instance.default_factory] if isinstance(instance, collections.defaultdict) else []
         mapping: Any = type(instance)
         return mapping(*factory, {key: by_key[key] for key in instance})
-    if hasattr(instance, "_fields") or _attrs_fields(instance):
+    if hasattr(instance, "_fields") or _attrs_fields(type(instance)):
         return type(instance)(*items)
     return type(instance)(items) if isinstance(instance, (list, tuple)) else list(items)
 

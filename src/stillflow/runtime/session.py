@@ -12,7 +12,6 @@ from stillflow.base.environment import is_on
 from stillflow.base.text import as_bytes, as_text
 from stillflow.graph.defaults import SESSIONS
 from stillflow.graph.graph import Graph, get_default_graph
-from stillflow.graph.operand import Operand
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 from stillflow.runtime.cluster import needing_dask
@@ -123,9 +122,7 @@ class Session:
     ) -> Any:
         """The values of `fetches`, a tensor, op or name or any nesting of them, in the same structure."""
         is_single = isinstance(fetches, (Tensor, Operation))
-        # Most steps fetch a plain list, and walking it as a nest would show in a small one.
-        is_flat = type(fetches) in (list, tuple) and all(isinstance(x, (Operand, Operation)) for x in fetches)
-        leaves = (fetches,) if is_single else tuple(fetches if is_flat else nest.flatten(fetches))
+        leaves = (fetches,) if is_single else tuple(nest.flatten(fetches))
         feeds = flat_feeds(feed_dict) if feed_dict else {}
         key = (leaves, tuple(feeds))
         try:
@@ -138,9 +135,7 @@ class Session:
         else:
             with observed_run(leaves, options, run_metadata):
                 results = (request or self._request(*key)).run(feeds.values(), timeout_ms)
-        if is_single:
-            return results[0]
-        return type(fetches)(results) if is_flat else nest.pack_sequence_as(fetches, results)
+        return results[0] if is_single else nest.pack_sequence_as(fetches, results)
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
