@@ -151,12 +151,13 @@ def test_max_pools_with_ties_and_infinities(both_tiers, channels, dtype):
     both_tiers([with_gradients(outputs, [x]), argmax], [feed], 1e-6)
 
 
-def test_nan_passes_through_a_max_pool(both_tiers):
+def test_a_max_pool_passes_over_nan(both_tiers):
     image = normal(6, 30, 22, 16)
-    image[normal(*image.shape, seed=1) > 2] = np.nan
+    image[normal(*image.shape, seed=1) > 0] = np.nan
+    image[normal(*image.shape, seed=2) > 0.5] = -np.inf
     (x,), feed = fed(image)
-    y = tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "VALID")
-    both_tiers([tf.cast(tf.is_nan(y), tf.int32), tf.gradients(y, x)], [feed])
+    pooled = [tf.nn.max_pool(x, size, 2, "SAME") for size in (2, 4)]
+    both_tiers([pooled, [tf.gradients(y, x) for y in pooled]], [feed], 0)
 
 
 def test_batch_norm_keeps_its_accuracy_far_from_zero(both_tiers):

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 
 from tests.harness import Cases, integers, normal, raised
@@ -43,6 +45,31 @@ op(
     "argmax_over_batch",
     call("max_pool_with_argmax", [1, 2, 2, 1], [1, 2, 2, 1], "VALID", include_batch_in_index=True),
     IMAGES,
+    grad=1,
+)
+
+# Enough of each for windows of only NaN, only -inf, and a NaN first, last and beside padding.
+HOLES = np.float32([np.nan, np.nan, np.nan, -np.inf, -np.inf, 1, 2, np.inf])[integers(2, 6, 5, 2, high=8)]
+# The usual tolerance grows with the largest result, which here is the lowest float.
+exact = functools.partial(op, tolerance=1e-45)
+exact("nan_tiles", call("max_pool", 2, 2, "SAME"), HOLES, grad=2)
+exact("nan_padded", call("max_pool", [3, 2], 1, "SAME"), HOLES, grad=2)
+exact("nan_whole_image", call("max_pool", [6, 5], 1, "VALID"), HOLES, grad=1)
+exact("nan_half", call("max_pool", [1, 2], 2, "VALID"), HOLES.astype("float16"), grad=1)
+exact("nan_argmax", call("max_pool_with_argmax", [1, 3, 3, 1], [1, 1, 2, 1], "SAME"), HOLES, grad=1)
+exact("nan_3d", call("max_pool3d", [1, 3, 1], [1, 2, 1], "SAME"), HOLES[None], grad=2)
+exact("nan_over_depth", call("max_pool", [1, 1, 1, 2], [1, 1, 1, 2], "VALID"), HOLES)
+exact(
+    "nan_dilation",
+    lambda tf, x, heights: tf.nn.dilation2d(x, heights, [1] * 4, [1] * 4, "VALID"),
+    HOLES,
+    normal(2, 1, 2),
+    grad=1,
+)
+exact(
+    "nan_fractional",
+    lambda tf, x: tf.nn.fractional_max_pool(tf.reshape(x, [1, 6, 10, 2]), [1, 2, 2, 1])[0],
+    HOLES,
     grad=1,
 )
 op("pool_max", call("pool", [2, 3], "MAX", "SAME", strides=[2, 1]), IMAGES, grad=1)

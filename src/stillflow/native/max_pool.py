@@ -20,7 +20,7 @@ def pays(image: Any, tap_count: int) -> bool:
 
 
 def maxima_and_winners(padded: Any, positions: Sequence[Axis], taps: Sequence[Axis]) -> tuple[Any, Any]:
-    """A window that holds NaN has that as its maximum, and its last tap as the winner."""
+    """Maxima pass over NaN, and are -inf where there is nothing else. A NaN at the first tap wins."""
     count, tap_count = (math.prod(axis.size for axis in axes) for axes in (positions, taps))
     channels = padded.shape[-1]
     per_task = min(max(_CHUNK // channels, 1), MOST_ROWS)

@@ -1,5 +1,6 @@
 """Generates the function that finds the maxima of some windows, and the taps that hold them."""
 
+import math
 from typing import Any
 
 from stillflow.native.layout import MOST_ROWS, TapField
@@ -21,11 +22,16 @@ def max_pool_task(module: Any, v: Vectors) -> Any:
     code.invoke(offsets, plan + TapField.TAP_AXES, LEFT, 0, tap_count, taps)
     with code.counting(count) as at, code.counting(channels, v.lanes) as channel:
         corner, mask = image + (positions[at] + channel), v.first(code, channels - channel)
-        best[0], winner[0], number[0] = v.load(code, corner, mask), v.zero, v.zero
+        first = v.load(code, corner, mask)
+        starts_with_nan = code.fcmp_unordered("uno", first, first)
+        best[0] = code.select(starts_with_nan, v.constant(-math.inf), first)
+        winner[0], number[0] = v.zero, v.zero
         with code.counting(tap_count - 1) as tap:
             value, number[0] = v.load(code, corner + taps[tap + 1], mask), code.fadd(number[0], v.constant(1))
-            winner[0] = code.select(code.fcmp_unordered(">", value, best[0]), number[0], winner[0])
-            best[0] = v.intrinsic(code, "maximum", best[0], value)
+            is_greater = code.fcmp_ordered(">", value, best[0])
+            winner[0] = code.select(is_greater, number[0], winner[0])
+            best[0] = code.select(is_greater, value, best[0])
+        winner[0] = code.select(starts_with_nan, v.zero, winner[0])
         for target, found in ((maxima, best), (winners, winner)):
             v.store(code, found[0], target + ((start + at) * channels + channel), mask)
     code.ret_void()

@@ -14,6 +14,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import Effect, gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
+from stillflow.ops.nn.numerics import lowest, lowest_finite
 from stillflow.ops.random import philox
 
 
@@ -92,14 +93,16 @@ def _pool(k: Kernel, stream: Variable, x: Array) -> list[Array]:
     cuts = [_cuts(length, words, k.attrs["pseudo_random"]) for length, words in zip(x.shape[1:3], chances)]
     cells = _Cells(k, x.shape, *cuts)
     if k.op.type == "FractionalMaxPool":
-        return [cells.gather(x).max(axis=3), *cuts]
+        return [np.fmax.reduce(cells.gather(x), 3, initial=lowest_finite(x.dtype)), *cuts]
     return [cells.gather(x).sum(axis=3, where=cells.real) / cells.counts, *cuts]
 
 
 @kernel("FractionalMaxPoolGrad", shape=lambda s: shapes.with_rank(s.shapes[0], 4), host=True)
 def _max_pool_grad(k: Kernel, x: Array, _: Array, grad: Array, *cuts: Array) -> Array:
     cells = _Cells(k, x.shape, *cuts)
-    winners = cells.gather(x).argmax(axis=3, keepdims=True)
+    members = cells.gather(x)
+    winners = np.fmax(members, lowest(x.dtype)).argmax(axis=3, keepdims=True)
+    winners[np.isnan(members[:, :, :, :1])] = 0  # nothing is greater than a NaN that comes first
     return cells.scatter(winners == np.arange(cells.pixels.shape[-1])[:, None], grad)
 
 

@@ -11,7 +11,7 @@ from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.nn import selection, windows
-from stillflow.ops.nn.numerics import lowest
+from stillflow.ops.nn.numerics import lowest, lowest_finite
 from stillflow.ops.nn.windows import Window
 
 
@@ -45,7 +45,7 @@ def _dilation(k: Kernel, x: Array, heights: Array) -> Array:
     window = _window(k, x, heights)
     if window.is_empty:
         return k.xp.zeros(window.output_shape(), x.dtype)
-    return functools.reduce(k.xp.maximum, _candidates(window, x, heights))
+    return functools.reduce(k.xp.fmax, _candidates(window, x, heights), lowest_finite(x.dtype))
 
 
 @gradient("Dilation2D")
@@ -64,7 +64,7 @@ def _dilation_backprop(k: Kernel, x: Array, heights: Array, grad: Array) -> Arra
     window, by_input = _window(k, x, heights), k.op.type.endswith("Input")
     if window.is_empty:
         return k.xp.zeros_like(x if by_input else heights)
-    candidates = k.xp.stack(_candidates(window, x, heights))
+    candidates = k.xp.fmax(k.xp.stack(_candidates(window, x, heights)), lowest_finite(x.dtype))
     winners = candidates.argmax(axis=0)
     if by_input:
         return selection.route(window, winners, grad)

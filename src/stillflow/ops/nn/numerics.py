@@ -2,6 +2,7 @@
 
 import math
 
+import ml_dtypes
 import numpy as np
 
 from stillflow.graph.kernel import Array, Kernel
@@ -16,6 +17,11 @@ def widened(x: Array) -> Array:
 def lowest(dtype: np.dtype) -> Array:
     """The value that never wins a maximum."""
     return np.array(np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf, dtype)
+
+
+def lowest_finite(dtype: np.dtype) -> Array:
+    """What TensorFlow's 2-D pools start from, and so give for a window of only NaN or -inf."""
+    return np.array((np.iinfo if dtype.kind in "iu" else ml_dtypes.finfo)(dtype).min, dtype)
 
 
 def as_rows(x: Array) -> Array:

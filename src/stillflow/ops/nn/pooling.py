@@ -19,7 +19,7 @@ from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.native import max_pool
 from stillflow.ops.nn import selection, windows
-from stillflow.ops.nn.numerics import lowest, widened
+from stillflow.ops.nn.numerics import lowest, lowest_finite, widened
 from stillflow.ops.nn.strided_correlation import channel_axes
 from stillflow.ops.nn.windows import Sizes, Window, channels_last, in_layout, per_axis, window_attrs
 
@@ -62,18 +62,21 @@ def _window(k: Kernel, shape: Sizes, given: Sequence[Array] = ()) -> Window:
 
 
 def _reduce(window: Window, x: Array, fill: Array, operation: str) -> Array:
-    """Each window's "max" or "add"."""
+    """Each window's "fmax", which passes over NaN, or "add". It starts from `fill`."""
     k = window.k
     if window.is_empty:
         return k.xp.zeros(window.output_shape(), x.dtype)
-    combine = np.maximum if operation == "max" else np.add
+    fill = np.array(fill, x.dtype)
+    combine = getattr(k.lax if k.traced and operation == "add" else k.xp, operation)
     if math.prod(window.steps) == 1:
         covered, axes = window.padded(x, fill), tuple(range(1, x.ndim - 1))
-        return (k.xp.max if operation == "max" else k.xp.sum)(covered, axes, keepdims=True)
+        if k.traced:
+            return k.xp.expand_dims(k.lax.reduce(covered, fill, combine, axes), axes)
+        return combine.reduce(covered, axes, keepdims=True, initial=fill)
     if not k.traced:
-        return functools.reduce(combine, window.taps(x, fill))
+        return functools.reduce(combine, window.taps(x, fill), fill)
     sizes, strides, pads = (1, *window.sizes, 1), (1, *window.strides, 1), [(0, 0), *window.pads, (0, 0)]
-    return k.lax.reduce_window(x, np.array(fill, x.dtype), getattr(k.lax, operation), sizes, strides, pads)
+    return k.lax.reduce_window(x, fill, combine, sizes, strides, pads)
 
 
 def _is_native(window: Window, x: Array) -> bool:
@@ -85,8 +88,20 @@ def _natively(window: Window, x: Array) -> tuple[Array, Array]:
     return max_pool.maxima_and_winners(padded, *channel_axes(window, padded))
 
 
-def _maxima(window: Window, x: Array) -> Array:
-    return _natively(window, x)[0] if _is_native(window, x) else _reduce(window, x, lowest(x.dtype), "max")
+def _maxima(window: Window, x: Array, floor: Array) -> Array:
+    """The largest of `floor` and the numbers in each window. NaN is passed over."""
+    if _is_native(window, x):
+        return window.k.xp.maximum(_natively(window, x)[0], floor)
+    return _reduce(window, x, floor, "fmax")
+
+
+def _pooled(window: Window, x: Array) -> Array:
+    if len(window.sizes) == 2 or window.is_empty:
+        return _maxima(window, x, lowest_finite(x.dtype))
+    # In three dimensions a pool starts from -inf, and only its padding is finite.
+    is_padded = _counts(window, np.dtype(int)) < window.tap_count
+    floor = np.where(is_padded, lowest_finite(x.dtype), lowest(x.dtype))
+    return window.k.xp.maximum(_maxima(window, x, lowest(x.dtype)), floor)
 
 
 def _depth_maxima(k: Kernel, x: Array, sizes: Sizes, steps: Sizes) -> Array:
@@ -97,7 +112,9 @@ def _depth_maxima(k: Kernel, x: Array, sizes: Sizes, steps: Sizes) -> Array:
             "and divides the number of channels.",
             k.op,
         )
-    return x.reshape(*x.shape[:-1], x.shape[-1] // depth, depth).max(axis=-1)
+    groups = x.reshape(*x.shape[:-1], x.shape[-1] // depth, depth)
+    first, maxima = groups[..., 0], k.xp.where(k.xp.isnan(groups), lowest(x.dtype), groups).max(axis=-1)
+    return k.xp.where(maxima > first, maxima, first)
 
 
 @kernel("MaxPool", "MaxPoolV2", "MaxPool3D", shape=_pooled_shape, static=_GEOMETRY)
@@ -106,14 +123,17 @@ def _max_pool(k: Kernel, x: Array, *given: Array) -> Array:
     sizes, steps = (per_axis(k.op, *named) for named in zip(_GEOMETRY, _geometry(k, given)))
     if sizes[-1] > 1:
         return in_layout(k, _depth_maxima(k, x, sizes, steps))
-    return in_layout(k, _maxima(_window(k, x.shape, given), x))
+    return in_layout(k, _pooled(_window(k, x.shape, given), x))
 
 
 def _winners(window: Window, x: Array) -> Array:
     # Pooling again costs nothing in a compiled step, and an op's `orig_output` need not be true.
-    if _is_native(window, x):
-        return _natively(window, x)[1]
-    return selection.first_matches(window, x, _maxima(window, x))
+    if not _is_native(window, x):
+        return selection.find_winners(window, x, _maxima(window, x, lowest(x.dtype)))
+    maxima, winners = _natively(window, x)
+    # The kernel cannot tell padding from the image, so it takes tap 0 for each window's first element.
+    is_shifted = any(slide.before for slide in window.slides)
+    return selection.first_unless_beaten(window, x, maxima, winners) if is_shifted else winners
 
 
 def _checked_gradient(window: Window, grad: Array) -> Array:
@@ -131,7 +151,7 @@ def _max_pool_grad(k: Kernel, x: Array, _: Array, grad: Array, *given: Array) ->
         return in_layout(k, k.xp.zeros_like(x))
     if k.op.type != "MaxPool3DGrad":
         return in_layout(k, selection.route(window, _winners(window, x), grad))
-    pooled = _maxima(window, x)
+    pooled = _pooled(window, x)
     parts = (k.xp.where(pooled - tap < _TIE_3D, grad, 0) for tap in window.taps(x, lowest(x.dtype)))
     return in_layout(k, window.spread(parts, grad.dtype))
 
@@ -143,7 +163,7 @@ def _max_pool_grad_grad(k: Kernel, x: Array, _: Array, grad: Array, *given: Arra
     window = _window(k, x.shape, given)
     if window.is_empty:
         return in_layout(k, k.xp.zeros(window.output_shape(), grad.dtype))
-    return in_layout(k, selection.pick(window, _winners(window, x), grad))
+    return in_layout(k, selection.at_first_match(window, x, _pooled(window, x), grad))
 
 
 def _register_max_gradients(pool: str, backprop: str, transpose: str) -> None:
@@ -174,10 +194,12 @@ def _image_starts(shape: Sizes) -> np.ndarray:
 @kernel("MaxPoolWithArgmax", shape=_pooled_shape)
 def _max_pool_with_argmax(k: Kernel, x: Array) -> tuple[Array, Array]:
     window = _window(k, x.shape)
-    pooled = _maxima(window, x)
+    maxima = _maxima(window, x, lowest(x.dtype))
     if window.is_empty:
-        return pooled, pooled
-    row, column = selection.coordinates(window, selection.first_matches(window, x, pooled))
+        return maxima, maxima
+    first = selection.first_elements(window, x)
+    pooled = k.xp.where(maxima > first, maxima, first)
+    row, column = selection.coordinates(window, selection.find_winners(window, x, maxima))
     _, _, width, channels = x.shape
     argmax = (row * width + column) * channels + np.arange(channels).reshape(1, 1, 1, -1)
     return pooled, argmax + _image_starts(x.shape) if k.attrs["include_batch_in_index"] else argmax

@@ -33,13 +33,37 @@ def _first_equal(window: Window, taps: Sequence[Array], best: Array) -> Array:
     return k.lax.optimization_barrier(winners) if k.traced else winners
 
 
-def first_matches(window: Window, x: Array, maxima: Array) -> Array:
+def _first_matches(window: Window, x: Array, maxima: Array) -> Array:
     """The number of the first tap that holds its window's maximum."""
     xp, fill = window.k.xp, lowest(x.dtype)
     if not window.is_tiling or window.tap_count <= _FEW_TAPS:
         return _first_equal(window, window.taps(x, fill), maxima)
     matches = window.tiles(x, fill) == xp.expand_dims(maxima, window.tile_axes)
     return xp.where(matches, _tap_numbers(window), window.tap_count - 1).min(axis=window.tile_axes)
+
+
+def _starts(window: Window) -> list[np.ndarray]:
+    """Along each spatial axis, where each window starts. Padding has negative positions."""
+    return [np.arange(slide.steps) * slide.stride - slide.before for slide in window.slides]
+
+
+def first_elements(window: Window, x: Array) -> Array:
+    """What the first tap that is not padding holds, in each undilated window."""
+    for axis, starts in enumerate(_starts(window), 1):
+        x = window.k.xp.take(x, np.maximum(starts, 0), axis, mode="clip")
+    return x
+
+
+def first_unless_beaten(window: Window, x: Array, maxima: Array, matches: Array) -> Array:
+    """`matches`, but a window's first element wins unless a greater one follows. Nothing beats NaN."""
+    skipped = np.ix_(*(np.maximum(-starts, 0) for starts in _starts(window)))
+    first_taps = np.ravel_multi_index(skipped, window.sizes).astype(np.int32)[None, ..., None]
+    return window.k.xp.where(maxima > first_elements(window, x), matches, first_taps)
+
+
+def find_winners(window: Window, x: Array, maxima: Array) -> Array:
+    """The number of the tap that takes each window's gradient. `maxima` pass over NaN."""
+    return first_unless_beaten(window, x, maxima, _first_matches(window, x, maxima))
 
 
 def route(window: Window, winners: Array, grad: Array) -> Array:
@@ -52,18 +76,16 @@ def route(window: Window, winners: Array, grad: Array) -> Array:
     return window.untiled(xp.where(winners == _tap_numbers(window), grad, 0))
 
 
-def pick(window: Window, winners: Array, x: Array) -> Array:
-    """The transpose of `route`: the element of `x` at each window's winner."""
-    return sum(window.k.xp.where(winners == number, tap, 0) for number, tap in enumerate(window.taps(x)))
+def at_first_match(window: Window, x: Array, maxima: Array, values: Array) -> Array:
+    """The element of `values` where each window of `x` first holds its maximum, or 0 if it never does."""
+    xp, unequal = window.k.xp, lowest(x.dtype) if x.dtype.kind in "iu" else np.nan
+    picked = xp.zeros(maxima.shape, values.dtype)
+    for tap, value in zip(reversed(window.taps(x, unequal)), reversed(window.taps(values))):
+        picked = xp.where(tap == maxima, value, picked)
+    return picked
 
 
 def coordinates(window: Window, winners: Array) -> list[Array]:
     """Where the winners lie along each spatial axis of the input."""
-    xp = window.k.xp
-    origins = np.indices(window.steps, sparse=True)
-    found = []
-    for slide, origin, offset in zip(window.slides, origins, xp.unravel_index(winners, window.sizes)):
-        starts = origin[None, ..., None] * slide.stride - slide.before
-        # Padding only wins by tying with the lowest possible value, and then its neighbour has won too.
-        found.append(xp.clip(starts + offset * slide.dilation, 0, slide.length - 1))
-    return found
+    offsets = window.k.xp.unravel_index(winners, window.sizes)
+    return [starts[None, ..., None] + offset for starts, offset in zip(np.ix_(*_starts(window)), offsets)]
