@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stillflow.base import shapes
+from stillflow.base import denormals, shapes
 from stillflow.base.shapes import Shape
 from stillflow.graph.basics import shape_of
 from stillflow.graph.emit import raw
@@ -79,8 +79,6 @@ def _transform_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
 @kernel("ImageConnectedComponents", shape=same_as_input, host=True)
 def _components(k: Kernel, images: Array) -> Array:
     """Numbers the regions of one non-zero value, from 1, in the order of their first pixels."""
-    from scipy import ndimage
-
     shapes.with_rank(images.shape, 3)
     # Between each two neighbours goes a cell that is set if they are equal.
     batch, height, width = images.shape
@@ -88,7 +86,7 @@ def _components(k: Kernel, images: Array) -> Array:
     present = joined[::2, ::2, ::2] = images.astype(bool)
     joined[::2, 1::2, ::2] = present[:, 1:] & (images[:, 1:] == images[:, :-1])
     joined[::2, ::2, 1::2] = present[..., 1:] & (images[..., 1:] == images[..., :-1])
-    return ndimage.label(joined)[0][::2, ::2, ::2]
+    return denormals.scipy("ndimage").label(joined)[0][::2, ::2, ::2]
 
 
 @kernel("BipartiteMatch", shape=lambda s: [(size,) for size in shapes.with_rank(s.shapes[0], 2)], host=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.base import denormals
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.kernel import Kernel
 from stillflow.graph.operation import Operation
@@ -20,14 +21,12 @@ _IN_SCIPY = {"MatrixExponential": "expm", "MatrixLogarithm": "logm", "MatrixSqua
 
 @kernel(*_IN_SCIPY, shape=square_shape, host=True)
 def _function(k: Kernel, x: np.ndarray) -> np.ndarray:
-    import scipy.linalg
-
     def apply(matrix: np.ndarray) -> Any:
         if not np.isfinite(matrix).all():
             return np.nan
         with warnings.catch_warnings(action="ignore"):
             precise = matrix.astype(np.result_type(matrix, np.float64))
-            result = getattr(scipy.linalg, _IN_SCIPY[k.op.type])(precise)
+            result = getattr(denormals.scipy("linalg"), _IN_SCIPY[k.op.type])(precise)
         if matrix.dtype.kind == "c":
             return result
         return result.real if np.allclose(result.imag, 0, atol=1e-6) else np.nan

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.base import shapes
+from stillflow.base import denormals, shapes
 from stillflow.base.shapes import Shape
 from stillflow.graph.emit import raw
 from stillflow.graph.kernel import Array, Kernel
@@ -87,9 +87,7 @@ def _triangular_solve(k: Kernel, matrix: Array, rhs: Array) -> Array:
     if k.traced:
         return k.lax.linalg.triangular_solve(matrix, rhs, left_side=True, lower=lower)
     if matrix.ndim == 2:
-        import scipy.linalg
-
-        return scipy.linalg.solve_triangular(matrix, rhs, lower=lower, check_finite=False)
+        return denormals.scipy("linalg").solve_triangular(matrix, rhs, lower=lower, check_finite=False)
     # SciPy would loop over the batch in Python. On an upper triangle, LU is plain back substitution.
     step = -1 if lower else 1
     return np.linalg.solve(np.triu(matrix[..., ::step, ::step]), rhs[..., ::step, :])[..., ::step, :]
@@ -158,10 +156,8 @@ def _lu_shapes(s: ShapeQuery) -> list[Shape]:
 
 @kernel("Lu", shape=_lu_shapes, host=True)
 def _lu(k: Kernel, x: np.ndarray) -> list[np.ndarray]:
-    import scipy.linalg
-
     def factors_and_order(matrix: np.ndarray) -> np.ndarray:
-        order, lower, upper = scipy.linalg.lu(matrix, p_indices=True, check_finite=False)
+        order, lower, upper = denormals.scipy("linalg").lu(matrix, p_indices=True, check_finite=False)
         return np.vstack([np.tril(lower, -1) + upper, np.argsort(order)])
 
     size = x.shape[-1]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.base import shapes
+from stillflow.base import denormals, shapes
 from stillflow.base.shapes import Shape
 from stillflow.graph.emit import raw
 from stillflow.graph.kernel import Array, Kernel
@@ -37,11 +37,9 @@ def _multiply(k: Kernel, above: Array, main: Array, below: Array, rhs: Array) ->
 
 @kernel("TridiagonalSolve", shape=_like_right_side, host=True)
 def _solve(k: Kernel, diagonals: np.ndarray, rhs: np.ndarray) -> np.ndarray:
-    import scipy.linalg
-
     def solve(rows: np.ndarray, right: np.ndarray) -> np.ndarray:
         bands = [np.roll(rows[0], 1), rows[1], np.roll(rows[2], -1)]
-        return scipy.linalg.solve_banded((1, 1), bands, right, check_finite=False)
+        return denormals.scipy("linalg").solve_banded((1, 1), bands, right, check_finite=False)
 
     with failing_with(k, "The matrix is not invertible."):
         return each_matrix(solve, diagonals, rhs, like=rhs.shape)

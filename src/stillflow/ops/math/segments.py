@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.base import shapes
+from stillflow.base import denormals, shapes
 from stillflow.base.shapes import Dim, Shape
 from stillflow.graph.basics import cast, filled_like, rank_of, shape_of
 from stillflow.graph.convert import convert_to_tensor
@@ -24,10 +24,8 @@ _SPARSE_PRODUCT_SIZE = 1 << 15
 
 
 def _sum_by_sparse_product(rows: np.ndarray, ids: np.ndarray, count: int) -> np.ndarray:
-    import scipy.sparse
-
     membership = (np.ones(len(ids), rows.dtype), ids, np.arange(len(ids) + 1))
-    return scipy.sparse.csc_array(membership, shape=(count, len(ids))) @ rows
+    return denormals.scipy("sparse").csc_array(membership, shape=(count, len(ids))) @ rows
 
 
 def _combine(k: Kernel, how: str, data: Array, ids: Array, count: int) -> Array:

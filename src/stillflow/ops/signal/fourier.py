@@ -1,11 +1,10 @@
 """Discrete Fourier transforms over the last one, two or three axes."""
 
-import importlib
 from typing import Any
 
 import numpy as np
 
-from stillflow.base import dtypes, shapes
+from stillflow.base import denormals, dtypes, shapes
 from stillflow.base.shapes import Shape
 from stillflow.graph.basics import cast, rank_of, shape_of
 from stillflow.graph.emit import emit, raw
@@ -28,7 +27,7 @@ def _rank(op: Operation) -> int:
 
 def library(k: Kernel) -> Any:
     """SciPy's transforms keep single precision, and are the faster on the host."""
-    return k.xp.fft if k.traced else importlib.import_module("scipy.fft")
+    return k.xp.fft if k.traced else denormals.scipy("fft")
 
 
 def _complex_shape(s: ShapeQuery) -> Shape:

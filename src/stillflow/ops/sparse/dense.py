@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.base import dtypes, shapes
+from stillflow.base import denormals, dtypes, shapes
 from stillflow.base.shapes import Shape
 from stillflow.graph.basics import shape_of, size_of
 from stillflow.graph.convert import convert_to_tensor
@@ -124,10 +124,9 @@ def _product(k: Kernel, indices: Array, values: Array, sizes: np.ndarray, dense:
     if k.traced:
         terms = values[:, None] * k.xp.asarray(dense)[inner]
         return k.scatter(k.xp.zeros((shape[0], dense.shape[1]), dense.dtype), rows, terms, "add")
-    import scipy.sparse
-
     wide = np.float32 if dense.dtype.itemsize == 2 else dense.dtype
-    return scipy.sparse.coo_array((values.astype(wide), (rows, inner)), shape) @ np.asarray(dense, wide)
+    matrix = denormals.scipy("sparse").coo_array((values.astype(wide), (rows, inner)), shape)
+    return matrix @ np.asarray(dense, wide)
 
 
 @gradient("SparseTensorDenseMatMul")

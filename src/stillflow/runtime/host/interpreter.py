@@ -1,10 +1,13 @@
 """Runs nodes one by one on NumPy. It can run any plan."""
 
 import functools
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
+from stillflow.base import denormals
 from stillflow.base.errors import InvalidArgumentError
+from stillflow.graph.registry import Effect
 from stillflow.runtime.host.kernel_steps import Env, KernelStep, RememberingStep, from_shapes_alone
 from stillflow.runtime.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
 from stillflow.runtime.state import Run, State, Stored
@@ -29,6 +32,10 @@ class _TimedStep:
         with timed(Work.HOST_OP, node.op) as made:
             self._step.run(env, run)
             made += [env[slot] for slot in node.outputs]
+
+
+def _with_timers(steps: list[Any]) -> list[Any]:
+    return [(node, _TimedStep(x) if isinstance(x, KernelStep) else x, *rest) for node, x, *rest in steps]
 
 
 def holds(guard: Guard, env: Env, node: Node, slots: Slots) -> bool:
@@ -112,7 +119,7 @@ class Interpreter:
         last_user = {slot: node for node in nodes for slot in node.outputs + node.uses()}
         owned = {*stores, *(slot for node in nodes for slot in node.outputs)}
         self._remembering = from_shapes_alone(nodes, slots)
-        self.steps = [
+        steps = [
             (
                 node,
                 (loops or {}).get(node) or self._step(node),
@@ -125,6 +132,12 @@ class Interpreter:
             )
             for node in nodes
         ]
+
+        def is_flushed(entry: tuple[Any, ...]) -> bool:
+            """Not for a node that may call the program's code, compile, or start a thread."""
+            return Effect.EXTERNAL not in entry[0].effects() and entry[0] not in (loops or {})
+
+        self._stretches = [(flushes, list(part)) for flushes, part in itertools.groupby(steps, is_flushed)]
 
     def _step(self, node: Node) -> Runnable:
         if isinstance(node, KernelNode):
@@ -140,13 +153,18 @@ class Interpreter:
         return LoopStep(node, head, body, self._slots)
 
     @functools.cached_property
-    def _timed_steps(self) -> list[Any]:
-        return [
-            (node, _TimedStep(x) if isinstance(x, KernelStep) else x, *rest) for node, x, *rest in self.steps
-        ]
+    def _timed_stretches(self) -> list[tuple[bool, list[Any]]]:
+        return [(flushes, _with_timers(steps)) for flushes, steps in self._stretches]
 
     def run(self, env: Env, run: Run) -> None:
-        for node, step, commits, finished in self.steps if current_timer() is None else self._timed_steps:
+        for flushes, steps in self._stretches if current_timer() is None else self._timed_stretches:
+            if flushes:
+                denormals.flushed(self._run_steps, steps, env, run)
+            else:
+                self._run_steps(steps, env, run)
+
+    def _run_steps(self, steps: list[Any], env: Env, run: Run) -> None:
+        for node, step, commits, finished in steps:
             if not node.guard or holds(node.guard, env, node, self._slots):
                 step.run(env, run)
                 for slot, stored in commits:
