@@ -124,3 +124,79 @@ print(values[0, 0] - 1 == 2.0**-40, values[0, 1], inside.decode())
 print(double(np.ones(1)).dtype, settings.items() <= jax.config.values.items())
 """
     assert lines(tmp_path, source) == ["float32", "True nan float32", "float32 True"]
+
+
+@needs_signals
+@pytest.mark.parametrize(("tier", "name"), [("always", "SIGINT"), ("never", "SIGTERM")])
+def test_no_handler_runs_inside_jax_or_llvm(tmp_path, tier, name):
+    source = f"""
+import sys, traceback
+
+FRAGILE = tuple(os.sep + package + os.sep for package in ("jax", "jaxlib", "llvmlite"))
+entered, handled = set(), []
+
+def is_fragile(frame):
+    return any(part in frame.f_code.co_filename for part in FRAGILE)
+
+def signal_from_each_function(frame, event, argument):
+    if event == "call" and frame.f_code not in entered:
+        entered.add(frame.f_code)
+        if is_fragile(frame):
+            signal.raise_signal(signal.{name})
+
+def handler(*_):
+    handled.append(any(is_fragile(frame) for frame, _ in traceback.walk_stack(sys._getframe())))
+
+sess = tf.Session()
+weights = tf.Variable(np.ones((64, 64), "float32"))
+larger = tf.image.resize_bilinear(tf.ones([1, 50, 50, 3]), [90, 90])
+signal.signal(signal.{name}, handler)
+sys.settrace(signal_from_each_function)
+sess.run(weights.initializer)
+sess.run([larger, weights.assign(tf.matmul(weights, weights))])
+sys.settrace(None)
+print(set(handled), signal.getsignal(signal.{name}) is handler)
+"""
+    assert lines(tmp_path, source, tier) == ["{False} True"]
+
+
+@needs_signals
+@pytest.mark.parametrize("tier", ["never", "always"])
+def test_a_step_is_whole_wherever_a_handler_raises(tmp_path, tier):
+    source = """
+import itertools, sys
+
+counts = [tf.Variable(np.zeros(3)) for _ in range(3)]
+step = tf.group([count.assign_add(np.ones(3)) for count in counts] + [tf.random_normal([3])])
+sess = tf.Session()
+sess.run(tf.global_variables_initializer())
+for _ in range(2):
+    sess.run([step, counts]), sess.run(step), sess.run(counts)
+numbers = signal.SIGINT, signal.SIGTERM, signal.SIGALRM
+for number in numbers:
+    signal.signal(number, signal.default_int_handler)
+
+def is_interrupted(moment, number):
+    events = itertools.count()
+    try:
+        sys.setprofile(lambda *_: next(events) == moment and signal.raise_signal(number))
+        sess.run(step)
+        sys.setprofile(None)
+    except KeyboardInterrupt:
+        sys.setprofile(None)
+        return True
+    assert next(events) <= moment, "the signal was lost"
+    return False
+
+for number in numbers:
+    moment = 0
+    while is_interrupted(moment, number):
+        assert np.ptp(sess.run(counts)) == 0
+        moment += 1
+    print(moment > 50)
+other = threading.Thread(target=sess.run, args=(step,), daemon=True)
+other.start()
+other.join(60)
+print("a lock is still held" if other.is_alive() else "free")
+"""
+    assert lines(tmp_path, source, tier) == ["True"] * 3 + ["free"]

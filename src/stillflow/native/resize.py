@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from stillflow.base.interrupts import InterruptsHeld
 from stillflow.native.processor import is_x86
 
 IS_AVAILABLE = is_x86()
@@ -15,12 +16,13 @@ _FEWEST_ELEMENTS = 1 << 13
 
 @functools.cache
 def _kernel(from_bytes: bool, channels: int) -> Callable[..., None]:
-    from stillflow.native import machine_code
-    from stillflow.native.resize_kernel import add_resize
+    with InterruptsHeld():
+        from stillflow.native import machine_code
+        from stillflow.native.resize_kernel import add_resize
 
-    write = functools.partial(add_resize, from_bytes=from_bytes, channels=channels)
-    code = machine_code.generated(f"resize {from_bytes} {channels}", write)
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 11)(machine_code.load(code, "resize"))
+        write = functools.partial(add_resize, from_bytes=from_bytes, channels=channels)
+        code = machine_code.generated(f"resize {from_bytes} {channels}", write)
+        return ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 11)(machine_code.load(code, "resize"))
 
 
 def pays(result_size: int) -> bool:

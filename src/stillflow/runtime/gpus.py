@@ -6,6 +6,8 @@ import os
 import pkgutil
 from typing import Any
 
+from stillflow.base.interrupts import InterruptsHeld
+
 # XLA would otherwise stop at three quarters of a GPU's memory.
 _MOST_MEMORY = 0.95
 
@@ -25,6 +27,7 @@ def find(memory_fraction: float = 0) -> list[Any]:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if "XLA_CLIENT_MEM_FRACTION" not in os.environ:  # JAX refuses to be given both names
         os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", str(memory_fraction or _MOST_MEMORY))
-    from stillflow.runtime.compiled import xla
+    with InterruptsHeld():
+        from stillflow.runtime.compiled import xla
 
-    return xla.devices("gpu")
+        return xla.devices("gpu")

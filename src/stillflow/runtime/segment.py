@@ -1,5 +1,6 @@
 """A run of nodes that is one XLA call once it has earned its compile, and is interpreted until then."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from stillflow.base import shapes
 from stillflow.base.errors import OpError
+from stillflow.base.interrupts import InterruptsHeld
 from stillflow.graph.registry import Effect
 from stillflow.runtime import cost, forking, handles
 from stillflow.runtime.boundary import Boundary, Obstacle
@@ -54,6 +56,11 @@ class HostSegment:
         self._lock: Any = locks[0] if len(locks) == 1 else _Locks(locks)
         may_block = any(Effect.EXTERNAL in node.effects() for node in boundary.nodes)
         self._is_atomic = bool(boundary.commits()) and not may_block
+        self._has_loops = any(isinstance(node, LoopNode) for node in boundary.nodes)
+        # Ctrl-C must not leave half the variables updated, but must end a loop that never does.
+        self._holding: Any = (
+            InterruptsHeld if self._is_atomic and not self._has_loops else contextlib.nullcontext
+        )
 
     def _load(self, env: Env) -> None:
         for slot, stored in self._loads:
@@ -62,7 +69,7 @@ class HostSegment:
 
     def run(self, env: Env, run: Run) -> None:
         if self.boundary.stores:
-            with self._lock:
+            with self._holding(), self._lock:
                 self._load(env)
                 if self._is_atomic:
                     self._interpreter.run(env, run)
@@ -97,7 +104,6 @@ class Segment(HostSegment):
         self._compiled: list[_Variant] = []
         self._compile_lock = threading.Lock()
         self._compile_cost = cost.compile_cost(boundary.nodes)
-        self._has_loops = any(isinstance(node, LoopNode) for node in boundary.nodes)
         self._has_sequences = not boundary.pads and any(
             isinstance(node, LoopNode) and Effect.MUTATES_HANDLES in node.effects() for node in boundary.nodes
         )
@@ -214,7 +220,7 @@ class Segment(HostSegment):
 
     def _compile(self, variant: _Variant, env: Env, reason: str) -> None:
         log = self._state.settings.log
-        with self._compile_lock, timed(Work.COMPILING, self._name):
+        with InterruptsHeld(), self._compile_lock, timed(Work.COMPILING, self._name):
             from stillflow.runtime.compiled.executable import Executable  # importing JAX takes half a second
 
             if variant.executable is not None or self._replacement is not None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from stillflow.base.errors import InternalError, ResourceExhaustedError
 from stillflow.base.heap import reusing_memory
+from stillflow.base.interrupts import InterruptsHeld
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Array, NotCompilable, Portable, is_concrete
 from stillflow.graph.registry import Effect
@@ -16,7 +17,6 @@ from stillflow.native import calling
 from stillflow.runtime import handles
 from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.compiled import xla
-from stillflow.runtime.compiled.interrupts import InterruptsHeld
 from stillflow.runtime.compiled.saving import place_in_cache
 from stillflow.runtime.compiled.status import status_line
 from stillflow.runtime.compiled.trace import TracedKernel
@@ -26,7 +26,6 @@ from stillflow.runtime.nodes import Node, outside_inputs
 from stillflow.runtime.state import State
 
 _LARGEST_EMBEDDED = 1 << 12
-_NOTHING_TO_LOSE = contextlib.nullcontext()
 
 
 @dataclass
@@ -183,20 +182,20 @@ class Executable:
             objects, _, given = handles.pack([env[slot] for slot in boundary.handles], padded=boundary.pads)
             inputs += given
         try:
-            with self._lock, xla.calling_settings(), self._scratch:
+            with InterruptsHeld(), self._lock, xla.calling_settings(), self._scratch:
                 if self._layout != self._state.layout and not self._still_fits():
                     return False
-                with InterruptsHeld() if self._written else _NOTHING_TO_LOSE:
-                    values, outputs, parts, ok = self._call(inputs)
-                    self._commit(values)
+                values, outputs, parts, ok = self._call(inputs)
+                self._commit(values)
+                if values and not ok and not outputs:
+                    # The call may still be reading a feed, which the user is free to change after it.
+                    values[0].block_until_ready()
             if ok and not np.asarray(ok[0]):
                 return False
             for slot, output in zip(self._found.traced_outputs, outputs):
                 env[slot] = np.asarray(output)
             changed = map(np.asarray, parts)
             parts = [next(changed) if at is None else given[at] for at in self._found.unchanged_parts]
-            if not ok and not outputs:
-                self._finish()
         except jax.errors.JaxRuntimeError as error:
             kind = ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else InternalError
             raise kind.of(str(error)) from None
@@ -209,12 +208,6 @@ class Executable:
             for slot, root in zip(self._handle_outputs, roots):
                 env[slot] = root
         return True
-
-    def _finish(self) -> None:
-        """Waits for the call, which may still be reading a feed that the user is free to change after it."""
-        with self._lock:
-            if self._stored and type(value := self._stored[0].value) is not np.ndarray:
-                value.block_until_ready()
 
     def _call(self, inputs: list[Array]) -> Any:
         for stored in self._variables:
