@@ -1,29 +1,25 @@
 """`tf.gradients`, and the ways that users define gradients of their own."""
 
+import collections
 import enum
-import functools
-import inspect
-import itertools
 from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.control_flow.functional import map_fn
-from stillflow.base import dtypes, nest
+from stillflow.base import dtypes
 from stillflow.base.arguments import as_list
+from stillflow.base.dtypes import DType
 from stillflow.diagnostics.graphs import variable_behind
 from stillflow.graph.backprop.paths import gradient_function
 from stillflow.graph.backprop.sweep import Sweep
-from stillflow.graph.basics import filled_like, shape_of, size_of, zeros_like
+from stillflow.graph.basics import filled_like, shape_of, size_of, sum_gradients, zeros_like
 from stillflow.graph.convert import convert_to_tensor, convert_to_tensor_or_composite
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph
-from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, no_gradient
 from stillflow.graph.tensor import Tensor
-
-_custom_numbers = itertools.count()
 
 
 class UnconnectedGradients(enum.Enum):
@@ -39,22 +35,33 @@ class AggregationMethod:
     EXPERIMENTAL_ACCUMULATE_N = 2
 
 
-def _source(x: Any) -> Tensor:
+_AGGREGATION_METHODS = range(AggregationMethod.EXPERIMENTAL_ACCUMULATE_N + 1)
+
+
+def gradient_source(x: Any) -> Tensor:
     """The tensor that every use of `x` comes from."""
     handle = getattr(x, "handle", None)
     return handle if isinstance(handle, Tensor) else convert_to_tensor(x, name="x", as_ref=True)
 
 
-def _seed(y: Tensor, given: Any, index: int) -> Any:
-    if given is None:
+def _kind(dtype: DType) -> str:
+    if dtype.is_floating or dtype.is_integer:
+        return "real"
+    return "complex" if dtype.is_complex else dtype.base_dtype.name
+
+
+def _given_seed(y: Tensor, given: Any, index: int) -> Any:
+    grad = convert_to_tensor_or_composite(given, name=f"grad_ys_{index}")
+    if y.dtype is not dtypes.resource and _kind(grad.dtype) != _kind(y.dtype):
+        raise TypeError(f"Gradient type {grad.dtype.name} does not fit {y!r}: it must be {_kind(y.dtype)}")
+    return grad
+
+
+def _seed(y: Tensor, grad: Any, index: int) -> Any:
+    if grad is None:
         if y.dtype.is_complex:
             raise TypeError(f"Gradients of complex tensors must set grad_ys (y.dtype = {y.dtype!r})")
         return filled_like(y, 1)
-    grad = convert_to_tensor_or_composite(given, name=f"grad_ys_{index}")
-    if y.dtype is not dtypes.resource and grad.dtype.is_complex != y.dtype.is_complex:
-        raise TypeError(
-            f"Gradient type {grad.dtype.name} does not fit {y!r}: both or neither must be complex"
-        )
     # Gradients sharpen their static shapes, which the user's own tensor must not feel.
     return raw.Identity(grad, name=f"grad_ys_{index}") if isinstance(grad, Tensor) else grad
 
@@ -85,20 +92,27 @@ def gradients(
     seeds = [None] * len(ys) if grad_ys is None else as_list(grad_ys)
     if len(seeds) != len(ys):
         raise ValueError(f"Passed {len(seeds)} grad_ys for {len(ys)} ys")
+    if aggregation_method not in (None, *_AGGREGATION_METHODS):
+        raise ValueError(f"Invalid aggregation_method specified {aggregation_method!r}.")
     fills_zeros = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
     with name_scope(name, "gradients", ys + xs) as scope:
         graph = get_default_graph()
-        ys, xs = [convert_to_tensor(y, name="y") for y in ys], [_source(x) for x in xs]
-        stops = {_source(x).op for x in ([] if stop_gradients is None else as_list(stop_gradients))}
+        ys, xs = [convert_to_tensor(y, name="y") for y in ys], [gradient_source(x) for x in xs]
+        stops = {gradient_source(x).op for x in ([] if stop_gradients is None else as_list(stop_gradients))}
         sweep = Sweep(graph, xs, ys, stops, colocate_gradients_with_ops, gate_gradients)
         starts = []
+        # No gradient passes through integers, but one that is differentiated for itself has its seed.
+        own_gradients: dict[Tensor, list[Any]] = collections.defaultdict(list)
         for index, (y, given) in enumerate(zip(ys, seeds)):
+            given = None if given is None else _given_seed(y, given, index)
             if y in sweep.between:
                 with sweep.beside(y.context):
                     starts.append((y, _seed(y, given, index)))
+            elif y.dtype.is_integer and y in xs:
+                own_gradients[y].append(_seed(y, given, index))
         with graph.scope.changed(gradient_source=scope[:-1] or graph.unique_name("gradients")):
             sweep.propagate(starts)
-        found = [sweep.gradient_of(x) for x in xs]
+        found = [sum_gradients(own_gradients[x]) if x in own_gradients else sweep.gradient_of(x) for x in xs]
         _note_losses(ys, xs, found)
         return [zeros_like(x) if grad is None and fills_zeros else grad for x, grad in zip(xs, found)]
 
@@ -125,7 +139,7 @@ def hessians(
         rows = map_fn(row, raw.Range(0, size_of(flat), 1), dtype=flat.dtype)
         return raw.Reshape(rows, raw.ConcatV2([shape_of(x)] * 2, 0))
 
-    sources = [_source(x) for x in as_list(xs)]
+    sources = [gradient_source(x) for x in as_list(xs)]
     with name_scope(name, "hessians", sources):
         return [hessian(x, grad) for x, grad in zip(sources, gradients(ys, sources, **options))]
 
@@ -150,48 +164,3 @@ def not_differentiable(op_type: str) -> None:
 
 def get_gradient_function(op: Operation) -> Callable[..., Any] | None:
     return gradient_function(op) if op.inputs else None
-
-
-def _variables_between(arguments: list[Tensor], results: list[Tensor]) -> list[Any]:
-    """The trainable resource variables that `results` use other than through `arguments`."""
-    seen = set(arguments)
-    pending = list(results)
-    while pending:
-        if (tensor := pending.pop()) not in seen:
-            seen.add(tensor)
-            pending += tensor.op.inputs
-    known = get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES)
-    return [x for x in known if x.trainable and _source(x).dtype is dtypes.resource and x.handle in seen]
-
-
-def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
-    """Decorates a function that returns its result and the function that gives the result's gradients."""
-
-    @functools.wraps(f)
-    def decorated(*args: Any, **kwargs: Any) -> Any:
-        if kwargs:
-            raise ValueError(
-                "The custom_gradient decorator supports keyword arguments only in eager execution."
-            )
-        arguments = [convert_to_tensor(x) for x in args]
-        result, grad_fn = f(*arguments)
-        results = [convert_to_tensor(x) for x in nest.flatten(result)]
-        variables = _variables_between(arguments, results)
-        accepted = inspect.getfullargspec(grad_fn)
-        if variables and not accepted.varkw and "variables" not in accepted.args + accepted.kwonlyargs:
-            raise TypeError(
-                "A function under @custom_gradient that uses variables needs a gradient function with a "
-                "keyword argument 'variables'."
-            )
-
-        def apply(op: Operation, *grads: Any) -> list[Any]:
-            grads = grads[: len(results)]
-            found, by_variable = grad_fn(*grads, variables=variables) if variables else (grad_fn(*grads), [])
-            return [None] * len(results) + nest.flatten(found) + list(by_variable)
-
-        gradient(key := f"CustomGradient-{next(_custom_numbers)}")(apply)
-        with get_default_graph().gradient_override_map({"IdentityN": key}):
-            outputs = raw.IdentityN([*results, *arguments, *map(convert_to_tensor, variables)])
-        return nest.pack_sequence_as(result, outputs[: len(results)])
-
-    return decorated

@@ -9,7 +9,8 @@ from typing import Any, Self
 from stillflow.api.array.creation import zeros_like
 from stillflow.api.array.joining import concat
 from stillflow.api.control_flow.functional import map_fn
-from stillflow.api.gradients import UnconnectedGradients, custom_gradient, gradients
+from stillflow.api.custom_gradient import custom_gradient
+from stillflow.api.gradients import UnconnectedGradients, gradients
 from stillflow.base import nest
 from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor, is_tensor

@@ -4,11 +4,11 @@ from stillflow.api.control_flow.branches import case, cond, switch_case
 from stillflow.api.control_flow.functional import foldl, foldr, map_fn, scan, vectorized_map
 from stillflow.api.control_flow.loops import while_loop
 from stillflow.api.control_flow.tensor_array import TensorArray
+from stillflow.api.custom_gradient import custom_gradient
 from stillflow.api.gradients import (
     AggregationMethod,
     RegisterGradient,
     UnconnectedGradients,
-    custom_gradient,
     gradients,
     hessians,
 )

@@ -45,7 +45,7 @@ class TensorArray:
             raise ValueError("Provide either size, or handle and flow, but not both.")
         self.dtype = dtypes.as_dtype(dtype).base_dtype
         self.dynamic_size = bool(dynamic_size)
-        self._infer_shape = infer_shape or element_shape is not None
+        self._infer_shape = infer_shape
         self._elements = _Elements(as_shape(element_shape))
         if handle is not None:
             if flow is None:
@@ -77,15 +77,19 @@ class TensorArray:
     def _stored(self, value: Any, leading: int) -> Tensor:
         """`value`, whose shape after `leading` axes is noted as that of the elements."""
         value = convert_to_tensor(value, preferred_dtype=self.dtype, name="value")
-        if self._infer_shape and value.static_shape is not None:
-            seen, known = value.static_shape[leading:], self._elements.shape
-            if not shapes.compatible(seen, known):
-                raise ValueError(
-                    f"Inconsistent shapes: saw {TensorShape(seen)} but expected {TensorShape(known)} "
-                    "(and infer_shape=True)"
-                )
-            self._elements.shape = shapes.merge(seen, known)
+        if value.static_shape is not None:
+            self._note_shape(value.static_shape[leading:])
         return value
+
+    def _note_shape(self, seen: Shape) -> None:
+        known = self._elements.shape
+        if not shapes.compatible(seen, known):
+            raise ValueError(
+                f"Inconsistent shapes: saw {TensorShape(seen)} but expected {TensorShape(known)} "
+                f"(and infer_shape={self._infer_shape})"
+            )
+        if self._infer_shape:
+            self._elements.shape = shapes.merge(seen, known)
 
     def identity(self) -> "TensorArray":
         return self.with_flow(raw.Identity(self.flow))
@@ -147,9 +151,8 @@ class TensorArray:
             value = convert_to_tensor(value, self.dtype, "value")
             lengths = cast(convert_to_tensor(lengths), dtypes.int64)
             sizes = constant_value(lengths)
-            if self._infer_shape and value.static_shape and sizes is not None and len(set(sizes.flat)) == 1:
-                element = (int(sizes.flat[0]), *value.static_shape[1:])
-                self._elements.shape = shapes.merge(self._elements.shape, element)
+            if value.static_shape and sizes is not None and len(set(sizes.flat)) == 1:
+                self._note_shape((int(sizes.flat[0]), *value.static_shape[1:]))
             return self.with_flow(raw.TensorArraySplitV3(self.handle, value, lengths, self.flow, name=name))
 
     def size(self, name: str | None = None) -> Tensor:

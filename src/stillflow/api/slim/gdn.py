@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.gradients import custom_gradient
+from stillflow.api.custom_gradient import custom_gradient
 from stillflow.api.keras.settings import normalize_data_format
 from stillflow.api.layers.scoped import ScopedLayer
 from stillflow.api.layers.scoped_layers import as_function

@@ -16,14 +16,14 @@ def _reals(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(array.real.dtype)
 
 
-def _each_nudged(base: np.ndarray, step: float, compute: Callable[[np.ndarray], Any]) -> np.ndarray:
-    """A row for each number in `base`: the result with `step` added to that one."""
-    rows = []
-    for place in range(_reals(base).size):
+def _each_nudged(base: np.ndarray, step: float, compute: Callable[[np.ndarray], Any], like: Any) -> Any:
+    """A row for each number in `base`: the result, shaped `like` this, with `step` added to that one."""
+    rows = np.zeros((_reals(base).size, _reals(like).size), like.real.dtype)
+    for place in range(len(rows)):
         nudged = base.copy()
         _reals(nudged)[place] += step
-        rows.append(_reals(np.array(compute(nudged))))
-    return np.array(rows)
+        rows[place] = _reals(np.array(compute(nudged)))
+    return rows
 
 
 def _jacobians(x: Any, x_shape: Any, y: Any, y_shape: Any, start: Any, delta: float, feeds: Any) -> Any:
@@ -37,9 +37,15 @@ def _jacobians(x: Any, x_shape: Any, y: Any, y_shape: Any, start: Any, delta: fl
     grad = convert_to_tensor(gradients(y, x, seed, unconnected_gradients="zero")[0])
     run, zeros = session_for(y, None).run, np.zeros(y_shape, y.dtype.numpy)
     above, below = (
-        _each_nudged(start, step, lambda at: run(y, {**feeds, x: at})) for step in (delta, -delta)
+        _each_nudged(start, step, lambda at: run(y, {**feeds, x: at}), zeros) for step in (delta, -delta)
     )
-    exact = _each_nudged(zeros, 1, lambda unit: run(grad, {**feeds, x: start, seed: unit}))
+    exact = _each_nudged(zeros, 1, lambda unit: run(grad, {**feeds, x: start, seed: unit}), start)
+    if not zeros.size:
+        found = run(grad, {**feeds, x: start, seed: zeros})
+        if found.shape != start.shape:
+            raise ValueError(f"Empty gradient has wrong shape: expected {start.shape}, got {found.shape}")
+        if found.any():
+            raise ValueError("Empty tensor with nonzero gradients")
     return exact.T, (above - below) / (2 * delta)
 
 

@@ -20,8 +20,10 @@ def _captured(context: FlowContext | None, grad: Any) -> Any:
 def _side_gradient(sweep: "Sweep", output: Tensor, grad: Any) -> Any:
     """The gradient of one output of a Switch, as a value that exists only if that output does."""
     if output.context is output.op.context:
-        # A bare `switch` has no branch to build zeros in.
-        return raw.ZerosLike(output) if grad is None else grad
+        # A bare `switch` has no branch to build in, and a gradient made from constants exists on both sides.
+        if grad is None:
+            return raw.ZerosLike(output)
+        return map_components(lambda part: raw.Switch(part, output.op.inputs[1])[output.value_index], grad)
     with sweep.beside(output.context):
         grad = zeros_like(output.op.inputs[0]) if grad is None else grad
     return _captured(sweep.mirror(output.context), grad)

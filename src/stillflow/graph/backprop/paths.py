@@ -1,6 +1,7 @@
 """Finds the tensors that a gradient passes through."""
 
-from collections.abc import Callable, Collection, Iterable
+import functools
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from stillflow.base import dtypes
@@ -30,23 +31,48 @@ def gradient_function(op: Operation) -> Callable[..., Any] | None:
     raise LookupError(f"No gradient defined for operation {op.name!r} (op type: {name})\n{op.describe()}")
 
 
-def _blocks(op: Operation) -> bool:
+def blocks_gradients(op: Operation) -> bool:
     if op.type in EXIT and isinstance(op.context, Loop):
         return not op.context.back_prop
     return GRADIENTS.get(gradient_name(op), True) is None
 
 
-def tensors_between(xs: Iterable[Tensor], ys: Iterable[Tensor], stops: Collection[Operation]) -> set[Tensor]:
-    """Those on a differentiable path from one of `xs` to one of `ys`, both ends included."""
+def _linked_ops(xs: Iterable[Tensor], ys: Iterable[Tensor]) -> set[Operation]:
+    """Those that lead from one of `xs` to one of `ys`, whether or not a gradient can pass them."""
+    reached: set[Operation] = set()
+    pending = list(xs)
+    while pending:
+        if is_differentiable(tensor := pending.pop()):
+            readers = set(tensor.readers) - reached
+            reached |= readers
+            pending += [output for op in readers for output in op.outputs]
+    linked: set[Operation] = set()
+    pending = list(ys)
+    while pending:
+        if (op := pending.pop().op) in reached and op not in linked:
+            linked.add(op)
+            pending += op.inputs
+    return linked
+
+
+def tensors_between(xs: Sequence[Tensor], ys: Sequence[Tensor], stops: Collection[Operation]) -> set[Tensor]:
+    """Those on a differentiable path from one of `xs` to one of `ys`, both ends included.
+
+    As in 1.15, a path that is stopped inside a loop still counts for the loop's variables, which therefore
+    get zeros and not None.
+    """
+    linked = functools.cache(lambda: _linked_ops(xs, ys))
     upstream: set[Tensor] = set()
     passed: set[Operation] = set()
     pending = list(ys)
     while pending:
         if (tensor := pending.pop()) not in upstream and is_differentiable(tensor):
             upstream.add(tensor)
-            if (op := tensor.op) not in passed and op not in stops and not _blocks(op):
+            if (op := tensor.op) not in passed and op not in stops and not blocks_gradients(op):
                 passed.add(op)
                 pending += op.inputs
+                if op.type in EXIT and isinstance(op.context, Loop):
+                    pending += [x.current for x in op.context.variables if x.current.op in linked()]
     between: set[Tensor] = set()
     pending = list(xs)
     while pending:

@@ -47,6 +47,19 @@ class Sweep:
         self._colocate = colocate
         self._gate = gate
         self._parts: dict[Tensor, list[Any]] = defaultdict(list)
+        self._refuse_initial_values()
+
+    def _refuse_initial_values(self) -> None:
+        """A gradient taken in a loop's body cannot follow a variable back through the earlier iterations."""
+        for context in () if self._here is None else self._here.enclosing():
+            for variable in context.variables if isinstance(context, Loop) else ():
+                if variable.enter.outputs[0] in self.between:
+                    start = variable.enter.inputs[0].op
+                    raise ValueError(
+                        f"Cannot compute gradient inside while loop with respect to op {start.name!r}, the "
+                        "initial value of a loop variable, or to what that comes from. Take the gradient for "
+                        f"the body's own argument, or outside the loop.\n{start.describe()}"
+                    )
 
     def mirror(self, context: FlowContext | None) -> FlowContext | None:
         if is_within(self._here, context):
@@ -76,9 +89,17 @@ class Sweep:
     def gradient_of(self, tensor: Tensor) -> Any:
         parts = self._parts.get(tensor)
         if parts and len(parts) > 1:
-            with self.beside(tensor.context):
+            with self.beside(tensor.context), self._place_of_sum(tensor, parts):
                 parts[:] = [sum_gradients(parts)]
         return parts[0] if parts else None
+
+    def _place_of_sum(self, tensor: Tensor, parts: list[Any]) -> contextlib.AbstractContextManager[None]:
+        """Parts that share a device are added there, so that only their sum travels."""
+        if not self._colocate:
+            return contextlib.nullcontext()
+        ops = [part.op for part in parts]
+        is_shared = len({op.device for op in ops}) == 1
+        return self.graph.colocate_with(ops[-1] if is_shared else tensor.op, True)
 
     def _step_of(self, op: Operation) -> Step:
         step: Step = op

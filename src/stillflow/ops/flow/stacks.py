@@ -152,4 +152,4 @@ def _close(k: Kernel, handle: Any) -> None:
     """A stack's memory goes with its last use."""
 
 
-no_gradient("Stack", "StackV2", "StackPush", "StackPushV2", "StackPop", "StackPopV2")
+no_gradient("Stack", "StackV2", "StackPush", "StackPop", "StackPopV2")

@@ -6,6 +6,7 @@ import numpy as np
 
 from stillflow.base import shapes
 from stillflow.base.shapes import Shape
+from stillflow.graph.basics import shape_of
 from stillflow.graph.emit import emit
 from stillflow.graph.kernel import Array, Kernel, NotCompilable
 from stillflow.graph.operation import Operation
@@ -202,4 +203,5 @@ def _concat_gradient(op: Operation, grad: Any, lengths_grad: None) -> list[Tenso
 @gradient(*_versions("Split"))
 def _split_gradient(op: Operation, flow: Tensor) -> list[Tensor | None]:
     grad, _ = _on_gradient_array(op, "Concat", flow=flow, dtype=op.attrs["T"], element_shape_except0=None)
-    return [None, grad, None, flow]
+    # An array that can grow may hold elements beyond those of the split.
+    return [None, grad[: shape_of(op.inputs[1])[0]], None, flow]

@@ -59,7 +59,8 @@ for _name, _mode in _MODES.items():
     kernel(f"Scatter{_name}", f"ResourceScatter{_name}", shape=_rows_shape, effect=Effect.WRITES_VARIABLES)(
         functools.partial(_scatter_rows, _mode)
     )
-    no_gradient(f"Scatter{_name}")
+# Differentiating the other three is an error, as in 1.15.
+no_gradient("ScatterAdd", "ScatterSub", "ScatterMul", "ScatterDiv")
 
 
 def _scatter_nd(mode: ScatterMode, k: Kernel, variable: Variable, indices: Array, updates: Array) -> None:
