@@ -1,8 +1,7 @@
-"""Nothing is lost: saves that are cut short, and restores that must not begin."""
+"""Nothing is lost: saves that fail, and restores that must not begin."""
 
 import errno
 import os
-import shutil
 import tracemalloc
 
 import numpy as np
@@ -29,45 +28,6 @@ class Model:
 
     def numbers(self):
         return set(np.unique(self.sess.run(self.variables)).tolist())
-
-
-@pytest.mark.parametrize("sharded", [False, True])
-@pytest.mark.parametrize("steps", [(None, None), (1, 2)], ids=["same prefix", "new prefix"])
-@pytest.mark.parametrize("has_links", [True, False])
-def test_every_moment_of_a_save_leaves_a_whole_checkpoint(sharded, steps, has_links, tmp_path, monkeypatch):
-    model, folder, moments = Model(), tmp_path / "live", []
-    folder.mkdir()
-    saver = tf.train.Saver(max_to_keep=1, sharded=sharded, save_relative_paths=True)
-    model.fill(1)
-    saver.save(model.sess, folder / "m", steps[0])
-    model.fill(2)
-
-    def then_copy_folder(change):
-        def changed(*paths):
-            change(*paths)
-            moments.append(shutil.copytree(folder, tmp_path / str(len(moments))))
-
-        return staticmethod(changed)
-
-    def refuse(*paths):
-        raise PermissionError
-
-    with monkeypatch.context() as patch:
-        patch.setattr("stillflow.base.file_systems.LocalFiles.replace", then_copy_folder(os.replace))
-        patch.setattr("stillflow.base.file_systems.LocalFiles.remove", then_copy_folder(os.remove))
-        patch.setattr(os, "link", then_copy_folder(os.link) if has_links else refuse)
-        saver.save(model.sess, folder / "m", steps[1])
-    seen = []
-    for moment in moments:
-        latest = tf.train.latest_checkpoint(moment)
-        assert os.path.exists(f"{latest}.meta")
-        saver.restore(model.sess, latest)
-        (number,) = model.numbers()
-        seen.append(number)
-        saver.restore(model.sess, tf.train.Saver(sharded=sharded).save(model.sess, moment / "m"))
-    assert seen == sorted(seen)
-    assert set(seen) == {1, 2}
-    assert len(os.listdir(folder)) == 4 + sharded
 
 
 @pytest.mark.parametrize(

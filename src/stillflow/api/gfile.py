@@ -1,6 +1,7 @@
 """`tf.gfile`: its file object, and the functions of `base.files` under their older parameter names."""
 
 import contextlib
+import weakref
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, Self
 
@@ -11,6 +12,11 @@ from stillflow.base.files import PathLike
 from stillflow.base.text import as_bytes
 
 _MODES = ("r", "w", "a", "r+", "w+", "a+")
+
+
+def _close(name: PathLike, file: IO[bytes]) -> None:
+    with files.reporting(name):
+        file.close()
 
 
 class GFile:
@@ -49,6 +55,9 @@ class GFile:
             raise errors.PermissionDeniedError.of(f"File isn't open for writing: {self.name!r}")
         if self._writer is None:
             self._writer = files.open_file(self.name, "ab" if "a" in self._access else "wb")
+            # Held from outside, the file's parts are not collected before it is closed.
+            self._closer = weakref.finalize(self, _close, self.name, self._writer)
+            self._closer.atexit = False
         with files.reporting(self.name):
             yield self._writer
 
@@ -105,11 +114,12 @@ class GFile:
                 file.flush()
 
     def close(self) -> None:
-        opened = [file for file in (self._reader, self._writer) if file is not None]
-        self._reader = self._writer = None
-        for file in opened:
-            with files.reporting(self.name):
-                file.close()
+        reader, writer, self._reader, self._writer = self._reader, self._writer, None, None
+        if reader is not None:
+            reader.close()
+        if writer is not None:
+            self._closer.detach()
+            _close(self.name, writer)
 
     def __enter__(self) -> Self:
         return self

@@ -1,16 +1,15 @@
-"""The few primitives that `base.files` needs, for local paths and for URLs. They raise OSError."""
+"""The few primitives that `base.files` needs, for local paths. They raise OSError."""
 
 import errno
 import os
 import re
 import shutil
 import stat
-from datetime import datetime
-from typing import IO, Any, NamedTuple
-
-from stillflow.base.errors import UnimplementedError
+from typing import IO, NamedTuple
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+# What a file system answers if it has no syncing, and a folder that can be written but not opened.
+_CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EACCES, errno.EBADF)
 
 
 class FileStatistics(NamedTuple):
@@ -19,15 +18,18 @@ class FileStatistics(NamedTuple):
     is_directory: bool
 
 
-def _os_error(code: int) -> OSError:
+def os_error(code: int) -> OSError:
     return OSError(code, os.strerror(code))
 
 
+def split_scheme(path: str) -> tuple[str, str]:
+    """`"gs://a/b"` as `("gs://", "a/b")`; the first part is empty for a plain path."""
+    end = found.end() if (found := _SCHEME.match(path)) else 0
+    return path[:end], path[end:]
+
+
 class LocalFiles:
-    listdir = staticmethod(os.listdir)
-    remove = staticmethod(os.remove)
-    replace = staticmethod(os.replace)
-    rmtree = staticmethod(shutil.rmtree)
+    is_object_store = False
 
     def open(self, path: str, mode: str) -> IO[bytes]:
         return open(path, mode)
@@ -40,74 +42,33 @@ class LocalFiles:
         found = os.stat(path)
         return FileStatistics(found.st_size, found.st_mtime_ns, stat.S_ISDIR(found.st_mode))
 
+    def entries(self, path: str) -> dict[str, bool]:
+        """Whether each name in a folder is itself a folder."""
+        with os.scandir(path) as found:
+            return {each.name: os.path.isdir(each) if each.is_symlink() else each.is_dir() for each in found}
+
     def mkdir(self, path: str, parents: bool) -> None:
         (os.makedirs if parents else os.mkdir)(path)
 
-
-class RemoteFiles:
-    """Any file system that fsspec knows."""
-
-    def __init__(self, scheme: str, url: str) -> None:
-        import fsspec
-
-        try:
-            self._system: Any = fsspec.filesystem(scheme)
-        except (ImportError, ValueError) as error:
-            message = f"File system scheme {scheme!r} not implemented (file: {url!r}): {error}"
-            raise UnimplementedError.of(message) from None
-
-    def open(self, path: str, mode: str) -> IO[bytes]:
-        return self._system.open(path, mode)
-
-    def read(self, path: str) -> bytes:
-        return self._system.cat_file(path)
-
-    def stat(self, path: str) -> FileStatistics:
-        info = self._system.info(path)
-        time = next((info[key] for key in ("mtime", "LastModified", "created") if info.get(key)), 0)
-        seconds = time.timestamp() if isinstance(time, datetime) else float(time)
-        return FileStatistics(info.get("size") or 0, int(seconds * 1e9), info["type"] == "directory")
-
-    def listdir(self, path: str) -> list[str]:
-        if not self._system.isdir(path):
-            raise _os_error(errno.ENOENT)
-        return [child.rstrip("/").rpartition("/")[2] for child in self._system.ls(path, detail=False)]
-
-    def mkdir(self, path: str, parents: bool) -> None:
-        self._system.mkdir(path, create_parents=parents)
-
     def remove(self, path: str) -> None:
-        self._system.rm_file(path)
+        os.remove(path)
 
     def replace(self, source: str, target: str) -> None:
-        if self._system.isdir(source):
-            self._system.mv(source, target, recursive=True)
-        else:
-            # `mv` would read brackets in a name as a pattern.
-            self._system.cp_file(source, target)
-            self._system.rm_file(source)
+        os.replace(source, target)
 
     def rmtree(self, path: str) -> None:
-        # `rm` would read brackets in a name as a pattern, and might remove something else.
-        for name in self.listdir(path):
-            child = f"{path.rstrip('/')}/{name}"
-            (self.rmtree if self._system.isdir(child) else self.remove)(child)
-        if self._system.exists(path):
-            self._system.rmdir(path)
+        if os.path.islink(path):
+            raise os_error(errno.ENOTDIR)
+        shutil.rmtree(path)
 
-
-_LOCAL = LocalFiles()
-
-
-def split_scheme(path: str) -> tuple[str, str]:
-    """`"gs://a/b"` as `("gs://", "a/b")`; the first part is empty for a plain path."""
-    end = found.end() if (found := _SCHEME.match(path)) else 0
-    return path[:end], path[end:]
-
-
-def locate(path: str) -> tuple[LocalFiles | RemoteFiles, str]:
-    """The file system that holds `path`, and its name there."""
-    scheme, rest = split_scheme(path)
-    if scheme in ("", "file://"):
-        return _LOCAL, rest
-    return RemoteFiles(scheme.removesuffix("://"), path), path
+    def sync(self, path: str) -> None:
+        try:
+            # Windows syncs only what is open for writing.
+            descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            if error.errno not in _CANNOT_SYNC:
+                raise

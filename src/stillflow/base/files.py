@@ -4,15 +4,17 @@ import collections
 import contextlib
 import errno
 import fnmatch
+import functools
 import io
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+import stat as modes
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
-from stillflow.base import errors
-from stillflow.base.file_systems import FileStatistics, LocalFiles, locate, split_scheme
+from stillflow.base import errors, owners
+from stillflow.base.file_systems import FileStatistics, LocalFiles, split_scheme
 from stillflow.base.text import as_bytes, as_text, path_to_str
 
 PathLike = str | bytes | os.PathLike
@@ -25,6 +27,8 @@ _ERRNO_BY_CLASS = {
     IsADirectoryError: errno.EISDIR,
     NotADirectoryError: errno.ENOTDIR,
 }
+_LOCAL = LocalFiles()
+_LOCAL_SCHEMES = ("", "file://")
 _WILDCARD = re.compile(r"[*?[\\]")
 
 
@@ -32,8 +36,25 @@ def as_path(path: PathLike) -> str:
     return as_text(path_to_str(path))
 
 
+def _locate(path: str) -> tuple[Any, str]:
+    """The file system that holds `path`, and its name there."""
+    scheme, rest = split_scheme(path)
+    if scheme in _LOCAL_SCHEMES:
+        return _LOCAL, rest
+    # fsspec is slow to import, and most programs have no URL.
+    from stillflow.base import drivers
+
+    return drivers.file_system_of(path), path
+
+
 def is_local(path: PathLike) -> bool:
-    return isinstance(locate(as_path(path))[0], LocalFiles)
+    return split_scheme(as_path(path))[0] in _LOCAL_SCHEMES
+
+
+def resolved(path: PathLike) -> str:
+    """One spelling for all that lead to the same place."""
+    name = as_path(path)
+    return os.path.realpath(split_scheme(name)[1]) if is_local(name) else name
 
 
 def is_absolute(path: str) -> bool:
@@ -57,7 +78,7 @@ def _at(path: PathLike) -> Iterator[tuple[Any, str]]:
     if "\0" in name:
         raise errors.InvalidArgumentError.of(f"The path {name!r} contains a zero byte")
     with reporting(name):
-        yield locate(name)
+        yield _locate(name)
 
 
 def open_file(path: PathLike, mode: str = "rb") -> IO[Any]:
@@ -84,32 +105,93 @@ def write_buffers(file: IO[bytes], buffers: list[Any]) -> None:
         done = max(done - len(buffer), 0)
 
 
+def sync(path: PathLike) -> None:
+    """Waits until a file's contents, or a folder's names, are on the disk."""
+    with _at(as_path(path) or ".") as (system, name):
+        system.sync(name)
+
+
+def sync_name(path: PathLike) -> None:
+    """Waits until the name of a new or renamed file or folder is on the disk."""
+    sync(os.path.dirname(as_path(path).rstrip("/")))
+
+
+def remove_abandoned(folder: str, names: Iterable[str]) -> None:
+    """Of these names in `folder`, removes the temporary ones whose process has ended."""
+    for name in names:
+        if owners.is_owned_name(name, "partial"):
+            with contextlib.suppress(errors.OpError):
+                found = stat(path := os.path.join(folder, name))
+                if owners.is_abandoned(name, found.mtime_nsec):
+                    (rmtree if found.is_directory else remove)(path)
+
+
+@functools.lru_cache(1024)  # A program that writes many files must not list their folder for each.
+def _tidy_once(folder: str) -> None:
+    with contextlib.suppress(errors.OpError):
+        remove_abandoned(folder, listdir(folder or "."))
+
+
 def temporary_name(path: str) -> str:
-    """A fresh name beside `path`, which no pattern that starts with `path`'s own name matches."""
-    return os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.partial")
+    """A fresh name beside `path`, which no pattern that starts with `path`'s own name matches.
+
+    If this process is killed, the next to ask for a name there removes what has this one.
+    """
+    _tidy_once(folder := os.path.dirname(path))
+    return os.path.join(folder, owners.owned_name(os.urandom(8), "partial"))
+
+
+def _mode_of(path: str) -> int | None:
+    """The kind and permissions of a local file, if there is one."""
+    try:
+        return os.stat(split_scheme(path)[1]).st_mode if is_local(path) else None
+    except OSError:
+        return None
 
 
 @contextlib.contextmanager
-def atomic_write(path: PathLike, mode: str = "wb") -> Iterator[IO[Any]]:
-    """A file that takes the place of `path` once the block has ended without an error."""
+def _replacing(path: str, durable: bool, like: str) -> Iterator[IO[bytes]]:
+    """The new file gets the permissions of `like`."""
     with _at(path) as (system, name):
+        old_mode = _mode_of(path)
+        if system.is_object_store:
+            with system.replacing(name) as file:
+                yield file
+            return
+        if old_mode is not None and not modes.S_ISREG(old_mode):
+            # A pipe or a device, such as /dev/null, must not become a file.
+            with system.open(name, "wb") as file:
+                yield file
+            return
         temporary = temporary_name(name)
         try:
             with system.open(temporary, "wb") as file:
-                if "b" in mode:
-                    yield file
-                else:
-                    with io.TextIOWrapper(file, "utf-8", newline="") as text:
-                        yield text
+                if is_local(path) and (mode := _mode_of(like)):
+                    with contextlib.suppress(OSError):
+                        os.chmod(temporary, mode & 0o777)
+                yield file
+            # Otherwise a power cut could leave an empty file in the place of the old one.
+            if durable or old_mode is not None:
+                system.sync(temporary)
             system.replace(temporary, name)
         except BaseException:
             with contextlib.suppress(OSError):
                 system.remove(temporary)
             raise
+    if durable:
+        sync_name(path)
 
 
-def write_atomically(path: PathLike, content: str | bytes) -> None:
-    with atomic_write(path) as file:
+def atomic_write(path: PathLike, *, durable: bool = False) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """A file that takes the place of `path` once the block has ended without an error.
+
+    If `durable`, it is on the disk by then, as it must be before anything older is deleted.
+    """
+    return _replacing(as_path(path), durable, like=as_path(path))
+
+
+def write_atomically(path: PathLike, content: str | bytes, durable: bool = False) -> None:
+    with atomic_write(path, durable=durable) as file:
         file.write(as_bytes(content))
 
 
@@ -121,10 +203,11 @@ def stat(path: PathLike) -> FileStatistics:
 def _stat_if_there(path: PathLike) -> FileStatistics | None:
     try:
         return stat(path)
-    except errors.UnimplementedError:
+    except errors.OpError as error:
+        # A server that cannot be reached must not look like a folder without checkpoints.
+        if is_local(path) or isinstance(error, errors.NotFoundError):
+            return None
         raise
-    except errors.OpError:
-        return None
 
 
 def exists(path: PathLike) -> bool:
@@ -136,12 +219,16 @@ def isdir(path: PathLike) -> bool:
     return found is not None and found.is_directory
 
 
-def listdir(path: PathLike) -> list[str]:
-    """The names in a folder, sorted."""
+def _entries(path: PathLike) -> dict[str, bool]:
     if not isdir(path):
         raise errors.NotFoundError.of(f"Could not find directory {as_path(path)}")
     with _at(path) as (system, name):
-        return sorted(system.listdir(name))
+        return system.entries(name)
+
+
+def listdir(path: PathLike) -> list[str]:
+    """The names in a folder, sorted."""
+    return sorted(_entries(path))
 
 
 def _make_folder(path: PathLike, parents: bool) -> None:
@@ -178,9 +265,12 @@ def check_target(target: PathLike, overwrite: bool) -> None:
         raise errors.AlreadyExistsError.of(f"{as_path(target)}; file already exists")
 
 
-def copy(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
+def copy(src: PathLike, dst: PathLike, overwrite: bool = False, durable: bool = False) -> None:
+    """A private file stays private, and a link at `dst` is followed."""
     check_target(dst, overwrite)
-    with open_file(src) as source, atomic_write(dst) as target:
+    place = resolved(dst) if os.path.islink(as_path(dst)) and os.path.isfile(as_path(dst)) else as_path(dst)
+    like = place if _mode_of(place) else as_path(src)
+    with open_file(src) as source, _replacing(place, durable, like) as target:
         shutil.copyfileobj(source, target)
 
 
@@ -189,8 +279,11 @@ def link(src: str, dst: str) -> None:
     remove_if_there(dst)
     if is_local(src):
         with contextlib.suppress(OSError):
-            return os.link(locate(src)[1], locate(dst)[1])
-    return copy(src, dst)
+            return os.link(split_scheme(src)[1], split_scheme(dst)[1])
+    with _at(src) as (system, name):
+        if system.is_object_store:
+            return system.copy(name, dst)
+    return copy(src, dst, durable=True)
 
 
 def rename(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
@@ -199,7 +292,7 @@ def rename(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
     if not (is_local(source) and is_local(target)) and split_scheme(source)[0] != split_scheme(target)[0]:
         raise errors.UnimplementedError.of(f"Renaming {source} to {target} would cross file systems")
     with _at(source) as (system, name):
-        system.replace(name, locate(target)[1])
+        system.replace(name, _locate(target)[1])
 
 
 def _matching_names(folder: str, pattern: str) -> list[str]:
@@ -220,11 +313,12 @@ UNMATCHED_PATTERNS: collections.deque[str] = collections.deque(maxlen=1)
 
 
 def glob(pattern: PathLike) -> list[str]:
-    """The paths that match, sorted. The folder before the first wildcard must exist."""
+    """The paths that match, sorted. A local folder before the first wildcard must exist."""
     text = as_path(pattern)
     cut = text.rfind("/", 0, wildcard.start() if (wildcard := _WILDCARD.search(text)) else None) + 1
     found = [text[:cut] or "."]
-    stat(found[0])
+    if is_local(text):
+        stat(found[0])
     for part in text[cut:].split("/"):
         found = [os.path.join(folder, name) for folder in found for name in _matching_names(folder, part)]
     if not found:
@@ -238,15 +332,13 @@ def walk(
     """Like `os.walk`."""
     top = as_path(top)
     try:
-        names = listdir(top)
+        entries = sorted(_entries(top).items())
     except errors.NotFoundError as error:
         if onerror:
             onerror(error)
         return
-    folders: list[str] = []
-    others: list[str] = []
-    for name in names:
-        (folders if isdir(os.path.join(top, name)) else others).append(name)
+    folders = [name for name, is_folder in entries if is_folder]
+    others = [name for name, is_folder in entries if not is_folder]
     if topdown:
         yield top, folders, others
     for name in folders:

@@ -54,7 +54,7 @@ def write_message(path: Any, message: Any, as_text: bool) -> None:
     content = (
         text_format.MessageToString(message) if as_text else message.SerializeToString(deterministic=True)
     )
-    files.write_atomically(path, content)
+    files.write_atomically(path, content, durable=True)
 
 
 @contextlib.contextmanager

@@ -1,9 +1,8 @@
 """Writes a model function's prediction graph as a SavedModel in a folder named for the time."""
 
-import contextlib
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from stillflow.api import logging
@@ -40,18 +39,15 @@ def versions_in(base: str) -> list[int]:
     return sorted(int(name) for name in names if len(name) == 10 and name.isdecimal())
 
 
-@contextlib.contextmanager
-def _new_version(base: str) -> Iterator[tuple[str, str]]:
-    """A folder to fill, and the name that it gets once it is whole, since servers watch for new ones."""
-    files.makedirs(base)
+def _publish(draft: str, base: str) -> str:
+    """Servers watch for numbered folders, and exporters delete older ones, so all is on the disk first."""
+    for folder, _, names in files.walk(draft, topdown=False):
+        for name in [*names, ""]:
+            files.sync(os.path.join(folder, name))
     version = max([int(time.time()), *(number + 1 for number in versions_in(base))])
-    draft, final = os.path.join(base, f"temp-{version}"), os.path.join(base, str(version))
-    try:
-        yield draft, final
-        files.rename(draft, final)
-    finally:
-        if files.exists(draft):
-            files.rmtree(draft)
+    files.rename(draft, final := os.path.join(base, str(version)))
+    files.sync(base)
+    return final
 
 
 def write_saved_model(
@@ -70,7 +66,9 @@ def write_saved_model(
         saver.restore(sess, checkpoint)
     except errors.NotFoundError as error:
         raise ValueError(f"Could not load all requested variables from checkpoint. {error.message}") from None
-    with _new_version(base) as (draft, final):
+    files.makedirs(base)
+    draft = files.temporary_name(os.path.join(base, ""))
+    try:
         builder = SavedModelBuilder(draft)
         builder.add_meta_graph_and_variables(
             sess,
@@ -86,4 +84,7 @@ def write_saved_model(
             target = os.path.join(draft, "assets.extra", files.as_path(name))
             files.makedirs(os.path.dirname(target))
             files.copy(source, target)
-    return final
+        return _publish(draft, base)
+    finally:
+        if files.exists(draft):
+            files.rmtree(draft)

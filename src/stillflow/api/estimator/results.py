@@ -37,7 +37,9 @@ def write_results(folder: str, results: Mapping[str, Any], checkpoint: str | Non
                     summary.value.append(part)
     if checkpoint:
         summary.value.add(tag="checkpoint_path", tensor=make_tensor_proto(checkpoint))
-    FileWriterCache.get(folder).add_summary(summary, step)
+    writer = FileWriterCache.get(folder)
+    writer.add_summary(summary, step)
+    writer.flush()
 
 
 def _event_files(pattern: str) -> list[str]:

@@ -80,7 +80,7 @@ class SavedModelBuilder:
             target = assets_path(self._export_dir, name)
             if not files.exists(target):
                 files.makedirs(os.path.dirname(target))
-                files.copy(source, target)
+                files.copy(source, target, durable=True)
                 break
             if files.read_bytes(target) == files.read_bytes(source):
                 break

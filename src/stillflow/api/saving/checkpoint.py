@@ -9,7 +9,7 @@ from stillflow.api.keras.session import assign_values, get_session, get_value
 from stillflow.api.saving import management
 from stillflow.api.saving.objects import Restoration, is_trackable, write_objects
 from stillflow.api.variables.variable import ResourceVariable
-from stillflow.base.files import PathLike, as_path
+from stillflow.base.files import PathLike, as_path, resolved
 from stillflow.graph.keys import GraphKeys
 
 
@@ -93,7 +93,8 @@ class CheckpointManager:
         count = self._checkpoint._count_save(session)
         number = count if checkpoint_number is None else get_value(checkpoint_number)
         path = self._checkpoint.write(os.path.join(self._directory, f"{self._name}-{int(number)}"), session)
-        self._times.pop(path, None)
+        # Two spellings of one path must not count as two checkpoints, or the new one would be deleted.
+        self._times = {old: saved for old, saved in self._times.items() if resolved(old) != resolved(path)}
         self._times[path], self.latest_checkpoint = time.time(), path
         expired = self._expire()
         management.update_checkpoint_state(

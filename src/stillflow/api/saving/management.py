@@ -10,7 +10,7 @@ from typing import Any
 from stillflow.base import files, protos
 from stillflow.base.files import PathLike, as_path
 from stillflow.diagnostics.graphs import line_of
-from stillflow.formats.checkpoints import finding
+from stillflow.formats.checkpoints import claims, finding
 from stillflow.formats.checkpoints.state import read_state, write_state
 from stillflow.graph import origin
 
@@ -18,6 +18,13 @@ STATE_FILE = "checkpoint"
 _POLL_SECONDS = 1
 LAST_SEARCHED: collections.deque[str] = collections.deque(maxlen=1)
 """The folder that `latest_checkpoint` last looked in, to explain a None that reaches a Saver."""
+
+
+def _as_listed(path: str, folder: str) -> str:
+    """An object store has no "..", so a URL is relative only to a folder that holds it."""
+    if files.is_absolute(folder):
+        return path.removeprefix(f"{folder.rstrip('/')}/")
+    return path if files.is_absolute(path) else os.path.relpath(path, folder or ".")
 
 
 def generate_checkpoint_state_proto(
@@ -37,7 +44,7 @@ def generate_checkpoint_state_proto(
             f"timestamps {all_model_checkpoint_timestamps})"
         )
     if not os.path.isabs(folder):
-        paths = [path if os.path.isabs(path) else os.path.relpath(path, folder or ".") for path in paths]
+        paths = [_as_listed(path, folder) for path in paths]
     return protos.CheckpointState(
         model_checkpoint_path=paths[-1],
         all_model_checkpoint_paths=paths,
@@ -104,8 +111,9 @@ def remove_checkpoint(
     prefix = as_path(checkpoint_prefix)
     is_v2 = checkpoint_format_version == protos.SaverDef.V2
     paths = finding.v2_files(prefix) if is_v2 else finding.v1_files(prefix)
-    for path in [*paths, finding.meta_graph_path(prefix, meta_graph_suffix)]:
-        files.remove_if_there(path)
+    with claims.changing(prefix):
+        for path in [finding.meta_graph_path(prefix, meta_graph_suffix), *paths]:
+            files.remove_if_there(path)
 
 
 def wait_for_new_checkpoint(

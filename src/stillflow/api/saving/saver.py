@@ -152,8 +152,8 @@ class Saver:
         if not self.saver_def.max_to_keep:
             return []
         # Two spellings of one path must not count as two checkpoints, or the new one would be deleted.
-        place = os.path.realpath(path)
-        others = [pair for pair in self._last_checkpoints if os.path.realpath(pair[0]) != place]
+        place = files.resolved(path)
+        others = [pair for pair in self._last_checkpoints if files.resolved(pair[0]) != place]
         self._last_checkpoints = [*others, (path, time.time())]
         if not 0 < self.saver_def.max_to_keep < len(self._last_checkpoints):
             return []
@@ -194,7 +194,7 @@ class Saver:
     ) -> str | None:
         """Gives the prefix to restore from.
 
-        The state file names a checkpoint only once all its files are there, and an old checkpoint is
+        The state file names a checkpoint only once all its files are on the disk, and an old checkpoint is
         deleted only after that.
         """
         self._check_built()

@@ -43,19 +43,37 @@ _DEFAULTS = _Defaults()
 
 
 class SummaryWriter:
-    """Opens its file at the first summary and holds nothing back, so `init` and `flush` have no work."""
+    """Opens its file at the first summary, so `init` has no work."""
 
-    def __init__(self, logdir: Any, filename_suffix: str | None) -> None:
+    def __init__(
+        self, logdir: Any, max_queue: int | None, flush_millis: int | None, filename_suffix: str | None
+    ) -> None:
         self._logdir, self._suffix = logdir, ".v2" if filename_suffix is None else filename_suffix
+        self._max_queue = 10 if max_queue is None else max_queue
+        self._flush_secs = 120 if flush_millis is None else flush_millis / 1000
+        self._queued = 0
 
     @functools.cached_property
     def _file(self) -> FileWriter:
-        return FileWriter(self._logdir, filename_suffix=self._suffix)
+        return FileWriter(self._logdir, flush_secs=self._flush_secs, filename_suffix=self._suffix)
 
     def _write(self, summary: bytes, step: Any) -> bool:
+        if self._logdir is None:
+            return False
+        self._file.add_summary(summary, step)
+        self._queued += 1
+        if self._queued > self._max_queue:
+            self._flush()
+        return True
+
+    def _flush(self) -> None:
+        self._queued = 0
+        if "_file" in vars(self):
+            self._file.flush()
+
+    def _close(self) -> None:
         if self._logdir is not None:
-            self._file.add_summary(summary, step)
-        return self._logdir is not None
+            self._file.close()
 
     def set_as_default(self) -> None:
         _DEFAULTS.writer = self
@@ -67,10 +85,10 @@ class SummaryWriter:
         return no_op("init_summary_writer")
 
     def flush(self) -> Operation:
-        return no_op("flush_summary_writer")
+        return flush(self)
 
     def close(self) -> Operation:
-        return py_func(lambda: self._file.close(), [], [], name="close_summary_writer")
+        return py_func(self._close, [], [], name="close_summary_writer")
 
 
 def create_file_writer(
@@ -80,7 +98,7 @@ def create_file_writer(
     filename_suffix: str | None = None,
     name: str | None = None,
 ) -> SummaryWriter:
-    return SummaryWriter(logdir, filename_suffix)
+    return SummaryWriter(logdir, max_queue, flush_millis, filename_suffix)
 
 
 def always_record_summaries() -> contextlib.AbstractContextManager[Any]:
@@ -167,10 +185,12 @@ def summary_writer_initializer_op() -> list[Operation]:
 def initialize(graph: Any = None, session: Any = None) -> None:
     if graph is not None and _DEFAULTS.writer is not None:
         _DEFAULTS.writer._file.add_graph(graph)
+        _DEFAULTS.writer._flush()
 
 
 def flush(writer: Any = None, name: str | None = None) -> Operation:
-    return no_op(name or "flush_summary_writer")
+    writer, name = writer or _DEFAULTS.writer, name or "flush_summary_writer"
+    return no_op(name) if writer is None else py_func(writer._flush, [], [], name=name)
 
 
 def eval_dir(model_dir: Any, name: str | None = None) -> str:

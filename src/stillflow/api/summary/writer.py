@@ -1,13 +1,17 @@
 """`tf.summary.FileWriter`, and what else goes in its folder."""
 
+import contextlib
+import logging
 import os
 import threading
 import time
+import weakref
 from typing import Any, ClassVar, Self
 
 from google.protobuf import text_format
 
 from stillflow.base import files, protos
+from stillflow.base.errors import OpError
 from stillflow.formats.events import start_event_file
 from stillflow.formats.records import RecordWriter
 from stillflow.graph.graph import Graph, get_default_graph
@@ -24,10 +28,19 @@ def _as_graph_def(graph: Any, graph_def: Any) -> Any:
     return graph
 
 
+def _flush_in_background(reference: "weakref.ref[FileWriter]") -> None:
+    if (writer := reference()) is not None:
+        try:
+            writer.flush()
+        except OpError as error:
+            logging.getLogger("tensorflow").warning("Events wait for the next flush, since %s", error)
+
+
 class FileWriter:
     """Writes events for TensorBoard.
 
-    Each goes to the file at once, which costs microseconds, so there is no queue to size or to lose.
+    Each goes to a local file at once, which costs microseconds, so there is no queue to size or to lose.
+    Flushing to an object store sends the whole file, so there it happens every `flush_secs`.
     """
 
     def __init__(
@@ -44,6 +57,9 @@ class FileWriter:
         self._suffix = filename_suffix or ""
         self._lock = threading.RLock()
         self._file: RecordWriter | None = None
+        self._is_local, self._flush_secs = files.is_local(logdir), flush_secs
+        self._timer: threading.Timer | None = None
+        self._next_flush = 0.0
         self._described_tags: set[str] = set()
         self._run_tags: set[str] = set()
         self.reopen()
@@ -73,15 +89,33 @@ class FileWriter:
     def add_event(self, event: Any) -> None:
         with self._lock:
             self._open_file().write(event.SerializeToString())
-            self.flush()
+            if self._is_local:
+                self.flush()
+            elif self._timer is None:
+                self._start_timer()
+
+    def _start_timer(self) -> None:
+        wait = min(self._next_flush - time.monotonic(), threading.TIMEOUT_MAX)
+        self._timer = threading.Timer(wait, _flush_in_background, [weakref.ref(self)])
+        self._timer.daemon = True
+        with contextlib.suppress(RuntimeError):  # Python is exiting, which flushes too.
+            self._timer.start()
+
+    def _stop_timer(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+            self._timer = None
 
     def flush(self) -> None:
         with self._lock:
+            self._stop_timer()
+            self._next_flush = time.monotonic() + self._flush_secs
             if self._file is not None:
                 self._file.flush()
 
     def close(self) -> None:
         with self._lock:
+            self._stop_timer()
             file, self._file = self._file, None
         if file is not None:
             file.close()

@@ -1,4 +1,4 @@
-"""Writes and merges V2 checkpoints, so that a whole checkpoint is under the prefix at every moment."""
+"""Writes and merges V2 checkpoints, so that a whole one is on the disk under the prefix at every moment."""
 
 import contextlib
 import os
@@ -11,6 +11,7 @@ from stillflow.base import background, dtypes, files, protos
 from stillflow.base.errors import DataLossError, InvalidArgumentError, NotFoundError, OpError
 from stillflow.base.tensor_shape import shape_proto
 from stillflow.base.text import as_bytes, as_text
+from stillflow.formats.checkpoints import claims
 from stillflow.formats.checkpoints.bundle_layout import (
     VERSION,
     decode_index,
@@ -108,11 +109,17 @@ def _shard_count(prefix: str) -> int:
         return 0
 
 
-def _switch_index(prefix: str, entries: Entries, count: int) -> None:
+def _write_index(file: IO[bytes], entries: Entries, count: int) -> None:
     header = protos.BundleHeaderProto(num_shards=count, version={"producer": VERSION})
     rows = sorted((key, message.SerializeToString()) for key, message in {**entries, b"": header}.items())
-    with files.atomic_write(index_path(prefix)) as file:
-        write_table(file, rows)
+    write_table(file, rows)
+
+
+def _switch_index(prefix: str, entries: Entries, count: int) -> None:
+    # The names of the shards reach the disk before an index that needs them.
+    files.sync_name(prefix)
+    with files.atomic_write(index_path(prefix), durable=True) as file:
+        _write_index(file, entries, count)
 
 
 def _remove_shards(prefix: str, counts: set[int]) -> None:
@@ -142,29 +149,71 @@ def _publish(prefix: str, shards: Sequence[str], entries: Entries) -> None:
     many shards as the one it replaces first goes in as if it had one more, which frees the proper names.
     """
     count, old_count = len(shards), _shard_count(prefix)
-    try:
+    with claims.changing(prefix):
         if old_count == count:
             for shard, path in enumerate(shards):
                 files.link(path, shard_path(prefix, shard, count + 1))
             _switch_index(prefix, entries, count + 1)
+        elif old_count:
+            # A killed save may have left an index that is not yet on the disk.
+            files.sync_name(prefix)
         places = [shard_path(prefix, shard, count) for shard in range(count)]
         with _freeing_later(places):
             for path, place in zip(shards, places):
                 files.rename(path, place, overwrite=True)
             _switch_index(prefix, entries, count)
-    except OpError:
-        _remove_shards(prefix, {count, count + 1} - {_shard_count(prefix)})
+        _remove_shards(prefix, {count + 1 if old_count == count else old_count})
+
+
+def _make_folder(folder: str) -> None:
+    if not files.isdir(folder or "."):
+        files.mkdir(folder)
+        files.sync_name(folder)
+
+
+def _write_data(path: str, prefix: str, pieces: Iterable[Piece]) -> Entries:
+    with files.reporting(prefix), files.open_file(path, "wb") as file:
+        entries = _write_shard(file, pieces)
+    files.sync(path)
+    return entries
+
+
+@contextlib.contextmanager
+def _removed_on_failure(staging: Iterable[str]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        for folder in staging:
+            with contextlib.suppress(OpError):
+                claims.remove_staged(folder)
+                claims.release(folder)
         raise
-    _remove_shards(prefix, {old_count, count + 1} - {count})
+
+
+def _stage_bundle(prefix: str, pieces: Iterable[Piece]) -> None:
+    """One shard of a sharded save. Only its data outlasts the merge."""
+    staging = os.path.dirname(prefix)
+    claims.clear_leftovers(os.path.dirname(staging))
+    claims.claim(staging)
+    with _removed_on_failure([staging]):
+        files.mkdir(staging)
+        # A save that was interrupted may have left a file here that is linked to a checkpoint's.
+        files.remove_if_there(data := shard_path(prefix, 0, 1))
+        entries = _write_data(data, prefix, pieces)
+        with files.reporting(prefix), files.open_file(index_path(prefix), "wb") as file:
+            _write_index(file, entries, 1)
 
 
 def write_bundle(prefix: str, pieces: Iterable[Piece]) -> None:
-    files.mkdir(os.path.dirname(prefix))
+    if claims.is_staged(prefix):
+        _stage_bundle(prefix, pieces)
+        return
+    _make_folder(os.path.dirname(prefix))
+    # First, since the new checkpoint may need their room.
+    claims.clear_leftovers(os.path.dirname(prefix))
     temporary = files.temporary_name(prefix)
     try:
-        with files.reporting(prefix), files.open_file(temporary, "wb") as file:
-            entries = _write_shard(file, pieces)
-        _publish(prefix, [temporary], entries)
+        _publish(prefix, [temporary], _write_data(temporary, prefix, pieces))
     except BaseException:
         with contextlib.suppress(OpError):
             files.remove(temporary)
@@ -181,11 +230,15 @@ def merge_bundles(sources: Sequence[str], prefix: str, delete_old_dirs: bool) ->
             entry.shard_id += len(shards)
             _add_entry(entries, key, entry)
         shards += [shard_path(source, shard, header.num_shards) for shard in range(header.num_shards)]
-    files.mkdir(os.path.dirname(prefix))
-    _publish(prefix, shards, entries)
+    folders = {os.path.dirname(source) for source in sources} - {os.path.dirname(prefix)}
+    staging = {os.path.dirname(source) for source in sources if claims.is_staged(source)}
+    with _removed_on_failure(staging):
+        _make_folder(os.path.dirname(prefix))
+        _publish(prefix, shards, entries)
     for source in set(sources) - {prefix}:
         files.remove(index_path(source))
-    if delete_old_dirs:
-        for folder in {os.path.dirname(source) for source in sources} - {os.path.dirname(prefix)}:
-            if files.isdir(folder) and not files.listdir(folder):
-                files.rmtree(folder)
+    for folder in folders if delete_old_dirs else ():
+        if files.isdir(folder) and not files.listdir(folder):
+            files.rmtree(folder)
+    for folder in staging:
+        claims.release(folder)

@@ -10,7 +10,8 @@ from typing import Any
 from google.protobuf import text_format
 
 from stillflow.base import files, protos
-from stillflow.base.errors import UnimplementedError
+from stillflow.base.errors import OpError
+from stillflow.base.file_systems import split_scheme
 from stillflow.formats.checkpoints.finding import main_files
 
 _QUOTED = re.compile(r'"[^\n]*"')
@@ -36,11 +37,13 @@ def _warn_once(message: str, where: Callable[[], str] = str) -> None:
         logging.getLogger("tensorflow").warning("%s%s", where(), message)
 
 
-def _is_there(test: Callable[[str], Any], path: str) -> bool:
-    """A place on a file system that is not installed is as good as gone."""
+def _is_there(test: Callable[[str], Any], path: str, folder: str) -> bool:
+    """A place on another file system than `folder`'s is as good as gone if it cannot be reached."""
     try:
         return bool(test(path))
-    except UnimplementedError:
+    except OpError:
+        if split_scheme(path)[0] == split_scheme(folder)[0]:
+            raise
         return False
 
 
@@ -51,10 +54,10 @@ def _locate(folder: str, named: str) -> tuple[str, bool]:
         for each in (named, named.replace("\\", "/"))
     )
     for candidate in dict.fromkeys([path, portable]):
-        if _is_there(main_files, candidate):
+        if _is_there(main_files, candidate, folder):
             return candidate, False
     beside = os.path.join(folder, os.path.basename(portable))
-    if not _is_there(files.isdir, os.path.dirname(portable) or ".") and main_files(beside):
+    if not _is_there(files.isdir, os.path.dirname(portable) or ".", folder) and main_files(beside):
         return beside, True
     return path, False
 
@@ -86,4 +89,4 @@ def read_state(folder: str, name: str, where: Callable[[], str] = str) -> Any:
 
 
 def write_state(path: str, state: Any) -> None:
-    files.write_atomically(path, text_format.MessageToString(state, as_utf8=False))
+    files.write_atomically(path, text_format.MessageToString(state, as_utf8=False), durable=True)

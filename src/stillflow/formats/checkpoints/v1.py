@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from stillflow.base.dtypes import DType
 from stillflow.base.errors import InvalidArgumentError
 from stillflow.base.tensor_proto import from_proto, to_proto
 from stillflow.base.tensor_shape import shape_proto
+from stillflow.formats.checkpoints.claims import clear_leftovers
 from stillflow.formats.checkpoints.reader import Reader, Stored
 from stillflow.formats.checkpoints.slices import Piece, Slice
 from stillflow.formats.damage import decoding
@@ -98,5 +100,6 @@ def write_v1(path: str, pieces: Sequence[Piece]) -> None:
         meta={"tensor": described.values(), "versions": {"producer": _VERSION}}
     )
     rows = ((key, _encode(by_key[key])) for key in sorted(by_key))
-    with files.atomic_write(path) as file:
+    clear_leftovers(os.path.dirname(path))
+    with files.atomic_write(path, durable=True) as file:
         write_table(file, itertools.chain([(b"", contents.SerializeToString())], rows))
