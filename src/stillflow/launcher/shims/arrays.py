@@ -1,4 +1,4 @@
-"""NumPy's functions as they were. Each changed one differs only where today's would raise."""
+"""NumPy's functions as they were."""
 
 import functools
 import math  # noqa: F401
@@ -27,10 +27,17 @@ def _or_ragged(error: Exception, items: Any, dtype: Any) -> np.ndarray:
     return _ragged(items)
 
 
+def _wrapped(values: np.ndarray, dtype: Any) -> np.ndarray:
+    """An integer that a narrow type cannot hold wrapped round, so -1 was a uint8's 255."""
+    return (values if values.dtype.kind in "iu" else np.array(values.tolist(), np.int64)).astype(dtype)
+
+
 def array(object: Any, dtype: Any = None, copy: Any = True, *more: Any, **options: Any) -> np.ndarray:
     """`copy=False` meant no copy if possible."""
     try:
         return np.array(object, dtype, *more, copy=copy or None, **options)
+    except OverflowError:
+        return _wrapped(np.array(object, None, *more, **options), dtype)
     except (ValueError, NotImplementedError) as error:
         return _or_ragged(error, object, dtype)
 
@@ -38,6 +45,8 @@ def array(object: Any, dtype: Any = None, copy: Any = True, *more: Any, **option
 def asarray(a: Any, dtype: Any = None, *more: Any, **options: Any) -> np.ndarray:
     try:
         return np.asarray(a, dtype, *more, **options)
+    except OverflowError:
+        return _wrapped(np.asarray(a, None, *more, **options), dtype)
     except (ValueError, NotImplementedError) as error:
         return _or_ragged(error, a, dtype)
 
@@ -54,18 +63,6 @@ def save(file: Any, arr: Any, *more: Any, **options: Any) -> None:
     np.save(file, asarray(arr) if isinstance(arr, (list, tuple)) else arr, *more, **options)
 
 
-def load(
-    file: Any,
-    mmap_mode: Any = None,
-    allow_pickle: bool = True,
-    fix_imports: bool = True,
-    encoding: Any = "latin1",
-    **options: Any,
-) -> Any:
-    """Reads arrays of objects unasked, Python 2's included."""
-    return np.load(file, mmap_mode, allow_pickle, fix_imports, encoding, **options)
-
-
 def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> np.ndarray:
     if sep:
         return np.fromstring(string, dtype, count, sep=sep)
@@ -74,6 +71,8 @@ def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") 
 
 
 def linspace(start: Any, stop: Any, num: Any = 50, *more: Any, **options: Any) -> Any:
+    """Single-precision ends gave double precision."""
+    start, stop = (np.float64(end) if isinstance(end, np.floating) else end for end in (start, stop))
     return np.linspace(start, stop, int(num), *more, **options)
 
 

@@ -41,7 +41,7 @@ def load_yaml(stream: Any, Loader: Any = None) -> Any:
 
 
 class _NumberEncoder(json.JSONEncoder):
-    """Until NumPy 2, a float32 plus a Python number was a float64, which JSON takes."""
+    """Libraries gave a float64, which JSON takes, for many a statistic that is a float32 under NumPy 2."""
 
     def default(self, o: Any) -> Any:
         return float(o) if type(o).__name__ in ("float16", "float32") else super().default(o)

@@ -1,14 +1,13 @@
 """Puts removed methods back on their classes, visible to old code alone."""
 
-import gc
 import sys
 from typing import Any
 
 from stillflow.launcher.ownership import is_old_code
-from stillflow.launcher.shims.table import MEMBERS
+from stillflow.launcher.shims.table import MEMBERS, ON_IMPORT
 from stillflow.launcher.shims.views import load
 
-_waiting = dict(MEMBERS)
+_waiting, _not_yet_imported = dict(MEMBERS), dict(ON_IMPORT)
 
 
 class _ForOldCode:
@@ -26,19 +25,7 @@ class _ForOldCode:
 
 def _add(owner: type, name: str, target: str) -> None:
     present = next((vars(base)[name] for base in owner.__mro__ if name in vars(base)), None)
-    member = _ForOldCode(name, target, present)
-    try:
-        setattr(owner, name, member)
-    except TypeError:
-        # A class written in C, such as ndarray, takes a new member only through its dictionary.
-        import ctypes
-
-        from stillflow.launcher.shims import slots
-
-        gc.get_referents(vars(owner))[0][name] = member
-        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
-        if name in slots.SLOTS:
-            slots.look_up_by_name(owner, name)
+    load(".slots:set_member")(owner, name, _ForOldCode(name, target, present))
 
 
 def restore_members() -> None:
@@ -49,3 +36,8 @@ def restore_members() -> None:
         owner = getattr(sys.modules.get(module), class_name, None)
         if isinstance(owner, type) and (target := _waiting.pop(row, None)):
             _add(owner, name, target)
+    for row in list(_not_yet_imported):
+        module, _, name = row.partition(":")
+        if hasattr(sys.modules.get(module), name):
+            for target in _not_yet_imported.pop(row, "").split():
+                load(target)()

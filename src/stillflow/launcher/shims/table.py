@@ -9,7 +9,7 @@ class Shims(NamedTuple):
     removed: dict[str, str]
     """Names that are gone. A row counts only if the installed module lacks the name."""
     changed: dict[str, str]
-    """Functions that no longer accept what they did."""
+    """Functions that no longer accept, or give, what they did."""
 
 
 def rows(module: str, source: str, names: str) -> dict[str, str]:
@@ -33,6 +33,12 @@ _NUMPY_IN_SCIPY = """
     floor hamming hanning hstack inf isnan linspace log log10 log2 maximum mean minimum nan newaxis ones pi
     random shape sin sqrt std sum tile vstack where zeros
 """
+_BINARY_UFUNCS = """
+    add arctan2 bitwise_and bitwise_or bitwise_xor copysign divide divmod equal floor_divide fmax fmin fmod
+    greater greater_equal heaviside hypot left_shift less less_equal logaddexp logaddexp2 maximum minimum mod
+    multiply nextafter not_equal power remainder right_shift subtract true_divide
+"""
+_TRANSFORMS = "fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn"
 _WINDOWS = "bartlett blackman blackmanharris boxcar gaussian hamming hann hanning=hann kaiser triang tukey"
 
 OLD_LIBRARIES = Shims(
@@ -92,8 +98,11 @@ OLD_LIBRARIES = Shims(
         **rows("skimage.measure", ".functions", "compare_ssim"),
     },
     changed={
-        **rows("numpy", ".arrays", "array asarray fromstring hstack linspace load save shape stack vstack"),
+        **rows("numpy", ".arrays", "array asarray fromstring hstack linspace save shape stack vstack"),
         **rows("numpy", ".arrays", "reshape"),
+        **rows("numpy", ".array_files", "load"),
+        **rows("numpy", ".promotion", _BINARY_UFUNCS + " clip where"),
+        **rows("numpy.fft", ".promotion", _TRANSFORMS),
         **rows("json", ".functions", "dump=dump_json dumps=json_text"),
         **rows("random", ".functions", "sample"),
         **rows("re", ".functions", "split"),
@@ -108,6 +117,7 @@ MEMBERS = {
     "numpy:generic.tostring": ".arrays:tostring",
     "numpy:ndarray.__float__": ".arrays:as_float",
     "numpy:ndarray.__int__": ".arrays:as_int",
+    "numpy:ndarray.clip": ".promotion:clip",
     "numpy:ndarray.ptp": "numpy:ptp",
     "numpy:ndarray.itemset": ".arrays:itemset",
     "h5py:AttributeManager.__getitem__": ".functions:attribute_value",
@@ -121,3 +131,6 @@ MEMBERS = {
     "threading:Thread.isAlive": "threading:Thread.is_alive",
 }
 """Methods and properties that are gone from a class."""
+
+ON_IMPORT = {"numpy:set_printoptions": ".operators:restore_promotion .printing:restore_printing"}
+"""Functions to call once, when a module has been loaded as far as a name."""
