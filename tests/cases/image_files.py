@@ -142,3 +142,20 @@ def any_format(tf):
     )
     files = [_jpegs(tf)[0], png(6, 16), STILL, ANIMATION, bmp(24, 2), b"<html>", b""]
     return _outcomes(tf, decoders, files), raised(image.decode_jpeg, [b"", b""])
+
+
+@cases.probe(compiled=False)
+def jpeg_of_noise(tf):
+    noise = integers(300, 260, 3, high=256, dtype="uint8")
+    files = [
+        tf.image.encode_jpeg(noise, quality=quality, chroma_downsampling=False, **{option: True})
+        for quality in (92, 100)
+        for option in ("optimize_size", "progressive")
+    ]
+    return [image[-2:, -2:] for image in tf.Session().run([tf.image.decode_jpeg(x) for x in files])]
+
+
+@cases.probe(compiled=False)
+def jpeg_density(tf):
+    files = [tf.image.encode_jpeg(PHOTO, density_unit=x, x_density=40, y_density=700) for x in ("in", "cm")]
+    return [data[:20] for data in tf.Session().run(files)]

@@ -1,8 +1,10 @@
 """JPEG, through libjpeg-turbo: simplejpeg offers its fast transform, and Pillow its encoder's options."""
 
+import contextlib
 import io
 import re
 import struct
+import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -16,7 +18,8 @@ _ADOBE_MARKER = 0xEE
 _FRAME = struct.Struct(">5xHHB")
 _START_OF_IMAGE, _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 _LUMA = np.array([0.299, 0.587, 0.114])
-_CENTIMETRES_PER_INCH = 2.54
+_DENSITY, _DENSITY_OFFSET = struct.Struct(">BHH"), 13  # the unit, x and y, in the JFIF segment
+_buffer_lock = threading.Lock()
 
 
 class Header(NamedTuple):
@@ -98,6 +101,21 @@ def decode(
     return _from_inks(pixels, header.inverted_inks, channels) if colorspace == "CMYK" else pixels
 
 
+@contextlib.contextmanager
+def _buffer_for(height: int, width: int, channels: int) -> Iterator[None]:
+    """A file made in two passes must fit Pillow's buffer whole, and Pillow's guess is too small for noise."""
+    from PIL import ImageFile
+
+    with _buffer_lock:
+        usual = ImageFile.MAXBLOCK
+        # libjpeg-turbo's bound is two bytes for each sample of the padded picture.
+        ImageFile.MAXBLOCK += 2 * (height + 16) * (width + 16) * channels
+        try:
+            yield
+        finally:
+            ImageFile.MAXBLOCK = usual
+
+
 def encode(
     pixels: np.ndarray,
     quality: int,
@@ -111,16 +129,18 @@ def encode(
 ) -> bytes:
     from PIL import Image
 
-    per_inch = _CENTIMETRES_PER_INCH if density_unit == "cm" else 1
     gray, encoded = pixels.shape[2] == 1, io.BytesIO()
-    Image.fromarray(pixels[..., 0] if gray else pixels).save(
-        encoded,
-        "JPEG",
-        quality=quality,
-        progressive=progressive,
-        optimize=optimize_size,
-        subsampling="4:2:0" if chroma_downsampling and not gray else "4:4:4",
-        dpi=(x_density * per_inch, y_density * per_inch),
-        xmp=xmp_metadata.encode(errors="surrogateescape"),
-    )
+    with _buffer_for(*pixels.shape) if progressive or optimize_size else contextlib.nullcontext():
+        Image.fromarray(pixels[..., 0] if gray else pixels).save(
+            encoded,
+            "JPEG",
+            quality=quality,
+            progressive=progressive,
+            optimize=optimize_size,
+            subsampling="4:2:0" if chroma_downsampling and not gray else "4:4:4",
+            xmp=xmp_metadata.encode(errors="surrogateescape"),
+        )
+    # Pillow knows only inches.
+    encoded.seek(_DENSITY_OFFSET)
+    encoded.write(_DENSITY.pack(2 if density_unit == "cm" else 1, x_density & 0xFFFF, y_density & 0xFFFF))
     return encoded.getvalue()
