@@ -173,3 +173,14 @@ def warps(tf):
     ]
     sparse = contrib.sparse_image_warp(image, points, points + normal(1, 4, 2) / 9, num_boundary_points=2)
     return tf.Session().run([dense, tf.gradients(dense**2, [image, flow]), splines, sparse])
+
+
+@cases.probe(compiled=False)
+def suppression_of_equal_scores(tf):
+    corners = uniform(40, 2, high=3)
+    boxes, found = np.hstack([corners, corners + 0.8]), []
+    for levels in (1, 3, 20):
+        scores = np.float32(integers(40, low=1, high=levels + 1)) / levels
+        found += [tf.image.non_max_suppression(boxes, scores, limit, 0.3) for limit in (5, 40, -1)]
+        found.append(tf.image.non_max_suppression_with_scores(boxes, scores, 12, 0.6, 0.1, 0.5))
+    return tf.Session().run(found)

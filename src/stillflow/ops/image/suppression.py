@@ -1,5 +1,6 @@
 """Non-max suppression: taking the best boxes in turn, and dropping those that overlap one already taken."""
 
+import heapq
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -68,6 +69,55 @@ def _select_softly(
     return taken
 
 
+class _Candidate(float):
+    """A negated score, which is all that the heap compares."""
+
+    __slots__ = ("index",)
+    index: int
+
+
+def _select_by_heap(
+    overlap: _Overlap, scores: np.ndarray, limit: int, threshold: float, floor: float, sigma: float
+) -> list[int]:
+    """Slower, but takes equal scores in TensorFlow's order, which is that of a binary heap."""
+    heap, taken, is_waiting = list[_Candidate](), list[int](), scores > floor
+
+    def push(index: int) -> None:
+        candidate = _Candidate(-scores[index])
+        candidate.index = index
+        heapq.heappush(heap, candidate)
+
+    for index in np.flatnonzero(is_waiting).tolist():
+        push(index)
+    while heap and len(taken) < limit:
+        best = heapq.heappop(heap)
+        if not is_waiting[best.index]:
+            continue
+        if scores[best.index] == -best:
+            taken.append(best.index)
+            is_waiting[best.index] = False
+            others = np.flatnonzero(is_waiting)
+            shared = overlap(best.index, others)
+            if sigma:
+                scores[others] *= np.exp(-0.5 / sigma * shared**2)
+            is_waiting[others] = ~(shared >= threshold) & (scores[others] > floor)
+        # Even a box that was taken goes back once, and so moves the others.
+        push(best.index)
+    return taken
+
+
+def _best_boxes(
+    overlap: _Overlap, scores: np.ndarray, limit: int, threshold: float, floor: float, sigma: float = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The indices and final scores of the boxes to keep. A negative `limit` is no limit."""
+    limits, final = (len(scores) if limit < 0 else limit, threshold, floor), scores.astype(np.float32)
+    taken = _select_softly(overlap, final, *limits, sigma) if sigma else _select(overlap, final, *limits)
+    if np.isin(final, final[taken]).sum() > len(np.unique(final[taken])):
+        final = scores.astype(np.float32)
+        taken = _select_by_heap(overlap, final, *limits, sigma)
+    return np.array(taken, np.int32), final[taken]
+
+
 def _check_threshold(threshold: Any) -> None:
     if not 0 <= threshold <= 1:
         raise ValueError(f"iou_threshold must be in [0, 1], but is {threshold}")
@@ -84,8 +134,7 @@ def _selection_shapes(s: ShapeQuery) -> list[Shape]:
     shapes.merge_dims(columns, rows if s.op.type == "NonMaxSuppressionWithOverlaps" else 4)
     shapes.merge(s.shapes[1], (rows,))
     shapes.merge((), *s.shapes[2:])
-    limit = _count(s, 2)
-    selected: Shape = (limit if s.attrs.get("pad_to_max_output_size") else None,)
+    selected: Shape = (_count(s, 2) if s.attrs.get("pad_to_max_output_size") else None,)
     return [selected] * (2 if s.op.type == "NonMaxSuppressionV5" else 1) + [()]
 
 
@@ -108,11 +157,10 @@ def _suppress(
     iou = k.attrs["iou_threshold"] if iou is None else iou
     _check_threshold(iou)
     k.check(sigma >= 0, "soft_nms_sigma must be >= 0")
-    scores = scores.astype(np.float32)
-    arguments = _intersection_over_union(boxes), scores, int(limit), float(iou), float(floor)
-    taken = np.array(_select_softly(*arguments, float(sigma)) if sigma else _select(*arguments), np.int32)
+    overlap = _intersection_over_union(boxes)
+    taken, final = _best_boxes(overlap, scores, int(limit), float(iou), float(floor), float(sigma))
     length = int(limit) if k.attrs.get("pad_to_max_output_size") else len(taken)
-    columns = [taken, scores[taken]] if k.op.type == "NonMaxSuppressionV5" else [taken]
+    columns = [taken, final] if k.op.type == "NonMaxSuppressionV5" else [taken]
     return [*(_padded(column, length) for column in columns), np.int32(len(taken))][: len(k.op.outputs)]
 
 
@@ -120,7 +168,7 @@ def _suppress(
 def _suppress_by_table(
     k: Kernel, table: Array, scores: Array, limit: Array, most: Array, floor: Array
 ) -> Array:
-    return np.array(_select(lambda one, others: table[others, one], scores, int(limit), most, floor))
+    return _best_boxes(lambda one, others: table[others, one], scores, int(limit), most, floor)[0]
 
 
 def _combined_shapes(s: ShapeQuery) -> list[Shape]:
