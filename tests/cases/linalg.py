@@ -124,3 +124,11 @@ def operator_checks(tf):
         failures = [raised(sess.run, check()) for check in checks]
         values = sess.run([zeros.add_to_tensor(tf.eye(2)), definite.cholesky().to_dense()])
     return failures, values, raised(zeros.inverse), raised(definite.matmul, tf.ones([3, 3]))
+
+
+@cases.probe
+def singular_in_single_precision(tf):
+    matrices = [[[1, 2], [1, 2 + 1e-9]], [[3, 6], [1, 2]], [[1e-4, 0], [0, 1e4]], [[np.nan] * 2] * 2]
+    given, run = tf.placeholder(tf.float32, [2, 2]), tf.Session().run
+    results = [tf.linalg.inv(given), tf.linalg.solve(given, [[1.0], [3.0]])]
+    return [raised(run, result, {given: matrix}) for matrix in matrices for result in results]

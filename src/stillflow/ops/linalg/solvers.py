@@ -14,7 +14,7 @@ from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.array.common import joined
 from stillflow.ops.linalg.gradient_parts import adjoint, lower_triangle, or_zeros, product
-from stillflow.ops.linalg.lapack import checked, each_matrix
+from stillflow.ops.linalg.lapack import check_pivots, checked, each_matrix
 from stillflow.ops.linalg.matrix_shapes import cubic_flops, matrix_parts, square_parts, square_shape
 from stillflow.ops.math.rows import conjugate
 from stillflow.ops.nn.numerics import widened
@@ -58,7 +58,10 @@ def _cholesky_backward(k: Kernel, factor: np.ndarray, grad: np.ndarray) -> np.nd
 def _inverse(k: Kernel, x: Array) -> Array:
     message = "Input is not invertible."
     k.check(x == x, f"{message} It holds NaN.")
-    return checked(k, lambda: k.xp.linalg.inv(_operand(k, x)), message)
+    matrix = _operand(k, x)
+    inverse = checked(k, lambda: k.xp.linalg.inv(matrix), message)
+    check_pivots(k, matrix, inverse, np.ones((1, 1)), message)
+    return inverse
 
 
 @gradient("MatrixInverse", "BatchMatrixInverse")
@@ -77,7 +80,11 @@ def _solution_shape(s: ShapeQuery) -> Shape:
 
 @kernel("MatrixSolve", "BatchMatrixSolve", shape=_solution_shape, flops=cubic_flops)
 def _solve(k: Kernel, matrix: Array, rhs: Array) -> Array:
-    return checked(k, lambda: k.xp.linalg.solve(_operand(k, matrix), widened(rhs)), SINGULAR)
+    k.check(matrix == matrix, f"{SINGULAR} It holds NaN.")
+    matrix, rhs = _operand(k, matrix), widened(rhs)
+    solution = checked(k, lambda: k.xp.linalg.solve(matrix, rhs), SINGULAR)
+    check_pivots(k, matrix, solution, rhs, SINGULAR)
+    return solution
 
 
 @kernel("MatrixTriangularSolve", "BatchMatrixTriangularSolve", shape=_solution_shape, flops=cubic_flops)
