@@ -220,3 +220,26 @@ def through_a_loop(tf):
 def mask(tf):
     kept = tf.sparse.mask(tf.IndexedSlices(tf.constant(normal(3, 2)), tf.constant([5, 2, 7])), [2])
     return tf.Session().run([kept.values, kept.indices])
+
+
+@cases.probe
+def dense_times_sparse(tf):
+    return tf.Session().run(tf.constant(normal(4, 4)) * tf.SparseTensor(*GRID))
+
+
+@cases.probe(compiled=False)
+def merging_unsorted_and_repeated_indices(tf):
+    found = []
+    for pair in [
+        (SHUFFLED, OTHER),
+        (OTHER, SHUFFLED),
+        (REPEATED, GRID),
+        (REPEATED, REPEATED),
+        (EMPTY, SHUFFLED),
+    ]:
+        a, b = (tf.SparseTensor(*parts) for parts in pair)
+        sums = [tf.sparse.add(a, b, threshold) for threshold in (0, 0.1)]
+        found += [sums, tf.sparse.maximum(a, b), tf.sparse.minimum(a, b)]
+        if len(pair[0][0]):
+            found.append(tf.gradients(sums[0].values ** 2, [a.values, b.values]))
+    return tf.Session().run(found)

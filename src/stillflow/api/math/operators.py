@@ -10,6 +10,7 @@ from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operand import OPERATORS, Operand
+from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.tensor import Tensor
 
 
@@ -23,6 +24,8 @@ def _binary(operator: str, function: Callable[..., Tensor]) -> Callable[[Any, An
     def apply(x: Any, y: Any) -> Any:
         reflected = not isinstance(x, Operand)
         own = convert_to_tensor(y if reflected else x)
+        if operator == "mul" and isinstance(y, SparseTensor):
+            return y * own
         with name_scope(operator, values=[own]) as scope:
             if reflected:
                 return function(convert_to_tensor(x, own.dtype, "x"), own, name=scope)

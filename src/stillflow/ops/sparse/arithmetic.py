@@ -14,12 +14,13 @@ from stillflow.graph.registry import gradient, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.sparse.coordinates import (
-    aligned,
     check_bounds,
     flat_positions,
     grouped,
+    merged,
+    places_within,
     sorting_order,
-    values_at,
+    spread,
 )
 from stillflow.ops.sparse.part_shapes import count_and_rank, dense_shape, part_shapes
 
@@ -36,18 +37,20 @@ def _check_same_shape(k: Kernel, first: np.ndarray, second: np.ndarray) -> None:
 
 @kernel("SparseAdd", shape=_union_shapes, host=True)
 def _add(k: Kernel, *inputs: Any) -> list[np.ndarray]:
-    first, second, threshold = inputs[:2], inputs[3:5], inputs[6]
     _check_same_shape(k, inputs[2], inputs[5])
-    indices, (a, b, in_a, in_b) = aligned(first, second, (first[0], True), (second[0], True))
-    total = a + b
+    indices, first, second = merged(inputs[0], inputs[3])
+    count = len(indices)
+    total = spread(count, first, inputs[1]) + spread(count, second, inputs[4])
     # Only an element that both operands have can be dropped.
-    kept = ~(in_a & in_b & (np.abs(total) < threshold))
+    kept = ~(spread(count, first, True) & spread(count, second, True) & (np.abs(total) < inputs[6]))
     return [indices[kept], total[kept], inputs[2]]
 
 
 @kernel("SparseAddGrad", shape=lambda s: [shapes.with_rank(x, 2)[:1] for x in s.shapes[1:3]], host=True)
-def _add_backward(k: Kernel, grad: Any, first: Any, second: Any, union: Any) -> list[np.ndarray]:
-    return [values_at(indices, union, grad) for indices in (first, second)]
+def _add_backward(k: Kernel, grad: Any, first: Any, second: Any, kept: Any) -> list[np.ndarray]:
+    indices, *places = merged(first, second)
+    whole = spread(len(indices), places_within(indices, kept), grad)
+    return [whole[own] for own in places]
 
 
 @gradient("SparseAdd")
@@ -59,8 +62,9 @@ def _add_gradient(op: Operation, *grads: Any) -> list[Tensor | None]:
 @kernel("SparseSparseMaximum", "SparseSparseMinimum", shape=_union_shapes, host=True)
 def _extreme(k: Kernel, *inputs: Any) -> list[np.ndarray]:
     _check_same_shape(k, inputs[2], inputs[5])
-    indices, values = aligned(inputs[:2], inputs[3:5])
-    return [indices, (np.maximum if k.op.type.endswith("Maximum") else np.minimum)(*values)]
+    indices, first, second = merged(inputs[0], inputs[3])
+    a, b = spread(len(indices), first, inputs[1]), spread(len(indices), second, inputs[4])
+    return [indices, np.where(b > a if k.op.type.endswith("Maximum") else b < a, b, a)]
 
 
 def _remaining(

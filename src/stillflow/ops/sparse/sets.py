@@ -10,7 +10,7 @@ from stillflow.base.shapes import Dim, Shape
 from stillflow.graph.kernel import Kernel
 from stillflow.graph.registry import kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
-from stillflow.ops.sparse.coordinates import aligned, check_bounds, check_order, grouped
+from stillflow.ops.sparse.coordinates import check_bounds, check_order, grouped, spread
 from stillflow.ops.sparse.part_shapes import count_and_rank, dense_shape, part_shapes
 
 _TYPES = ("DenseToDenseSetOperation", "DenseToSparseSetOperation", "SparseToSparseSetOperation")
@@ -60,7 +60,8 @@ def _combine(k: Kernel, *inputs: np.ndarray) -> list[np.ndarray]:
     k.check(sizes[0] == sizes[1], f"Mismatched shapes {sizes[0]} vs {sizes[1]}, leaving out the last axis.")
     distinct, codes = np.unique(np.concatenate(members), return_inverse=True)
     keys = [np.column_stack(pair) for pair in zip(sets, np.split(codes, [len(members[0])]))]
-    indices, flags = aligned((keys[0], True), (keys[1], True))
+    indices, places = grouped(np.concatenate(keys))
+    flags = [spread(len(indices), own, True) for own in np.split(places, [len(keys[0])])]
     indices = indices[_MEMBERSHIP[k.attrs["set_operation"]](*flags)]
     values, (_, owners) = distinct[indices[:, -1]], grouped(indices[:, :-1])
     indices[:, -1] = np.arange(len(owners)) - owners.searchsorted(owners)
