@@ -87,6 +87,13 @@ for name, make in {
 
 cell_case("embedding", lambda rnn, tf: rnn.EmbeddingWrapper(rnn.GRUCell(3), 10, 2), integers(2, 1))
 cell_case("phased", lambda rnn, tf: rnn.PhasedLSTMCell(3, True), uniform(2, 1), normal(2, 4), starts=False)
+cell_case(
+    "phased_double_times",
+    lambda rnn, tf: rnn.PhasedLSTMCell(3, ratio_on=0.9),
+    1e9 + uniform(2, 1, dtype="float64"),
+    normal(2, 4),
+    starts=False,
+)
 cell_case("conv_2d", lambda rnn, tf: rnn.ConvLSTMCell(2, [3, 2, 2], 1, [2, 2]), normal(1, 3, 2, 2))
 cell_case(
     "conv_1d",
@@ -149,3 +156,10 @@ def mistakes(tf):
         raised(rnn.GRUCell(3), tf.zeros([2, 1, 4]), tf.zeros([2, 3])),
         raised(rnn.GRUCell(3).zero_state, None, tf.float32),
     ]
+
+
+@cases.probe(compiled=False)
+def initial_state_of_contradictory_arguments(tf):
+    start, x = tf.nn.rnn_cell.GRUCell(3).get_initial_state, tf.zeros([2, 4])
+    sizes = (None, 2, 3, tf.constant(2), tf.constant(3))
+    return [raised(start, x, size, dtype) for size in sizes for dtype in (None, tf.float32, tf.float64)]

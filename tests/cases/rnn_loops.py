@@ -135,6 +135,7 @@ def crf_case(name, potentials, lengths):
 
 crf_case("crf", normal(4, 5, 3), [5, 3, 1, 0])
 crf_case("crf_one_step", normal(2, 1, 3), [1, 1])
+crf_case("crf_one_step_unused", normal(2, 1, 3), [1, 0])
 
 
 @cases.probe

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.harness import Cases, integers, normal, raised
+from tests.harness import Cases, integers, normal, private_module, raised
 
 cases = Cases()
 op = cases.op
@@ -142,3 +142,17 @@ def gather_tree(tf, ids, parents):
 
 op("gather_tree", gather_tree, integers(5, 3, 2, high=6), integers(5, 3, 2, high=2))
 op("gather_tree_bad_parent", gather_tree, integers(5, 3, 2), integers(5, 3, 2, low=-1, high=1))
+
+
+@cases.probe(tolerance=1e-4)
+def ctc_v2_short_and_impossible(tf):
+    logits = tf.constant(LOGITS)
+    losses = tf.nn.ctc_loss_v2([[1, 1, 2], [2, 3, 0], [3, 3, 3]], logits, [3, 2, 3], [5, 3, 4])
+    return tf.Session().run([losses[:2], losses[2], tf.gradients(losses[:2], logits)])
+
+
+@cases.probe
+def states_of_beams_with_unequal_lengths(tf):
+    decoder = private_module(tf, "contrib.seq2seq.python.ops.beam_search_decoder")
+    given = normal(5, 2, 3, 2), integers(5, 2, 3, high=3), np.int32([[2, 5, 3], [4, 1, 4]])
+    return tf.Session().run(decoder.gather_tree_from_array(*map(tf.constant, given)))

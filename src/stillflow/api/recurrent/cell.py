@@ -14,9 +14,10 @@ from stillflow.api.math.casts import cast
 from stillflow.api.variables.partitioned import PartitionedVariable
 from stillflow.api.variables.scope import get_variable_scope, variable_scope
 from stillflow.base import dtypes, nest, shapes
-from stillflow.base.tensor_shape import Dimension, TensorShape
+from stillflow.base.tensor_shape import Dimension, TensorShape, dimension_value
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
+from stillflow.graph.inference import constant_value
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
 
@@ -138,6 +139,17 @@ def batch_and_dtype(inputs: Any, batch_size: Any, dtype: Any) -> tuple[Any, Any]
     """Settles the arguments of `get_initial_state`."""
     if inputs is not None:
         first: Tensor = convert_to_tensor(nest.flatten(inputs)[0])
+        given = constant_value(batch_size) if is_tensor(batch_size) else dimension_value(batch_size)
+        if given is not None and given != first.shape[0].value:
+            raise ValueError(
+                "batch size from input tensor is different from the input param. "
+                f"Input tensor batch: {first.shape[0].value}, batch_size: {given}"
+            )
+        if dtype is not None and not first.dtype.is_compatible_with(dtype):
+            raise ValueError(
+                "dtype from input tensor is different from the input param. "
+                f"Input tensor dtype: {first.dtype.name}, dtype: {dtypes.as_dtype(dtype).name}"
+            )
         return size_at(first, 0), first.dtype.base_dtype
     if batch_size is None or dtype is None:
         raise ValueError(

@@ -12,6 +12,7 @@ from stillflow.api.array.ordering import reverse_sequence
 from stillflow.api.array.searching import where_v2
 from stillflow.api.math.arithmetic import maximum, minimum
 from stillflow.api.math.casts import cast
+from stillflow.api.math.logic import equal
 from stillflow.api.math.reductions import argmax, reduce_logsumexp, reduce_max, reduce_sum
 from stillflow.api.math.sequences import range_
 from stillflow.api.recurrent.cell import RNNCell, SizedCell, feature_count, size_at
@@ -104,7 +105,9 @@ def crf_multitag_sequence_score(
 ) -> Tensor:
     inputs = convert_to_tensor(inputs)
     allowed = where_v2(cast(tag_bitmap, dtypes.bool), inputs, np.array(-np.inf, inputs.dtype.as_numpy_dtype))
-    return crf_log_norm(allowed, sequence_lengths, transition_params)
+    # TensorFlow scores a lone time step even where the length is 0.
+    is_lone = cast(equal(size_at(inputs, 1), 1), dtypes.int32)
+    return crf_log_norm(allowed, maximum(cast(sequence_lengths, dtypes.int32), is_lone), transition_params)
 
 
 def crf_log_likelihood(

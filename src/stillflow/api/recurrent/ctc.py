@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from stillflow.api.array.creation import zeros_like
 from stillflow.api.array.gather import gather_nd, scatter_nd
 from stillflow.api.array.joining import concat, stack
@@ -12,11 +10,11 @@ from stillflow.api.array.ordering import transpose
 from stillflow.api.array.padding import pad
 from stillflow.api.array.searching import where, where_v2
 from stillflow.api.array.shape import shape
-from stillflow.api.math.arithmetic import maximum
 from stillflow.api.math.casts import cast
 from stillflow.api.math.logic import equal, not_equal
 from stillflow.api.math.reductions import cumsum, reduce_max, reduce_min, reduce_sum
 from stillflow.api.math.sequences import range_
+from stillflow.api.recurrent.dense_ctc import dense_ctc_loss
 from stillflow.base import dtypes
 from stillflow.base.arguments import renamed
 from stillflow.diagnostics.silent.logits import check_logits
@@ -70,24 +68,13 @@ def ctc_loss_v2(
     with name_scope(name, "ctc_loss_v2", [logits]):
         logits, lengths = convert_to_tensor(logits), cast(logit_length, dtypes.int32)
         logits = logits if logits_time_major else transpose(logits, [1, 0, 2])
-        classes = shape(logits)[2]
-        blank = (blank_index or 0) % classes
+        blank = (blank_index or 0) % shape(logits)[2]
+        if not sparse:
+            labels, counts = cast(labels, dtypes.int32), cast(label_length, dtypes.int32)
+            return dense_ctc_loss(labels, logits, counts, lengths, blank)
         logits = concat([logits[..., :blank], logits[..., blank + 1 :], logits[..., blank : blank + 1]], 2)
-
-        def renumbered(ids: Any) -> Tensor:
-            ids = cast(ids, dtypes.int32)
-            return ids - cast(ids >= blank, dtypes.int32)
-
-        if sparse:
-            return ctc_loss(labels.with_values(renumbered(labels.values)), logits, lengths)
-        # The op spells an empty sequence as a lone blank.
-        counts, padded = cast(label_length, dtypes.int32), pad(renumbered(labels), [[0, 0], [0, 1]])
-        padded = where_v2(sequence_mask(counts, shape(padded)[1]), padded, classes - 1)
-        indices = where(sequence_mask(maximum(counts, 1)))
-        loss, _ = raw.CTCLoss(
-            logits, indices, gather_nd(padded, indices), lengths, ignore_longer_outputs_than_inputs=True
-        )
-        return where_v2(counts > lengths, np.array(np.inf, loss.dtype.as_numpy_dtype), loss)
+        ids = cast(labels.values, dtypes.int32)
+        return ctc_loss(labels.with_values(ids - cast(ids >= blank, dtypes.int32)), logits, lengths)
 
 
 def ctc_greedy_decoder(

@@ -7,6 +7,7 @@ from typing import Any
 from stillflow.api.array.joining import concat, split
 from stillflow.api.array.searching import where_v2
 from stillflow.api.grouping import stop_gradient
+from stillflow.api.math.casts import cast
 from stillflow.api.math.elementwise import exp, sigmoid, tanh
 from stillflow.api.nn.activations import relu
 from stillflow.api.nn.convolution import convolution
@@ -17,6 +18,7 @@ from stillflow.api.recurrent.linear import linear
 from stillflow.api.variables.initializers import Constant, Zeros
 from stillflow.api.variables.scope import get_variable, variable_scope
 from stillflow.base.tensor_shape import TensorShape
+from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.tensor import Tensor
 
 
@@ -153,8 +155,11 @@ class PhasedLSTMCell(MemoryCell):
             "phase", size, None, lambda *_, **__: random_uniform(size) * period.initial_value
         )
         ratio = get_variable("ratio_on", size, None, Constant(self._ratio_on), None, self._trainable_ratio_on)
-        elapsed = time - phase
-        progress = (elapsed + stop_gradient(elapsed % period - elapsed)) / period
+        # Times may be doubles, so that late ones keep their place within a period.
+        elapsed, period = time - cast(phase, time.dtype), cast(period, time.dtype)
+        progress = cast(
+            (elapsed + stop_gradient(elapsed % period - elapsed)) / period, ratio.dtype.base_dtype
+        )
         rising = 2 * progress / ratio
         closing = where_v2(progress < ratio, 2 - rising, self._leak * progress)
         return where_v2(progress < ratio / 2, rising, closing)
@@ -169,7 +174,7 @@ class PhasedLSTMCell(MemoryCell):
         fresh = keep * memory + admit * tanh(linear([features, output], units, True, scope="new_input"))
         with variable_scope("output_gate"):
             shown = tanh(fresh) * sigmoid(linear(seen(fresh), units, True))
-        openness = self._openness(time)
+        openness = self._openness(convert_to_tensor(time))
         return self._step_result(blend(openness, fresh, memory), blend(openness, shown, output))
 
 

@@ -121,6 +121,7 @@ def _shapes(s: ShapeQuery) -> list[Shape]:
 def _ctc_loss(k: Kernel, logits: Array, indices: Array, values: Array, lengths: Array) -> tuple[Array, Array]:
     check_lengths(logits, lengths)
     steps, batch, classes = logits.shape
+    k.check(batch > 0, "batch_size must not be 0")
     states, counts, fits = _states(k, indices, values, lengths, classes - 1)
     logs = log_probabilities(logits)
     times, examples, positions = np.ogrid[:steps, :batch, : states.shape[1]]

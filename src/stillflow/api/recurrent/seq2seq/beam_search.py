@@ -87,7 +87,7 @@ def gather_tree_from_array(t: Tensor, parent_ids: Tensor, sequence_length: Tenso
     steps, batch, width = _sizes(parent_ids)
     origin = zeros_like(parent_ids)
     own, lengths = origin + range_(width), cast(reduce_max(sequence_length, 1), dtypes.int32)
-    running = transpose(sequence_mask(lengths, steps))[:, :, None]
+    running = transpose(sequence_mask(sequence_length, steps), [2, 0, 1])
     beams = where_v2(running, gather_tree(own, parent_ids, lengths, -1), own)
     places = stack([origin + range_(steps)[:, None, None], origin + range_(batch)[:, None], beams], 3)
     return reshape(gather_nd(reshape(t, [steps, batch, width, -1]), places), _sizes(t))
