@@ -122,3 +122,13 @@ def bad_arguments(tf):
         raised(tf.nn.embedding_lookup, [], [0]),
         raised(tf.nn.embedding_lookup, [x, x], [0], "hash"),
     ]
+
+
+@cases.probe(compiled=False)
+def scatters_refused_while_building(tf):
+    return [
+        raised(tf.scatter_nd, [[0]], [1.0], [0]),
+        raised(tf.scatter_nd, [0, 2], [1.0, 2.0], [4]),
+        raised(tf.tensor_scatter_nd_add, tf.zeros([4]), [0, 2], [1.0, 2.0]),
+        raised(tf.scatter_nd, [1], [1.0], [4]),
+    ]

@@ -116,3 +116,10 @@ def samples_have_the_right_moments(tf):
         [bool(np.all(abs(drawn.mean(0) - mean) < spread / 12)), np.allclose(drawn.std(0), spread, rtol=0.15)]
         for drawn, mean, spread in observed
     ]
+
+
+@cases.probe(tolerance=1e-4)
+def quantile_gradients(tf):
+    given = [tf.constant(x) for x in ([0.001, 0.3, 0.5, 0.97], 1.0, 2.0)]
+    quantiles = tf.distributions.Normal(*given[1:]).quantile(given[0])
+    return tf.Session().run([quantiles, tf.gradients(quantiles, given)])

@@ -112,3 +112,11 @@ def misuse(tf):
         raised(tf.add_n, []),
         raised(tf.truediv, x, 2),
     ]
+
+
+@cases.probe(compiled=False)
+def einsum_op_without_a_place_for_the_batch(tf):
+    def attempt(equation):
+        tf.Session().run(tf.raw_ops.Einsum(inputs=[CUBE, SQUARE], equation=equation))
+
+    return [raised(attempt, equation) is None for equation in ("...ij,jk->ik", "...ij,jk->...ik")]

@@ -151,3 +151,14 @@ cases.op(
 )
 cases.op("confusion_too_few_classes", confusion(num_classes=3), IDS, IDS, same_graph=False)
 cases.op("confusion_negative", confusion(), IDS, IDS - 1, same_graph=False)
+
+
+@cases.probe
+def norms_with_nothing_to_combine(tf):
+    norm = tf.math.reduce_euclidean_norm
+    return tf.Session().run([norm(X, []), norm(X[:1], 0), norm(-2.0), norm(X, 0)])
+
+
+@cases.probe
+def type_of_histogram_bins(tf):
+    return tf.Session().run(tf.histogram_fixed_width_bins(X, [-1.0, 1.0], 4, tf.int64))

@@ -135,3 +135,13 @@ def mistakes(tf):
         sess.run(tf.local_variables_initializer())
         unequal = raised(tf.metrics.accuracy, np.zeros([3]), np.zeros([3, 2]))
         return early, raised(sess.run, logits), raised(sess.run, beyond), unequal
+
+
+@cases.probe(compiled=False)
+def labels_as_a_sparse_value(tf):
+    labels = tf.SparseTensorValue(np.int64([[0, 0], [0, 1], [2, 0]]), np.int64([1, 4, 2]), np.int64([3, 2]))
+    metrics = (tf.metrics.precision_at_k, tf.metrics.recall_at_k, tf.metrics.average_precision_at_k)
+    updates = [metric(labels, tf.constant(normal(3, 5)), 2)[1] for metric in metrics]
+    with tf.Session() as sess:
+        sess.run(tf.local_variables_initializer())
+        return sess.run(updates)

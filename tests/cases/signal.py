@@ -122,3 +122,8 @@ def wav_files(tf):
     bad = [raised(run, decode(data)) for data in (b"", b"ID3 and more", _wav(samples, 8), _wav(samples)[:-3])]
     encoded = tf.audio.encode_wav([[0.5, -1.2], [0.99999, 1e-4]], 44100)
     return run(good), good[1].audio.shape.as_list(), bad, run(encoded)
+
+
+@cases.probe(compiled=False)
+def mel_weights_without_bins(tf):
+    return raised(tf.signal.linear_to_mel_weight_matrix, num_spectrogram_bins=0)

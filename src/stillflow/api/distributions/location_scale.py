@@ -111,7 +111,8 @@ class Normal(_LocationScale):
             z = raw.StopGradient(z)
             log_cdf = self._standard_log_cdf(z)
             z += (target - log_cdf) * raw.Exp(log_cdf - self._standard_log_prob(z))
-        return raw.SelectV2(is_inside, raw.SelectV2(is_low, z, -z), (p - 0.5) * np.inf)
+        beyond = raw.StopGradient(p - 0.5) * np.inf
+        return raw.SelectV2(is_inside, raw.SelectV2(is_low, z, -z), beyond)
 
 
 class NormalWithSoftplusScale(Normal):

@@ -63,9 +63,10 @@ def histogram_fixed_width(
 def histogram_fixed_width_bins(
     values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
 ) -> Tensor:
+    """The bins are int32 whatever `dtype` says, as in TensorFlow 1.15."""
     with name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         values = convert_to_tensor(values, name="values")
         bounds = convert_to_tensor(value_range, name="value_range", dtype_hint=values.dtype)
         fraction = (values - bounds[0]) / (bounds[1] - bounds[0])
         count = cast(convert_to_tensor(nbins, dtypes.int32, "nbins"), fraction.dtype)
-        return cast(clip_by_value(raw.Floor(count * fraction), 0, count - 1), dtype)
+        return cast(clip_by_value(raw.Floor(count * fraction), 0, count - 1), dtypes.int32)

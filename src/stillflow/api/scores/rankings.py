@@ -12,9 +12,10 @@ from stillflow.api.nn.ranking import top_k
 from stillflow.api.scores.running import Metric, collected, derived, running_sum
 from stillflow.api.scores.weighting import weights_like
 from stillflow.base import dtypes
-from stillflow.graph.convert import convert_to_tensor, convert_to_tensor_or_composite
+from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
+from stillflow.graph.sparse_tensor import convert_to_tensor_or_sparse_tensor
 from stillflow.graph.tensor import Tensor
 
 
@@ -43,7 +44,7 @@ def _sets(classes: Tensor, present: Any = True, class_id: int | None = None) -> 
 
 def _label_rows(labels: Any, ranked: Tensor) -> tuple[Tensor, Any]:
     """Dense or sparse labels with the rank of `ranked`, and which of their places are filled."""
-    labels = convert_to_tensor_or_composite(labels)
+    labels = convert_to_tensor_or_sparse_tensor(labels)
     present = None
     if not isinstance(labels, Tensor):
         places, sizes = labels.indices, labels.dense_shape

@@ -161,6 +161,8 @@ def linear_to_mel_weight_matrix(
     rate, dtype = known(sample_rate), dtypes.as_dtype(dtype)
     if num_mel_bins <= 0 or not dtype.is_floating:
         raise ValueError(f"num_mel_bins must be positive and dtype a float. Got: {num_mel_bins} and {dtype}")
+    if not is_tensor(bins := known(num_spectrogram_bins)) and bins <= 0:
+        raise ValueError(f"num_spectrogram_bins must be positive. Got: {bins}")
     if not 0 <= lower_edge_hertz < upper_edge_hertz <= (math.inf if is_tensor(rate) else rate / 2):
         raise ValueError(
             "lower_edge_hertz and upper_edge_hertz must ascend from 0 to at most half of sample_rate. "

@@ -70,15 +70,19 @@ def gather_nd_gradient(op: Operation, grad: Any) -> tuple[Any, ...]:
     return dense, None
 
 
-def check_updates(target: Shape, indices: Shape, updates: Shape) -> Shape:
-    """Gives `target`, if the three shapes fit together."""
-    if indices is None or len(indices) == 1:
-        return target  # a vector of indices is read in one of two ways, which only real shapes decide
+def _check_slices(target: Shape, indices: Shape, updates: Shape) -> None:
     if not shapes.compatible(updates, wanted := _picked_shape(target, indices)):
         raise ValueError(
             "Must have updates.shape = indices.shape[:-1] + shape[indices.shape[-1]:], which is "
             f"{shapes.show(wanted)}, got {shapes.show(updates)}"
         )
+
+
+def check_updates(target: Shape, indices: Shape, updates: Shape) -> Shape:
+    """Gives `target`, if the three shapes fit together."""
+    # A vector of indices is read in one of two ways, which only real shapes decide.
+    if shapes.rank_of(indices) != 1:
+        _check_slices(target, indices, updates)
     return target
 
 
@@ -94,7 +98,16 @@ def scatter_nd(k: Kernel, array: Array, indices: Array, updates: Array, mode: Sc
     return k.scatter(rows, picked, updates.reshape(len(picked), *rows.shape[1:]), mode).reshape(array.shape)
 
 
-@kernel("ScatterNd", shape=lambda s: check_updates(s.as_shape(2), *s.shapes[:2]), static=("shape",))
+def _fresh_shape(s: ShapeQuery) -> Shape:
+    """Unlike a variable's update, these ops never read a vector of indices as a column."""
+    target, indices, updates = (s.as_shape(2), *s.shapes[:2]) if s.op.type == "ScatterNd" else s.shapes
+    if shapes.size_of(target) == 0 and shapes.size_of(indices):
+        raise ValueError("Indices and updates specified for empty output shape")
+    _check_slices(target, indices, updates)
+    return target
+
+
+@kernel("ScatterNd", shape=_fresh_shape, static=("shape",))
 def _scatter_into_zeros(k: Kernel, indices: Array, updates: Array, shape: Array) -> Array:
     mode: ScatterMode = "max" if updates.dtype.kind == "b" else "add"
     return scatter_nd(k, blank(k, shape.tolist(), updates.dtype), indices, updates, mode)
@@ -112,7 +125,7 @@ _MODES: dict[str, ScatterMode] = {
     "ScatterNdNonAliasingAdd": "add",
 }
 for _op_type, _mode in _MODES.items():
-    kernel(_op_type, shape=lambda s: check_updates(*s.shapes))(functools.partial(scatter_nd, mode=_mode))
+    kernel(_op_type, shape=_fresh_shape)(functools.partial(scatter_nd, mode=_mode))
 
 
 @gradient(*_MODES)

@@ -131,4 +131,10 @@ gradient("Cross")(lambda op, grad: [raw.Cross(op.inputs[1], grad), raw.Cross(gra
 
 @kernel("Einsum", shape=None)
 def _einsum(k: Kernel, *operands: Array) -> Array:
+    inputs, _, output = k.attrs["equation"].partition("->")
+    broadcasts = any(x.ndim > len(term.replace("...", "")) for term, x in zip(inputs.split(","), operands))
+    if broadcasts and "..." not in output:
+        raise ValueError(
+            f"The inputs have axes that {k.attrs['equation']!r} gives no '...' for in its output"
+        )
     return k.xp.einsum(k.attrs["equation"], *operands, optimize=True)

@@ -91,8 +91,15 @@ _reduction("Max")(lambda k, x, axes: _reduce(k, "max", x, axes, initial=_extreme
 _reduction("Min")(lambda k, x, axes: _reduce(k, "min", x, axes, initial=_extreme(k.attrs["T"], 1)))
 _reduction("All")(lambda k, x, axes: _reduce(k, "all", x, axes))
 _reduction("Any")(lambda k, x, axes: _reduce(k, "any", x, axes))
-_reduction("EuclideanNorm")(lambda k, x, axes: k.xp.sqrt(_sum(k, x * k.xp.conj(x), axes)))
 no_gradient("All", "Any", "ArgMax", "ArgMin")
+
+
+@_reduction("EuclideanNorm")
+def _norm(k: Kernel, x: Array, axes: np.ndarray) -> Array:
+    # With nothing to combine, TensorFlow passes the input on, signs and all.
+    if all(x.shape[axis] == 1 for axis in _distinct_axes(axes, x.ndim)):
+        return _sum(k, x, axes)
+    return k.xp.sqrt(_sum(k, x * k.xp.conj(x), axes))
 
 
 def _known_axes(op: Operation) -> tuple[int, ...] | None:

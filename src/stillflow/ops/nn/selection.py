@@ -57,7 +57,7 @@ def first_elements(window: Window, x: Array) -> Array:
 def first_unless_beaten(window: Window, x: Array, maxima: Array, matches: Array) -> Array:
     """`matches`, but a window's first element wins unless a greater one follows. Nothing beats NaN."""
     skipped = np.ix_(*(np.maximum(-starts, 0) for starts in _starts(window)))
-    first_taps = np.ravel_multi_index(skipped, window.sizes).astype(np.int32)[None, ..., None]
+    first_taps = np.array(np.ravel_multi_index(skipped, window.sizes), np.int32)[None, ..., None]
     return window.k.xp.where(maxima > first_elements(window, x), matches, first_taps)
 
 
