@@ -1,12 +1,15 @@
 """What a session promises whichever tier runs it. tests/cases/sessions.py holds what 1.15 can answer."""
 
+import gc
 import inspect
 from concurrent.futures import ThreadPoolExecutor
 
+import jax
 import numpy as np
 import pytest
 
 import stillflow as tf
+from stillflow.runtime import cost
 from tests.cases._variables import started
 from tests.harness import normal
 
@@ -184,3 +187,36 @@ def test_an_error_names_the_node_and_the_users_line(tier):
         tf.Session().run(picked * 2, {ids: [0, 3]})
     assert caught.value.op is picked.op
     assert all(part in str(caught.value) for part in ("lookup", "test_session.py", str(line)))
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_an_initializer_is_not_compiled(debug_lines, monkeypatch, use_resource):
+    monkeypatch.setattr(cost, "_HOST_ELEMENT", 1e-3)  # so that small variables count as large
+    fed = tf.placeholder(tf.float32, [])
+    flag = tf.Variable(False, use_resource=use_resource)
+    weights = tf.Variable(tf.truncated_normal([60, 30]) * fed, use_resource=use_resource)
+    tf.Variable(weights.initialized_value() * 2 + 1, use_resource=use_resource)
+    sess, initialize = tf.Session(), tf.global_variables_initializer()
+    sess.run(flag.initializer)
+    for _ in range(10):
+        sess.run(initialize, {fed: 1})
+    assert not any("compiling" in line for line in debug_lines())
+    sess.run(weights.assign(weights * 0.5 + 1))
+    assert any("compiling" in line for line in debug_lines())
+
+
+def test_every_shape_and_plan_shares_one_copy_of_a_large_constant(monkeypatch):
+    monkeypatch.setenv("STILLFLOW_COMPILE", "always")
+    x, weights = tf.placeholder(tf.float32, [None, 71]), normal(71, 73)
+    y = tf.matmul(x, weights)
+
+    def copies():
+        return sum(array.shape == weights.shape for array in jax.live_arrays())
+
+    with tf.Session() as sess:
+        for fetch, rows in ((y, 1), (y, 2), (-y, 1)):
+            found = sess.run(fetch, {x: np.ones((rows, 71))})
+            np.testing.assert_allclose(abs(found[0]), abs(weights.sum(0)), atol=1e-4)
+        assert copies() == 1
+    gc.collect()
+    assert copies() == 0

@@ -1,6 +1,8 @@
 """Calls a kernel from traced code. Nothing here loads JAX or LLVM until one is called."""
 
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,25 @@ import numpy as np
 from stillflow.native.layout import Recipe, registers
 
 _USED: set[tuple[str | Recipe, np.dtype]] = set()
+_ALLOWED = ContextVar("kernels_allowed", default=True)
+
+
+class KernelCallError(Exception):
+    """JAX does not take a call to a kernel in the form that it used to."""
+
+
+@contextlib.contextmanager
+def without_kernels() -> Iterator[None]:
+    """What is traced meanwhile uses XLA's own ops."""
+    token = _ALLOWED.set(False)
+    try:
+        yield
+    finally:
+        _ALLOWED.reset(token)
 
 
 def supports(dtype: np.dtype) -> bool:
-    return dtype in (np.float32, np.float64) and registers() is not None
+    return _ALLOWED.get() and dtype in (np.float32, np.float64) and registers() is not None
 
 
 def lanes(dtype: np.dtype) -> int:
@@ -29,13 +46,20 @@ def _target(kernel: str | Recipe, dtype: np.dtype) -> str:
     return target_name(kernel, dtype)
 
 
+def _call(target: str, results: Any, operands: Sequence[Any], **options: Any) -> Any:
+    import jax
+
+    try:
+        return jax.ffi.ffi_call(target, results, **options)(*operands)
+    except Exception as error:
+        raise KernelCallError(f"{type(error).__name__}: {error}") from error
+
+
 def call_kernel(kernel: str, description: np.ndarray, operands: Sequence[Any], shape: tuple[int, ...]) -> Any:
     import jax
 
     dtype = np.dtype(operands[0].dtype)
-    return jax.ffi.ffi_call(_target(kernel, dtype), jax.ShapeDtypeStruct(shape, dtype))(
-        description, *operands
-    )
+    return _call(_target(kernel, dtype), jax.ShapeDtypeStruct(shape, dtype), [description, *operands])
 
 
 def call_in_place(kernel: Recipe, description: np.ndarray, operands: Sequence[Any], count: int) -> Any:
@@ -44,13 +68,13 @@ def call_in_place(kernel: Recipe, description: np.ndarray, operands: Sequence[An
 
     results = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in operands[:count]]
     aliases = {position + 1: position for position in range(count)}
-    call = jax.ffi.ffi_call(_target(kernel, results[0].dtype), results, input_output_aliases=aliases)
-    return call(description, *operands)
+    target = _target(kernel, results[0].dtype)
+    return _call(target, results, [description, *operands], input_output_aliases=aliases)
 
 
 def used_kernels() -> list[tuple[str | Recipe, np.dtype]]:
     """Those that any code traced in this process calls."""
-    return list(_USED)
+    return list(_USED) if _ALLOWED.get() else []
 
 
 def register(kernels: Iterable[tuple[str | Recipe, np.dtype]]) -> None:

@@ -1,6 +1,7 @@
 """Generates the entry point that XLA calls, which shares a contraction's tasks with XLA's own threads.
 
-Positions count 64-bit words in the structs of XLA's foreign function interface, whose layout is stable.
+Positions count 64-bit words in the structs of XLA's foreign function interface, at `_INTERFACE_VERSION`.
+XLA refuses a handler whose version it no longer lays them out for, and we then compile without kernels.
 """
 
 from typing import Any
@@ -12,7 +13,8 @@ from stillflow.native.writing import I32, I64, POINTER, Code, Int, Pointer
 
 _FRAME_EXTENSION, _FRAME_API, _FRAME_CONTEXT, _FRAME_ARGUMENTS, _FRAME_RESULTS = 1, 2, 3, 9, 14
 _BUFFER_DATA = 3
-_EXTENSION_METADATA, _METADATA_VERSION = 3, 3
+_EXTENSION_TYPE, _EXTENSION_METADATA, _METADATA_VERSION = 1, 3, 3
+_METADATA_TYPE = 1
 _API_DESTROY_ERROR, _API_SCHEDULE, _API_THREAD_COUNT = 8, 17, 18
 _INTERFACE_VERSION = (0, 3)
 # A job: the task's pointers, then these. It is on the heap because a helper may start after it is done.
@@ -86,6 +88,17 @@ def _wait(code: Code, job: Pointer) -> None:
             code.invoke("yield_thread", 0)
 
 
+def _answer_if_asked(code: Code, frame: Pointer) -> None:
+    """XLA asks for the handler's version by a call with this extension. A real call may have others."""
+    with code.if_then(frame[_FRAME_EXTENSION] > 0):
+        extension = frame.follow(_FRAME_EXTENSION)
+        kind = (extension + _EXTENSION_TYPE).to(I32)[0]
+        with code.if_then(code.icmp_signed("==", kind, I32(_METADATA_TYPE))):
+            version = (extension.follow(_EXTENSION_METADATA) + _METADATA_VERSION).to(I32)
+            version[0], version[1] = map(I32, _INTERFACE_VERSION)
+            code.ret(I64(0))
+
+
 def add_handler(module: Any, task: Any) -> None:
     """Adds `handler`, which gives `task` its arguments, its first result and a task's number."""
     helper = Code(module, "helper", [I64])
@@ -95,10 +108,7 @@ def add_handler(module: Any, task: Any) -> None:
 
     code = Code(module, "handler", [I64], I64)
     (frame,) = code.arguments
-    with code.if_then(frame[_FRAME_EXTENSION] > 0):  # XLA is asking what this handler supports
-        version = (frame.follow(_FRAME_EXTENSION).follow(_EXTENSION_METADATA) + _METADATA_VERSION).to(I32)
-        version[0], version[1] = map(I32, _INTERFACE_VERSION)
-        code.ret(I64(0))
+    _answer_if_asked(code, frame)
     buffers = [frame.follow(_FRAME_ARGUMENTS).follow(index) for index in range(len(task.args) - 2)]
     plan = buffers[0].follow(_BUFFER_DATA)
     shares = _thread_count(code, frame, plan)

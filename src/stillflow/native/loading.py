@@ -5,11 +5,13 @@ import functools
 import hashlib
 import os
 import threading
+from concurrent.futures import Future
 
 import jax
 import numpy as np
 from llvmlite import binding
 
+from stillflow.base import background
 from stillflow.native import machine_code
 from stillflow.native.depthwise_kernel import depthwise_task
 from stillflow.native.handler import add_handler
@@ -34,7 +36,6 @@ _REGISTERING = threading.Lock()
 _REGISTERED: set[str] = set()
 
 
-@functools.cache
 def _machine_code(kernel: str | Recipe, dtype: np.dtype) -> bytes:
     found = registers()
     assert found is not None
@@ -46,11 +47,9 @@ def _machine_code(kernel: str | Recipe, dtype: np.dtype) -> bytes:
 
 
 @functools.cache
-def start_generating(kernel: str | Recipe, dtype: np.dtype) -> threading.Thread:
+def start_generating(kernel: str | Recipe, dtype: np.dtype) -> Future[bytes]:
     """LLVM works in a thread, and without Python's lock, while tracing goes on."""
-    thread = threading.Thread(target=_machine_code, args=(kernel, dtype), name="stillflow-kernels")
-    thread.start()
-    return thread
+    return background.start(_machine_code, kernel, dtype)
 
 
 @functools.cache
@@ -66,9 +65,9 @@ def register(kernel: str | Recipe, dtype: np.dtype) -> None:
     name = target_name(kernel, dtype)
     with _REGISTERING:
         if name not in _REGISTERED:
-            start_generating(kernel, dtype).join()
+            code = start_generating(kernel, dtype).result()
             yielding = ctypes.windll.kernel32.Sleep if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
             binding.add_symbol("yield_thread", ctypes.cast(yielding, ctypes.c_void_p).value)
-            handler = ctypes.CFUNCTYPE(None)(machine_code.load(_machine_code(kernel, dtype), "handler"))
+            handler = ctypes.CFUNCTYPE(None)(machine_code.load(code, "handler"))
             jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
             _REGISTERED.add(name)

@@ -8,8 +8,10 @@ xla_is_lost = False
 
 def _note_fork() -> None:
     global xla_is_lost
-    # Reading its table, rather than asking JAX, takes no lock that a lost thread may hold.
-    xla_is_lost = bool(getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None))
+    # Reading its table, rather than asking JAX, takes no lock that a lost thread may hold. The table is
+    # private: where it is missing, as in a half-imported JAX too, the safe guess is that XLA had started.
+    backends = getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None)
+    xla_is_lost = "jax" in sys.modules and (backends is None or bool(backends))
 
 
 if hasattr(os, "register_at_fork"):

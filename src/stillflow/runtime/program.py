@@ -13,9 +13,11 @@ from stillflow.runtime.host.interpreter import LoopStep, loop_needs
 from stillflow.runtime.host.kernel_steps import Env
 from stillflow.runtime.nodes import LoopNode, Node, Slots, outside_inputs
 from stillflow.runtime.planner.cutting import Kind, cut
+from stillflow.runtime.planner.initializers import is_initializer
 from stillflow.runtime.planner.keys import find_keys
 from stillflow.runtime.segment import HostSegment, Segment
 from stillflow.runtime.state import Run, State, Stored
+from stillflow.runtime.tiering import initializer_wait
 from stillflow.runtime.timing.timer import current_timer
 
 
@@ -58,6 +60,7 @@ class Program:
     ) -> None:
         self._scope = scope
         self._keys = find_keys(nodes, scope.slots) | scope.keys
+        self._is_initializer = not scope.in_loop and is_initializer(nodes, scope.slots)
         groups = list(self._groups(nodes))
         steps = []
         boundaries = self._boundaries([group for _, group in groups], set(needed), stored)
@@ -140,7 +143,9 @@ class Program:
         if kind is not Kind.HOST:
             commits = len(boundary.commits())
             scope.state.settings.log(f"{name}: compilable, {len(nodes)} nodes, writes {commits} variables")
-            return Segment(boundary, scope.state, name, functools.partial(self._recut, boundary, name))
+            recut = functools.partial(self._recut, boundary, name)
+            wait = initializer_wait(nodes) if self._is_initializer else 0
+            return Segment(boundary, scope.state, name, recut, wait)
         reasons = {
             node.op.type: f"{node.op.name}: {why}" for node in nodes if (why := scope.host_reason(node))
         }

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import shapes
-from stillflow.base.errors import OpError
 from stillflow.base.interrupts import InterruptsHeld
 from stillflow.graph.registry import Effect
 from stillflow.runtime import cost, forking, handles
 from stillflow.runtime.boundary import Boundary, Obstacle
+from stillflow.runtime.compiling import compile_segment
 from stillflow.runtime.host.interpreter import Interpreter, LoopStep, LoopTooLong, Runnable
 from stillflow.runtime.host.kernel_steps import Env
 from stillflow.runtime.nodes import LoopNode, Node
@@ -93,15 +93,23 @@ class _Variant:
 
 class Segment(HostSegment):
     def __init__(
-        self, boundary: Boundary, state: State, name: str, recut: Callable[[Obstacle | None], Runnable]
+        self,
+        boundary: Boundary,
+        state: State,
+        name: str,
+        recut: Callable[[Obstacle | None], Runnable],
+        wait: int,
     ) -> None:
+        """No estimate gets it compiled in the first `wait` runs of a signature."""
         super().__init__(boundary, state)
+        self._wait = wait
         self._name = name
         self._recut = recut
         self._replacement: Runnable | None = None
         self._padded: Runnable | None = None
         self._variants: dict[Hashable, _Variant] = {}
         self._compiled: list[_Variant] = []
+        self._has_failed = False
         self._compile_lock = threading.Lock()
         self._compile_cost = cost.compile_cost(boundary.nodes)
         self._has_sequences = not boundary.pads and any(
@@ -141,7 +149,7 @@ class Segment(HostSegment):
     def run(self, env: Env, run: Run) -> None:
         signature = self._signature(env)
         variant = self._variants.get(signature) or self._new_variant(signature, env)
-        if forking.xla_is_lost:
+        if forking.xla_is_lost or (self._has_failed and variant.executable is None):
             super().run(env, run)
         elif variant.executable is not None and run.reads is None and run.deadline is None:
             self._run_compiled(variant, env, run)
@@ -160,7 +168,7 @@ class Segment(HostSegment):
         if variant.executable is None and self._replacement is None:
             is_last_chance = run.reads is not None and not variant.runs
             allowance = self._compile_cost * patience(len(self._compiled), is_last_chance) - variant.lost
-            # An initializer has nothing to go on but its own size, and runs once.
+            # A run that takes nothing in, such as a random fill, may well be the only one of its kind.
             expected = (
                 variant.gain if inputs or variant.runs or run.reads is not None or self._reads_values() else 0
             )
@@ -169,8 +177,9 @@ class Segment(HostSegment):
             elif self._is_ragged() and allowance > 0:
                 self._run_padded(variant, env, run)
                 return
-            elif expected > allowance or pays_back_soon(
-                variant.runs, variant.lost, self._compile_cost, len(self._compiled)
+            elif variant.runs >= self._wait and (
+                expected > allowance
+                or pays_back_soon(variant.runs, variant.lost, self._compile_cost, len(self._compiled))
             ):
                 self._compile(variant, env, f"run {variant.runs + 1} with these shapes, and worth it")
             elif self._try_on_host(variant, env, run):
@@ -221,26 +230,26 @@ class Segment(HostSegment):
     def _compile(self, variant: _Variant, env: Env, reason: str) -> None:
         log = self._state.settings.log
         with InterruptsHeld(), self._compile_lock, timed(Work.COMPILING, self._name):
-            from stillflow.runtime.compiled.executable import Executable  # importing JAX takes half a second
-
-            if variant.executable is not None or self._replacement is not None:
+            if variant.executable is not None or self._replacement is not None or self._has_failed:
                 return
             inputs = self.boundary.arrays + self.boundary.keys
             shown = ", ".join(shapes.show(env[slot].shape) for slot in inputs if env[slot] is not None)
             log(f"compiling {self._name} for inputs ({shown}): {reason}")
             try:
-                variant.executable = Executable(self.boundary, env, self._state, self._lock)
+                variant.executable = compile_segment(self.boundary, env, self._state, self._lock)
             except Obstacle as obstacle:
                 op = obstacle.node.op
                 log(f"cutting {self._name} at {op.name} ({op.type}): {obstacle}")
                 self._replacement = self._recut(obstacle)
-            except OpError as error:
-                log(f"{self._name} stays on the host for these inputs: {error.message}")
-            else:
-                self._compiled.append(variant)
-                if len(self._compiled) > _MOST_COMPILED:
-                    oldest = self._compiled.pop(0)
-                    oldest.executable, oldest.lost = None, 0
+                return
+            if variant.executable is None:
+                log(f"{self._name} stays on the host: it could not be compiled")
+                self._has_failed = True
+                return
+            self._compiled.append(variant)
+            if len(self._compiled) > _MOST_COMPILED:
+                oldest = self._compiled.pop(0)
+                oldest.executable, oldest.lost = None, 0
 
     def _run_compiled(self, variant: _Variant, env: Env, run: Run) -> None:
         executable = variant.executable

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.runtime.nodes import KernelNode, Node, every_node
 from stillflow.runtime.state import Stored
 
 _SAMPLE = 4096
@@ -24,6 +25,16 @@ def patience(compiled_so_far: int, is_last_chance: bool) -> float:
 def pays_back_soon(runs: int, lost: float, cost: float, compiled_so_far: int) -> bool:
     """A step that has come twice in one shape will very likely come a few hundred times more."""
     return runs >= 2 and lost / runs * max(_EXPECTED_RUNS, 4 * runs) / 1.5**compiled_so_far > cost
+
+
+def initializer_wait(nodes: Sequence[Node]) -> int:
+    """How many runs a part of an initializer spends on the host, however large it is.
+
+    Cross-validation initializes again for each fold, and compiled random fills take many times their size
+    in scratch space. A part with products may well be a network whose answer is kept in a variable.
+    """
+    has_products = any(isinstance(x, KernelNode) and x.rule.flops is not None for x in every_node(nodes))
+    return 2 if has_products else 32
 
 
 def _fingerprint(values: Sequence[Any]) -> int:

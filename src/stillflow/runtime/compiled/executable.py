@@ -42,7 +42,7 @@ class _Findings:
 
 
 class Executable:
-    def __init__(self, boundary: Boundary, env: Env, state: State, lock: Any) -> None:
+    def __init__(self, boundary: Boundary, env: Env, state: State, lock: Any, is_plain: bool = False) -> None:
         self._boundary = boundary
         self._state = state
         self._lock = lock
@@ -74,13 +74,13 @@ class Executable:
 
         input_slots = [*stored, *self._arrays, *self._large]
         types = [(x.shape, x.dtype.name) for x in arguments]
-        signature = input_slots, types, layout, [env[slot] for slot in boundary.keys]
+        signature = input_slots, types, layout, [env[slot] for slot in boundary.keys], is_plain
 
         def segment(*inputs: Array) -> Any:
             return self._trace(env, layout, input_slots, inputs)
 
         with xla.tracing_settings(self._device), status_line("stillflow: compiling..."):
-            self._constants = [jax.device_put(env[slot], self._device) for slot in self._large]
+            self._constants = [xla.shared_copy(env[slot], self._device) for slot in self._large]
             saved = place_in_cache(boundary, set(self._large), signature)
             if saved and (loaded := saved.load()):
                 state.settings.log("it was in the cache")
@@ -89,7 +89,10 @@ class Executable:
                 donated = range(len(self._written))
                 with saved.remembering_obstacles() if saved else contextlib.nullcontext():
                     traced = jax.jit(segment, donate_argnums=donated).trace(*arguments)
-                self._compiled = self._compile(traced)
+                lowered = traced.lower()
+                calling.register(calling.used_kernels())
+                options = {} if is_plain else xla.compiler_options(boundary.device[0], traced.jaxpr)
+                self._compiled = lowered.compile(options)
                 if saved:
                     saved.save(self._compiled, self._found)
         self._stored = [boundary.stores[slot] for slot in self._found.committed]
@@ -102,16 +105,6 @@ class Executable:
             and not slots.holds_objects(slot)
             and slots.constants[slot].size > _LARGEST_EMBEDDED
         )
-
-    def _compile(self, traced: Any) -> Any:
-        try:
-            lowered = traced.lower()
-            calling.register(calling.used_kernels())
-            return lowered.compile(xla.compiler_options(self._boundary.device[0], traced.jaxpr))
-        except Exception as error:
-            if self._state.settings.compile == "always":
-                raise
-            raise InternalError.of(f"XLA could not compile it: {error}") from None
 
     def _trace(self, given: Env, layout: handles.Layout, input_slots: list[int], inputs: Any) -> Any:
         boundary = self._boundary

@@ -15,6 +15,7 @@ from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Array, NotCompilable, Portable, is_concrete
 from stillflow.graph.registry import Effect
 from stillflow.graph.shape_query import output_shapes
+from stillflow.native.calling import KernelCallError
 from stillflow.native.contraction import watching_products
 from stillflow.runtime.boundary import Boundary, Obstacle
 from stillflow.runtime.compiled.finishing import Finishing, read_once
@@ -79,7 +80,7 @@ class Tracer:
                 self._merge(node)
             elif isinstance(node, LoopNode):
                 self._loop(node)
-        except Obstacle:
+        except (Obstacle, KernelCallError):
             raise
         except (NotCompilable, OpError) as error:
             raise Obstacle(node, getattr(error, "message", str(error))) from None

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import warnings
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 _ALIGNMENT = 64
 _COPIED_AT_ONCE = 100_000
+_COPIES: weakref.WeakValueDictionary[tuple[int, Any], Any] = weakref.WeakValueDictionary()
 x64 = jax.enable_x64
 OPTIONS: dict[str, dict[str, Any]] = {"cpu": {}, "gpu": {}}
 if jax.__version_info__ < (0, 12):  # which drops optimization barriers before it fuses
@@ -47,6 +49,14 @@ def device(platform: str, number: int) -> Any:
     """A session may name more CPU devices than XLA was started with. They then take turns."""
     found = jax.local_devices(backend=platform)
     return found[number % len(found)]
+
+
+def shared_copy(constant: np.ndarray, target: Any) -> Any:
+    """One copy for every plan and shape, while any of them holds it. Its holders must keep `constant` too."""
+    key = id(constant), target
+    if (copy := _COPIES.get(key)) is None:
+        copy = _COPIES[key] = jax.device_put(constant, target)
+    return copy
 
 
 def _has_control_flow(jaxpr: Any) -> bool:
