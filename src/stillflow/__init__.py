@@ -6,8 +6,9 @@ from typing import Any
 
 from stillflow.base import start_time as _start_time  # noqa: F401
 
-# OpenBLAS threads that spin after a product take the cores from XLA. It reads this as NumPy loads.
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# After a product, OpenBLAS's threads spin for 2^28 cycles, on cores that XLA needs. 2^20 is a third of a
+# millisecond: with less, they must be woken for each product of a series. It reads this as NumPy loads.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
 def install() -> None:

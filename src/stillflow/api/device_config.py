@@ -1,8 +1,9 @@
-"""`tf.config`: the lists of devices. Its settings for memory, threads and XLA are hints, only read back."""
+"""`tf.config`: devices and threads. Memory growth, inter-op threads and XLA are hints, only read back."""
 
 from typing import Any, NamedTuple
 
 from stillflow.api.testing.environment import list_local_devices
+from stillflow.base import cores
 from stillflow.base.arguments import not_supported
 
 _HINTS: dict[Any, Any] = {}
@@ -54,11 +55,11 @@ def get_inter_op_parallelism_threads() -> int:
 
 
 def set_intra_op_parallelism_threads(num_threads: int) -> None:
-    _HINTS["intra"] = num_threads
+    cores.default_intra_op = num_threads
 
 
 def get_intra_op_parallelism_threads() -> int:
-    return _HINTS.get("intra", 0)
+    return cores.default_intra_op
 
 
 def set_jit(enabled: bool) -> None:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stillflow.base.cores import intra_op_threads
 from stillflow.native.calling import call_kernel, lanes
 from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Field, Tile, registers
-from stillflow.native.processor import THREADS
 
 # Waking a thread costs about as much as this many vector multiplications.
 _WORTH_SHARING = 30_000
@@ -140,8 +140,9 @@ class Contraction(NamedTuple):
         tiles_per_task = _parts(_parts(rows, self._row_chunks(batch * panels, is_shared)), tile.rows)
         chunks = _parts(rows, tiles_per_task * tile.rows)
         # A thread with one task more than the others keeps them all waiting.
-        turns = _parts(batch * chunks * panels, THREADS if is_shared else 1)
-        cost = turns * _parts(rows, tile.rows) / chunks * _cycles(tile) * (THREADS if is_shared else 1)
+        threads = intra_op_threads() if is_shared else 1
+        turns = _parts(batch * chunks * panels, threads)
+        cost = turns * _parts(rows, tile.rows) / chunks * _cycles(tile) * threads
         return _Division(cost, tile, tiles_per_task * tile.rows, chunks, panels, is_shared)
 
     def best_division(self, dtype: np.dtype) -> _Division:
@@ -155,9 +156,10 @@ class Contraction(NamedTuple):
         fewest = _parts(rows, MOST_ROWS - max(tile.rows for tile in _tiles()))
         if not is_shared:
             return fewest
-        wanted = _parts(THREADS * _TASKS_PER_THREAD, other_parts)
-        chunks = max(fewest, min(wanted, rows // _FEWEST_ROWS), _parts(THREADS, other_parts))
-        leaves_a_thread_idle = chunks * other_parts % THREADS and chunks * other_parts < 4 * THREADS
+        threads = intra_op_threads()
+        wanted = _parts(threads * _TASKS_PER_THREAD, other_parts)
+        chunks = max(fewest, min(wanted, rows // _FEWEST_ROWS), _parts(threads, other_parts))
+        leaves_a_thread_idle = chunks * other_parts % threads and chunks * other_parts < 4 * threads
         return chunks + bool(leaves_a_thread_idle and chunks > 1)
 
     def description(self, dtype: np.dtype) -> np.ndarray:
@@ -193,7 +195,7 @@ class Contraction(NamedTuple):
             * _parts(self.columns.size, 4 * lanes(dtype))
             * _parts(_count(self.rows), 4 * _FEWEST_ROWS)
         )
-        most = min(THREADS * 2 // tasks, _count(self.depth) // (4 * MOST_DEPTH))
+        most = min(intra_op_threads() * 2 // tasks, _count(self.depth) // (4 * MOST_DEPTH))
         return max(count for count in range(1, max(most, 1) + 1) if self.depth[0].size % count == 0)
 
     def __call__(self, left: Any, right: Any, shape: tuple[int, ...]) -> Any:

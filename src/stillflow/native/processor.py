@@ -1,12 +1,9 @@
 """The CPU that code is generated for."""
 
 import functools
-import os
 import platform
 
 import numpy as np
-
-THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def is_x86() -> bool:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
-from stillflow.base import nest, protos
+from stillflow.base import cores, nest, protos
 from stillflow.base.arguments import not_supported
 from stillflow.base.environment import is_on
 from stillflow.base.text import as_bytes, as_text
@@ -59,6 +59,7 @@ class Session:
         self.graph = get_default_graph() if graph is None else graph
         self._config = protos.ConfigProto() if config is None else config
         self._timeout_ms = self._config.operation_timeout_in_ms
+        cores.settle_intra_op_threads(self._config.intra_op_parallelism_threads)
         self._state: State = _joined(target, self._config) if target else State(Placement(self._config))
         self._plans: dict[Hashable, Plan] = {}
         self._requests: dict[Hashable, Request] = {}

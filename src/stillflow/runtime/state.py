@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from stillflow.base import blas
+from stillflow.base.cores import intra_op_threads
 from stillflow.base.errors import CancelledError, DeadlineExceededError, FailedPreconditionError
 from stillflow.base.heap import tuned_heap
 from stillflow.base.provenance import MOST_SOURCES, Sources
@@ -51,6 +53,7 @@ class State:
 
     def __init__(self, placement: Placement) -> None:
         tuned_heap()
+        blas.limit_threads(intra_op_threads())
         self.placement = placement
         self.settings = Settings.from_environment()
         self.closed = False

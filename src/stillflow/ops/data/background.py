@@ -3,20 +3,19 @@
 import contextlib
 import dataclasses
 import functools
-import os
 import threading
 import time
 import weakref
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from stillflow.base.cores import usable_cores
 from stillflow.base.errors import CancelledError, InvalidArgumentError
 from stillflow.graph.kernel import Callee, Element, Running
 from stillflow.ops.data.pipeline import AUTOTUNE, Context, Dataset, Stage, Stream, dataset_op
 from stillflow.ops.queues.channel import Channel
 
 T = TypeVar("T")
-CORES = os.cpu_count() or 1
 _TUNED_BUFFER = 2
 _TRIAL_CALLS = 6
 # A quicker call is mostly Python, so that threads would only take turns at it.
@@ -119,7 +118,7 @@ def map_in_parallel(stage: Stage, callee: Callee, stream: Stream, context: Conte
         seconds.append(time.perf_counter() - started)
         if len(seconds) == _TRIAL_CALLS:
             if min(seconds) > _WORTH_A_THREAD_SECONDS:
-                count = CORES if calls == AUTOTUNE else min(calls, 4 * CORES)
+                count = usable_cores() if calls == AUTOTUNE else min(calls, 4 * usable_cores())
                 threaded = _in_threads(stage, callee, stream, context, count)
             seconds.clear()
         return result

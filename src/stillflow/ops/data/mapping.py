@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.base.cores import usable_cores
 from stillflow.base.errors import InvalidArgumentError, OutOfRangeError
 from stillflow.graph.functions import named_body
 from stillflow.graph.kernel import Array, Element
-from stillflow.ops.data.background import CORES, map_in_parallel
+from stillflow.ops.data.background import map_in_parallel
 from stillflow.ops.data.batching import groups
 from stillflow.ops.data.chunking import ChunkFunction, can_read_ahead, map_in_chunks
 from stillflow.ops.data.pipeline import (
@@ -124,7 +125,7 @@ def _flat_map(stage: Stage, source: Dataset, captured: list[Any]) -> Stream:
 def _interleave(
     stage: Stage, source: Dataset, captured: list[Any], cycle: int, block: int, *tuning: int
 ) -> Stream:
-    cycle = CORES if cycle == AUTOTUNE else cycle
+    cycle = usable_cores() if cycle == AUTOTUNE else cycle
     require_positive(cycle_length=cycle, block_length=block)
     upcoming = map(stage.opener("f", captured), stage.open(source))
     streams: dict[int, Stream] = {}

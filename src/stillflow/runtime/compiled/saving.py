@@ -14,6 +14,7 @@ import numpy as np
 from jax.experimental import serialize_executable
 
 from stillflow.base.code_cache import CodeCache, open_cache
+from stillflow.base.cores import intra_op_threads
 from stillflow.graph.kernel import NotCompilable
 from stillflow.native import calling, processor
 from stillflow.runtime.boundary import Boundary, Obstacle
@@ -27,7 +28,7 @@ def _surroundings() -> bytes:
     versions = [module.__version__ for module in (jax, jaxlib, np, ml_dtypes)]
     devices = [(x.device_kind, x.client.platform_version) for x in jax.devices()]
     settings = sorted(jax.config.values.items()), xla.OPTIONS, os.environ.get("XLA_FLAGS")
-    return repr((versions, devices, settings, processor.identity(), processor.THREADS)).encode()
+    return repr((versions, devices, settings, processor.identity(), intra_op_threads())).encode()
 
 
 def _is_certain(error: BaseException | None) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import warnings
 import weakref
 from collections.abc import Iterator
@@ -10,6 +11,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from stillflow.base.cores import intra_op_threads
+
+_ASYNC = "jax_cpu_enable_async_dispatch"
+_POOL_SIZE = "PJRT_NPROC"
 _ALIGNMENT = 64
 _COPIED_AT_ONCE = 100_000
 _COPIES: weakref.WeakValueDictionary[tuple[int, Any], Any] = weakref.WeakValueDictionary()
@@ -25,14 +30,16 @@ warnings.filterwarnings("ignore", r"os\.fork\(\) was called.*JAX", RuntimeWarnin
 
 
 def _start_backend() -> None:
-    """Unless the program has started JAX itself, calls run on the caller's thread: handing over is slow."""
-    setting = "jax_cpu_enable_async_dispatch"
-    before = jax.config.read(setting)
-    jax.config.update(setting, False)
-    try:
+    """It changes nothing if the program has started JAX itself."""
+    with contextlib.ExitStack() as undo:
+        # Calls run on the caller's thread, since handing over is slow. Our code is right either way.
+        if (before := jax.config.values.get(_ASYNC)) is not None:
+            jax.config.update(_ASYNC, False)
+            undo.callback(jax.config.update, _ASYNC, before)
+        if _POOL_SIZE not in os.environ:
+            os.environ[_POOL_SIZE] = str(intra_op_threads())
+            undo.callback(os.environ.pop, _POOL_SIZE)
         jax.devices()
-    finally:
-        jax.config.update(setting, before)
 
 
 _start_backend()

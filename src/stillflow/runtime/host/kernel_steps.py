@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from stillflow.base import dtypes
+from stillflow.base import blas, dtypes
 from stillflow.base.arguments import as_results
 from stillflow.base.errors import InvalidArgumentError, OpError, ResourceExhaustedError
+from stillflow.base.shapes import is_known
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Callee
 from stillflow.graph.registry import Effect
-from stillflow.graph.shape_query import ShapeQuery, describe_inputs
+from stillflow.graph.shape_query import ShapeQuery, describe_inputs, output_shapes
 from stillflow.runtime.nodes import SHAPE_READERS, KernelNode, Node, Slots
 from stillflow.runtime.state import Run, State, Stored
 from stillflow.runtime.variable_access import uninitialized
@@ -78,6 +79,14 @@ def apply_shape_rule(node: KernelNode, shapes: Sequence[Any], values: Sequence[A
     return node.rule.shape and node.rule.shape(ShapeQuery(node.op, shapes[:count], values[:count]))
 
 
+def _wants_one_thread(node: KernelNode, shapes: Sequence[Any], values: Sequence[Any], inferred: Any) -> bool:
+    if node.rule.flops is None or not is_known(shape := output_shapes(inferred, len(node.op.outputs))[0]):
+        return False
+    count = len(node.op.inputs)
+    flops = node.rule.flops(ShapeQuery(node.op, shapes[:count], values[:count]), shape)
+    return int(flops) in blas.FLOPS_FOR_ONE_THREAD
+
+
 def _picker(slots: Sequence[int]) -> Callable[[Env], Sequence[Any]]:
     """`itemgetter`, giving a sequence for any number of items."""
     if len(slots) > 1:
@@ -96,7 +105,7 @@ class KernelStep:
         ]
         self._slots = slots
         self._shaping = [at for at in node.static if not slots.is_constant(node.inputs[at])]
-        self._checked: list[Any] | None = None
+        self._checked: tuple[list[Any] | None, bool] = None, False
         self._inputs_in = _picker(node.inputs)
         self._only_type = self.types[0] if len(self.types) == 1 else None
 
@@ -114,10 +123,16 @@ class KernelStep:
             checked = shapes
             for position in self._shaping:
                 checked = [*checked, values[position].tolist()]
-            if checked != self._checked:
-                apply_shape_rule(node, shapes, values)
-                self._checked = checked
-            returned = node.kernel(k, *values)
+            last_checked, wants_one_thread = self._checked
+            if checked != last_checked:
+                inferred = apply_shape_rule(node, shapes, values)
+                wants_one_thread = _wants_one_thread(node, shapes, values, inferred)
+                self._checked = checked, wants_one_thread
+            if wants_one_thread:
+                with blas.one_thread:
+                    returned = node.kernel(k, *values)
+            else:
+                returned = node.kernel(k, *values)
         except OpError as error:
             if error.op is None or error.op is node.op:
                 error.op, error.inputs = node.op, list(values)
