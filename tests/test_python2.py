@@ -1,10 +1,11 @@
 """Python 2 programs under `stillflow run`. The expected lines are what Python 2.7 means by them."""
 
 import pickle
+import shutil
+from pathlib import Path
 
 import pytest
 
-from stillflow.launcher.python2.evidence import SourceFile, needed_translation
 from tests.programs import STILLFLOW, execute, launch, output, write
 
 
@@ -143,9 +144,11 @@ def test_a_project_is_translated_whole_but_for_its_python3_files(tmp_path, comma
     write(tmp_path / "pkg/layers.py", "n = 7 / 1")
     write(tmp_path / "future.py", "from __future__ import division\nhalf = 7 / 2")
     write(tmp_path / "modern.py", "half = f'{7 / 2} {range(1)}'")
-    write(tmp_path / "child.py", "print 9 / 2")
+    write(tmp_path / "child.py", "print(9 / 2)")
     source = """
-        import subprocess, sys, pkg, future, modern
+        import subprocess, sys, pkg, future
+        if sys.argv:
+            import modern
         print(pkg.half, future.half, modern.half, 5 / 2); sys.stdout.flush()
         subprocess.check_call([sys.executable, "child.py"])
     """
@@ -191,27 +194,52 @@ def test_the_options_override_the_choice(tmp_path):
     assert "SyntaxError" in execute([*STILLFLOW, "run", "--no-python2", "old.py"], tmp_path).stderr
 
 
-def test_python3_with_a_leftover_name_keeps_its_meaning(tmp_path):
-    assert translated(launch(tmp_path, "print(list(xrange(1)), 7 / 2, range(1))")) == ["[0] 3.5 range(0, 1)"]
+def test_what_python2_computed(tmp_path):
+    """The file beside the program holds what Python 2.7.18 printed."""
+    program = Path(__file__).parent / "data/python2/meaning.py2"
+    result = execute([*STILLFLOW, "run", str(shutil.copy(program, tmp_path / "main.py"))], tmp_path)
+    assert translated(result) == program.with_suffix(".txt").read_text().splitlines()
 
 
-def test_an_old_helper_does_not_change_the_script_that_imports_it(tmp_path):
-    write(tmp_path / "helper.py", "half = len(xrange(7)) / 2")
-    assert translated(launch(tmp_path, "import helper; print([helper.half, 7 / 2])")) == ["[3, 3.5]"]
+def test_only_integers_of_python_and_numpy_floor(tmp_path):
+    source = """
+        import numpy as np, scipy.sparse
+        class Column(object):
+            dtype = np.dtype("int64")
+            def __truediv__(self, other): return "true"
+        counts = np.array([1, 3])
+        print (scipy.sparse.csr_matrix(counts) / 2).toarray(), Column() / 2,
+        print (counts / [2, 2]), np.divide(counts, 2)
+        print (np.uint8([200]) / 300).dtype, (np.float32(1) / 3).dtype, np.zeros(round(1.5)), np.divide(1., 2)
+    """
+    assert translated(launch(tmp_path, source)) == [
+        "[[0.5 1.5]] true [0 1] [0 1]",
+        "uint16 float64 [0. 0.] 0.5",
+    ]
 
 
-@pytest.mark.parametrize(
-    ("source", "needed"),
-    [
-        ("print(1 / 2)", "none"),
-        ("from six.moves import xrange\nxrange(1)", "none"),
-        ("try:\n import cPickle\nexcept ImportError:\n pass", "none"),
-        ("import six\nif six.PY2:\n unicode('a')\nsix.iteritems({})", "none"),
-        ("import cPickle", "whole"),
-        ("try:\n for i in xrange(1): pass\nexcept Exception:\n pass", "whole"),
-        ("def f(d):\n return d.iteritems()", "whole"),
-        ("xrange(1)\nf'{1}'", "names"),
-    ],
-)
-def test_the_evidence(tmp_path, source, needed):
-    assert needed_translation([SourceFile(str(write(tmp_path / "main.py", source)))])[0] == needed
+def test_a_fetched_string_equals_a_literal(tmp_path):
+    source = """
+        import tensorflow as tf
+        name = tf.Session().run(tf.constant("cat"))
+        print name == "cat", "cat" != name, name in {"cat": 0}, name in {b"cat": 0}, name in ["dog"],
+        print "a" in name, {"cat": 7}.get(name, 0), u"é" not in [u"é".encode("utf-8") + b""]
+    """
+    assert translated(launch(tmp_path, source)) == ["True False True True False True 7 False"]
+
+
+def test_a_spawned_process_has_the_same_meaning(tmp_path):
+    source = """
+        import multiprocessing
+        def half(n): return n / 2
+        if __name__ == "__main__":
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                print pool.map(half, [7])
+    """
+    assert translated(launch(tmp_path, source)) == ["[3]"]
+
+
+def test_no_home_folder_is_needed(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(write(tmp_path / "a_file", "")))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    assert translated(launch(tmp_path, "print 7 / 2")) == ["3"]

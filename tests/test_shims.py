@@ -155,13 +155,19 @@ def test_imread_expands_a_palette_and_flattens(tmp_path):
     ("arguments", "pieces"),
     [
         ((r"(\W+)?", "Where is it?"), ["Where", " ", "is", " ", "it", "?", ""]),
-        ((rb"\s*", b"a b  c", 1), [b"a", b"b  c"]),
+        ((rb"(\s+)?", b"a b  c", 1), [b"a", b" ", b"b  c"]),
+        ((r"\s*", "a b"), ["", "a", "", "b", ""]),
+        ((r"(,)|;", "a;b"), ["a", None, "b"]),
         ((r"(?=[A-Z])", "oneTwo"), ["one", "Two"]),
         ((r",\s*", "a, b"), ["a", "b"]),
     ],
 )
-def test_an_optional_separator_splits_only_where_it_is_found(arguments, pieces):
-    assert load(OLD_LIBRARIES.changed["re.split"])(*arguments) == pieces
+def test_only_a_split_that_python_3_7_breaks_gives_the_earlier_result(arguments, pieces):
+    assert eval("split(*a)", {"split": load(OLD_LIBRARIES.changed["re.split"]), "a": arguments}) == pieces
+
+
+def test_code_that_is_plainly_python3_splits_as_today():
+    assert load(OLD_LIBRARIES.changed["re.split"])("( )?", "a") == ["", None, "a", None, ""]
 
 
 def test_renamed_keywords_keep_their_old_names(tmp_path):

@@ -15,7 +15,8 @@ from stillflow.api import modes
 from stillflow.cli.references import Reference, references
 from stillflow.launcher.finder import redirect_imports
 from stillflow.launcher.program_files import program_files
-from stillflow.launcher.python2.evidence import SourceFile
+from stillflow.launcher.python2.signs import old_signs
+from stillflow.launcher.python2.source import SourceFile
 from stillflow.launcher.python2.table import STANDARD_LIBRARY
 from stillflow.launcher.shims.table import MEMBERS, OLD_LIBRARIES
 
@@ -130,8 +131,8 @@ def _file_findings(path: str, own_modules: set[str]) -> Iterator[Finding]:
             path, getattr(error, "lineno", None) or 1, f"cannot be read as Python 2 or 3: {reason}", True
         )
         return
-    if line := source.old_syntax_line or source.old_name_line():
-        yield Finding(path, line, "this is Python 2, and will be translated")
+    if lines := [getattr(sign.node, "lineno", source.old_syntax_line) for sign in old_signs(source)]:
+        yield Finding(path, source.old_syntax_line or min(lines), "this is Python 2, and will be translated")
     for reference in references(source.tree):
         for text, blocks in _reference_problems(reference, own_modules):
             excused = blocks and reference.optional

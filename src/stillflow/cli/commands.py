@@ -32,7 +32,7 @@ def run(
         bool | None,
         typer.Option(
             "--python2/--no-python2",
-            help="Translate from Python 2, or never. By default the source decides.",
+            help="Give the code Python 2's meaning, or Python 3's. By default the source decides.",
             show_default=False,
         ),
     ] = None,

@@ -1,32 +1,73 @@
 """What translated code calls, under the name `__python2__`, to behave as it did on Python 2."""
 
+import ast
 import functools
 import itertools
 import math
 import operator
+import random
+import sys
 from collections.abc import Callable, ItemsView, KeysView, ValuesView
-from fractions import Fraction
 from typing import Any
 
-from stillflow.launcher.python2 import library
-from stillflow.launcher.python2.encoded import encoded as encoded
+from stillflow.launcher.python2 import library, numbers
+from stillflow.launcher.python2.encoded import encoded
+from stillflow.launcher.python2.numbers import division
+
+__all__ = [
+    "IS_PYTHON2",
+    "call",
+    "comparable",
+    "divide_item",
+    "division",
+    "encoded",
+    "listed",
+    "get",
+    "is_in",
+    "old_function",
+]
+
+IS_PYTHON2 = True
+CHANGED_BUILTINS = {
+    "eval",
+    "exec",
+    "filter",
+    "input",
+    "map",
+    "open",
+    "ord",
+    "range",
+    "round",
+    "sorted",
+    "zip",
+}
+_DRAWS = {"choice", "randint", "randrange", "sample", "shuffle"}
+CHANGED_FUNCTIONS = {"ceil", "divide", "floor", *_DRAWS}
+
+call: Callable[..., Any] = operator.call
+comparable = encoded
 
 
-def _is_integer(value: Any) -> bool:
-    return isinstance(value, int) or getattr(getattr(value, "dtype", None), "kind", None) in ("b", "i", "u")
+def _other_spelling(text: str | bytes) -> str | bytes:
+    return library.as_bytes(text) if isinstance(text, str) else library.as_text(text)  # type: ignore[no-any-return]
 
 
-def divide(a: Any, b: Any, in_place: bool = False) -> Any:
-    if _is_integer(a) and _is_integer(b):
-        return operator.ifloordiv(a, b) if in_place else a // b
-    for first, method, second in ((a, "__div__", b), (b, "__rdiv__", a)):
-        if hasattr(first, method) and (result := getattr(first, method)(second)) is not NotImplemented:
-            return result
-    return operator.itruediv(a, b) if in_place else a / b
+def is_in(item: Any, container: Any) -> bool:
+    """Text and its bytes were one value."""
+    if isinstance(item, (str, bytes)) and isinstance(container, (dict, set, frozenset, list, tuple)):
+        return item in container or _other_spelling(item) in container
+    return item in encoded(container)
+
+
+def get(owner: Any, key: Any, /, *default: Any) -> Any:
+    is_missing = isinstance(owner, dict) and isinstance(key, (str, bytes)) and key not in owner
+    if is_missing and (other := _other_spelling(key)) in owner:
+        key = other
+    return owner.get(key, *default)
 
 
 def divide_item(container: Any, key: Any, divisor: Any) -> None:
-    container[key] = divide(container[key], divisor, in_place=True)
+    container[key] = call(*division(container[key], divisor, in_place=True))
 
 
 @functools.total_ordering
@@ -60,11 +101,13 @@ def _filter(function: Any, items: Any) -> Any:
     )
 
 
-def _round(number: Any, ndigits: int = 0) -> float:
-    """Always a float, with halves rounded away from zero."""
-    value = float(number)
-    is_half = math.isfinite(value) and (Fraction(value) * Fraction(10) ** ndigits).denominator == 2
-    return round(math.nextafter(value, 2 * value) if is_half else value, ndigits)
+def _input(*prompt: Any) -> Any:
+    """It evaluated what was typed. Only literals are read here."""
+    text = input(*prompt)
+    try:
+        return ast.literal_eval(text.strip())
+    except (SyntaxError, ValueError):
+        return text
 
 
 def _sorted(items: Any, cmp: Any = None, key: Any = None, reverse: bool = False) -> list[Any]:
@@ -80,14 +123,29 @@ _FUNCTIONS: dict[int, Callable[..., Any]] = {
     id(open): library.open,
     id(ord): lambda character: character if isinstance(character, int) else ord(character),
     id(range): lambda *bounds: list(range(*bounds)),
-    id(round): _round,
+    id(round): numbers.round_half_away,
+    id(input): _input,
+    id(math.ceil): numbers.ceil,
+    id(math.floor): numbers.floor,
     id(sorted): _sorted,
     id(zip): lambda *iterables: list(zip(*iterables)),
 }
 
 
-def builtin(function: Any) -> Any:
+def old_function(function: Any, name: str) -> Any:
     """Python 2's form of `function`, unless the program has given the name to something of its own."""
+    if name in _DRAWS:
+        # A shim wraps the module's own `sample`.
+        generator = getattr(getattr(function, "__wrapped__", function), "__self__", None)
+        if type(generator) is random.Random:
+            return numbers.old_draw(generator, name)
+    elif name == "divide":
+        if (numpy := sys.modules.get("numpy")) and function == numpy.divide:
+            return functools.partial(numbers.divide_arrays, function)
+    elif function is eval or function is exec:
+        from stillflow.launcher.python2 import execution
+
+        return execution.evaluate if function is eval else execution.run
     return _FUNCTIONS.get(id(function), function)
 
 

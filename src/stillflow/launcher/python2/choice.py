@@ -6,14 +6,16 @@ import sys
 
 from stillflow.launcher.ownership import is_project_file
 from stillflow.launcher.program_files import module_files, program_files
-from stillflow.launcher.python2.evidence import SourceFile, Translation, needed_translation
+from stillflow.launcher.python2.declarations import Declaration, declared, of_notebooks
+from stillflow.launcher.python2.evidence import Verdict, weigh
+from stillflow.launcher.python2.reach import Program
+from stillflow.launcher.python2.source import SourceFile
 
-# The choice, which the program's own child processes inherit: a translation, a colon and a folder.
+# For the program's child processes: the verdict, the project, the main file and the place that decided.
 _CHOSEN = "STILLFLOW_PYTHON2_PROJECT"
 _ANNOUNCEMENTS = {
-    Translation.WHOLE: "is Python 2, so this program is translated as it loads (--no-python2 prevents that)",
-    Translation.SOME: "is Python 2, so files like it are translated (--python2 translates them all)",
-    Translation.NAMES: "uses names from Python 2, so they are restored (--python2 restores division too)",
+    Verdict.PYTHON2: "shows Python 2, so this program is translated as it loads (--no-python2 prevents that)",
+    Verdict.MIXED: "shows Python 2 and other parts show Python 3, so each file is judged by itself",
 }
 
 
@@ -21,25 +23,22 @@ def _script() -> str | None:
     return sys.argv[0] if os.path.isfile(sys.argv[0]) else None
 
 
-def _own_files() -> tuple[list[str], list[str]]:
-    """The files that start the program, of which the last is its main one, and all that they import."""
+def _entries() -> tuple[list[str], str]:
+    """The project's files that start the program, with the main one first, and where its imports start."""
     if script := _script():
-        entries, first_folder = [script], os.path.dirname(os.path.realpath(script))
+        entries, root = [script], os.path.dirname(os.path.realpath(script))
     elif sys.argv[0] == "-m":
-        name, first_folder = sys.orig_argv[-len(sys.argv)].removeprefix("-m"), os.getcwd()
-        entries = next(
-            filter(None, (module_files(f"{name}.__main__", folder) for folder in [first_folder, *sys.path])),
-            [],
-        )
+        name, root = sys.orig_argv[-len(sys.argv)].removeprefix("-m"), os.getcwd()
+        found = (module_files(f"{name}.__main__", folder) for folder in [root, *sys.path])
+        entries = next(filter(None, found), [])
     else:
-        entries, first_folder = module_files("__main__", sys.argv[0]) if sys.argv[0] else [], sys.argv[0]
-    entries = [path for path in map(os.path.abspath, entries) if is_project_file(path)]
-    return entries, program_files(entries, [first_folder, *sys.path])
+        entries, root = module_files("__main__", sys.argv[0]) if sys.argv[0] else [], sys.argv[0]
+    return [path for path in map(os.path.abspath, reversed(entries)) if is_project_file(path)], root
 
 
-def _project_folder(paths: list[str]) -> str:
+def _project_folder(start: str) -> str:
     """The repository that holds the program, or else the folder that it starts in."""
-    folder = start = os.path.dirname(paths[0]) if paths else os.getcwd()
+    folder = start
     while not os.path.exists(os.path.join(folder, ".git")):
         if folder == os.path.dirname(folder):
             return start
@@ -47,30 +46,57 @@ def _project_folder(paths: list[str]) -> str:
     return folder
 
 
-def _choose(forced: bool) -> str | None:
-    entries, paths = _own_files()
+def judge(entries: list[str], root: str, project: str, of_parent: Declaration) -> tuple[Verdict, str]:
     files = []
-    for path in [] if forced else dict.fromkeys([*entries[-1:], *paths]):
+    for path in program_files(entries, [root, *sys.path]):
         # Python reports a broken file itself, if the program ever loads it.
         with contextlib.suppress(SyntaxError, ValueError, OSError, RecursionError):
             files.append(SourceFile(path))
-    translation, witness = (Translation.WHOLE, None) if forced else needed_translation(files)
-    if translation is Translation.NONE:
-        return None
-    if witness:
-        print(
-            f"stillflow: {os.path.relpath(witness.path)} {_ANNOUNCEMENTS[translation]}.",
-            file=sys.stderr,
-            flush=True,
+    if not files or files[0].path != entries[0]:
+        return Verdict.NONE, ""
+    said = declared(entries[0], project)
+    program = Program(files, len(entries))
+    verdict, place = weigh(
+        program, root, said if said.major else of_parent, of_notebooks(entries[0], project)
+    )
+    if os.environ.get("STILLFLOW_PYTHON2") == "0" and verdict is not Verdict.NONE:
+        return Verdict.NONE if files[0].old_syntax_line else Verdict.PYTHON3, place
+    return verdict, place
+
+
+def _choose() -> tuple[Verdict, str, str]:
+    """The verdict, the project's folder, and the place that speaks for Python 2."""
+    entries, root = _entries()
+    inherited, parent, main, place = os.environ.pop(_CHOSEN, "none\n\n\n").split("\n")
+    if parent and entries[:1] in ([], [main]):
+        verdict, project = Verdict(inherited), parent
+    else:
+        project, main = (
+            _project_folder(os.path.dirname(entries[-1]) if entries else os.getcwd()),
+            "".join(entries[:1]),
         )
-    return f"{translation}:{_project_folder(paths)}"
+        is_part = inherited == Verdict.PYTHON2 and f"{project}{os.sep}".startswith(f"{parent}{os.sep}")
+        if os.environ.get("STILLFLOW_PYTHON2") == "1":
+            verdict = Verdict.PYTHON2
+        else:
+            verdict, place = judge(
+                entries, root, project, Declaration(2, place) if is_part else Declaration()
+            )
+            if verdict in _ANNOUNCEMENTS and verdict != inherited:
+                print(
+                    f"stillflow: {os.path.relpath(place)} {_ANNOUNCEMENTS[verdict]}.",
+                    file=sys.stderr,
+                    flush=True,
+                )
+    if verdict is not Verdict.NONE:
+        os.environ[_CHOSEN] = "\n".join([verdict, project, main, place or project])
+    return verdict, project, place
 
 
 def translate_if_python2() -> None:
-    setting = os.environ.get("STILLFLOW_PYTHON2")
-    if setting == "0" or not (chosen := os.environ.get(_CHOSEN) or _choose(forced=setting == "1")):
+    verdict, project, place = _choose()
+    if verdict is Verdict.NONE:
         return
-    os.environ[_CHOSEN] = chosen
     if (script := _script()) and is_project_file(os.path.abspath(script)):
         from stillflow.launcher.processes import become_python
 
@@ -78,5 +104,4 @@ def translate_if_python2() -> None:
         become_python([*options, "-m", __package__, *sys.argv])
     from stillflow.launcher.python2.loading import translate_imports
 
-    translation, _, project = chosen.partition(":")
-    translate_imports(Translation(translation), project)
+    translate_imports(verdict, project, place)

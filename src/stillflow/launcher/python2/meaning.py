@@ -1,13 +1,18 @@
 """Rewrites a module's tree so that what both Pythons accept means what it did in Python 2."""
 
 import ast
+import copy
 from typing import Any
 
-from stillflow.launcher.python2.behaviour import ATTRIBUTES
+from stillflow.launcher.python2 import scopes
+from stillflow.launcher.python2.behaviour import ATTRIBUTES, CHANGED_BUILTINS, CHANGED_FUNCTIONS
+from stillflow.launcher.python2.evidence import Verdict
+from stillflow.launcher.python2.flow import bound_to_run, may_leave
+from stillflow.launcher.python2.signs import Sign, old_signs
+from stillflow.launcher.python2.source import SourceFile
 from stillflow.launcher.python2.table import REMOVED_BUILTINS
 
 HELPERS = "__python2__"
-_CHANGED_BUILTINS = {"filter", "map", "open", "ord", "range", "round", "sorted", "zip"}
 _OLD_METHODS = {"next", "__nonzero__", "__cmp__", "__eq__"}
 
 
@@ -19,13 +24,30 @@ def _call(name: str, place: ast.AST, *arguments: Any) -> ast.Call:
     return ast.copy_location(ast.Call(_helper(name), list(arguments), []), place)
 
 
+def _divided(place: ast.AST, *operands: ast.expr) -> ast.Call:
+    return _call("call", place, ast.Starred(_call("division", place, *operands), ast.Load()))
+
+
+def _comparable(operand: ast.expr) -> ast.expr:
+    is_plain = isinstance(operand, (ast.Constant, ast.List, ast.Tuple))
+    return operand if is_plain else _call("comparable", operand, operand)
+
+
 class _RemovedNames(ast.NodeTransformer):
-    """Changes only what would fail on Python 3."""
+    """Changes only what would fail on Python 3. The `signs` among that are reported as they are reached."""
+
+    def __init__(self, signs: list[Sign]) -> None:
+        self._signs = {sign.node for sign in signs}
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        is_removed = node in self._signs and isinstance(node.ctx, ast.Load)
+        return _call("removed_name", node, ast.Constant(node.id)) if is_removed else node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.ctx, ast.Load) and (node.attr in ATTRIBUTES or node.attr == "sort"):
-            return _call("attribute", node, node.value, ast.Constant(node.attr))
+            helper = "removed_method" if node in self._signs else "attribute"
+            return _call(helper, node, node.value, ast.Constant(node.attr))
         return node
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
@@ -35,51 +57,74 @@ class _RemovedNames(ast.NodeTransformer):
         return node
 
 
-class _OldMeaning(_RemovedNames):
-    def __init__(self, imported: set[str]) -> None:
+class _EitherMeaning(_RemovedNames):
+    """Sends all that the two Pythons mean differently through the helpers."""
+
+    def __init__(self, signs: list[Sign], imported: set[str]) -> None:
+        super().__init__(signs)
         self._true_division = "division" in imported
         # `from six.moves import range` asks for the lazy one.
-        self._builtins = _CHANGED_BUILTINS - imported
+        self._functions = (CHANGED_BUILTINS - imported) | CHANGED_FUNCTIONS
 
     def _divides(self, node: ast.BinOp | ast.AugAssign) -> bool:
         return isinstance(node.op, ast.Div) and not self._true_division
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
-        return _call("divide", node, node.left, node.right) if self._divides(node) else node
+        return _divided(node, node.left, node.right) if self._divides(node) else node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         self.generic_visit(node)
         target = node.target
         if not self._divides(node):
             return node
-        if isinstance(target, ast.Subscript):
+        # A call must not be made twice.
+        if isinstance(target, ast.Subscript) and any(isinstance(x, ast.Call) for x in ast.walk(target)):
             return ast.copy_location(
                 ast.Expr(_call("divide_item", node, target.value, target.slice, node.value)), node
             )
-        current = type(target)(**{**vars(target), "ctx": ast.Load()})
+        current = copy.copy(target)
+        current.ctx = ast.Load()
         return ast.copy_location(
-            ast.Assign([target], _call("divide", node, current, node.value, ast.Constant(True))), node
+            ast.Assign([target], _divided(node, current, node.value, ast.Constant(True))), node
         )
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        if all(isinstance(op, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)) for op in node.ops):
-            node.left = _call("orderable", node.left, node.left)
-            node.comparators = [_call("orderable", side, side) for side in node.comparators]
+        match node:
+            case _ if all(isinstance(op, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)) for op in node.ops):
+                node.left = _call("orderable", node.left, node.left)
+                node.comparators = [_call("orderable", side, side) for side in node.comparators]
+            case ast.Compare(comparators=[ast.Constant(int() | float() | None)]):
+                pass
+            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
+                node.left, node.comparators = _comparable(left), [_comparable(right)]
+            case ast.Compare(left, [ast.In() | ast.NotIn() as op], [right]):
+                found = _call("is_in", node, left, right)
+                return (
+                    found
+                    if isinstance(op, ast.In)
+                    else ast.copy_location(ast.UnaryOp(ast.Not(), found), node)
+                )
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node:
-            case ast.Call(func=ast.Name(id=name)) if name in self._builtins:
-                node.func = _call("builtin", node.func, node.func)
-            case ast.Call(func=ast.Attribute(attr="keys" | "values" | "items"), args=[], keywords=[]):
+            case ast.Call(ast.Name(name)) if name in self._functions:
+                node.func = _call("old_function", node.func, node.func, ast.Constant(name))
+            case ast.Call(ast.Attribute(attr=name)) if name in CHANGED_FUNCTIONS:
+                node.func = _call("old_function", node.func, node.func, ast.Constant(name))
+            case ast.Call(ast.Attribute(attr="keys" | "values" | "items"), [], []):
                 return _call("listed", node, node)
-            case ast.Call(func=ast.Attribute(attr="encode")):
+            case ast.Call(ast.Attribute(owner, "get"), [ast.Name() | ast.Subscript() | ast.Call(), *_], []):
+                return _call("get", node, owner, *node.args)
+            case ast.Call(ast.Attribute(attr="encode")):
                 return _call("encoded", node, node)
         return node
 
+
+class _OldMeaning(_EitherMeaning):
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         for item in node.body:
             match item:
@@ -88,22 +133,58 @@ class _OldMeaning(_RemovedNames):
                         node.keywords.append(ast.keyword("metaclass", item.value))
         return super().visit_ClassDef(node)
 
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        scopes.leak_loop_variables(node)
+        makes_names = scopes.expose_locals(node)
+        self.generic_visit(node)
+        if makes_names:
+            scopes.look_up_made_names(node)
+        return node
 
-def _first_free_line(tree: ast.Module) -> int:
-    """The docstring and the `__future__` imports must stay first."""
-    futures = sum(isinstance(item, ast.ImportFrom) and item.module == "__future__" for item in tree.body)
-    return futures + (ast.get_docstring(tree) is not None)
+
+def _first_free_line(body: list[ast.stmt]) -> int:
+    """A docstring and the `__future__` imports must stay first."""
+    futures = sum(isinstance(item, ast.ImportFrom) and item.module == "__future__" for item in body)
+    return futures + (ast.get_docstring(ast.Module(body, [])) is not None)
 
 
-def translate(tree: ast.Module, wholly: bool) -> ast.Module:
-    """Unless `wholly`, code that works on Python 3 keeps its meaning."""
-    nodes = list(ast.walk(tree))
+def _settle_early(tree: ast.Module, signs: list[Sign]) -> None:
+    """A block that is bound to reach a firm sign says so at its start, ahead of any division."""
+    firm = {sign.node for sign in signs if sign.is_firm}
+    blocks = [getattr(node, field, None) for node in ast.walk(tree) for field in ("body", "orelse")]
+    for block in filter(lambda block: isinstance(block, list), blocks) if firm else []:
+        assert block is not None
+        starts = [_first_free_line(block), *(i + 1 for i, item in enumerate(block) if may_leave(item))]
+        for start in reversed(starts):
+            if found := next(filter(firm.__contains__, bound_to_run(block[start:])), None):
+                block.insert(start, ast.copy_location(ast.Expr(_call("settle", found)), found))
+
+
+def with_old_meaning(tree: Any, imported: set[str]) -> Any:
+    return ast.fix_missing_locations(_OldMeaning([], imported).visit(tree))
+
+
+def translate(source: SourceFile, verdict: Verdict) -> ast.Module:
+    """This uses the source's tree up."""
+    if any(fails or verdict is Verdict.PYTHON2 for fails in source.print_statements().values()):
+        source.read_as_python2()
+    tree, nodes = source.tree, list(ast.walk(source.tree))
     imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
-    missed = sorted({node.id for node in nodes if isinstance(node, ast.Name)} & REMOVED_BUILTINS)
-    tree = (_OldMeaning(imported) if wholly else _RemovedNames()).visit(tree)
-    opening = f"import stillflow.launcher.python2.behaviour as {HELPERS}\n"
-    if missed:
-        opening += f"from stillflow.launcher.python2.removed import {', '.join(missed)}"
-    position = _first_free_line(tree)
+    if not source.is_accepted_today:
+        scopes.hoist_globals(tree)
+    if verdict is Verdict.PYTHON2:
+        opening = f"import {__package__}.behaviour as {HELPERS}\n"
+        if missed := sorted({node.id for node in nodes if isinstance(node, ast.Name)} & REMOVED_BUILTINS):
+            opening += f"from {__package__}.removed import {', '.join(missed)}"
+        scopes.leak_loop_variables(tree)
+        tree = with_old_meaning(tree, imported)
+    else:
+        opening, signs = f"import {__package__}.undecided as {HELPERS}", list(old_signs(source))
+        if verdict is Verdict.OPEN:
+            _settle_early(tree, signs)
+        tree = (_EitherMeaning(signs, imported) if verdict is Verdict.OPEN else _RemovedNames(signs)).visit(
+            tree
+        )
+    position = _first_free_line(tree.body)
     tree.body[position:position] = ast.parse(opening).body
     return ast.fix_missing_locations(tree)

@@ -9,7 +9,11 @@ from typing import Any
 from stillflow.launcher.python2 import library
 
 StandardError, basestring, long, unichr, xrange = Exception, (str, bytes), int, chr, range
-file, intern, raw_input, reduce = library.open, sys.intern, input, functools.reduce
+file, intern, reduce = library.open, sys.intern, functools.reduce
+
+
+def raw_input(prompt: Any = "") -> str:
+    return input(prompt)
 
 
 class _IsText(type):
@@ -31,9 +35,8 @@ def reload(module: ModuleType) -> ModuleType:
     return module if module.__name__ == "sys" else importlib.reload(sys.modules[module.__name__])
 
 
-def execfile(path: str, globals: Any = None, locals: Any = None) -> None:
-    from stillflow.launcher.python2.loading import compile_file
-
-    if globals is None:
-        globals, locals = sys._getframe(1).f_globals, sys._getframe(1).f_locals
-    exec(compile_file(path), globals, locals)
+def __getattr__(name: str) -> Any:
+    """`execfile` needs the translator, which needs this module."""
+    if name != "execfile":
+        raise AttributeError(name)
+    return importlib.import_module(f"{__package__}.execution").execfile

@@ -4,13 +4,19 @@ import ast
 import functools
 import io
 import re
+import symtable
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
-_FIXERS = ["except", "exec", "ne", "numliterals", "paren", "print", "raise", "repr", "tuple_params"]
+_FIXERS = ["except", "exec", "ne", "numliterals", "print", "raise", "repr", "tuple_params"]
 _STRING_PREFIX = re.compile("[a-zA-Z]*")
 _UNICODE_ESCAPE = re.compile(r"(?<!\\)((?:\\\\)*\\)(?=[uUN])")
+_CHECKED_LATE = re.compile(r"^[ \t]*global\b|^[ \t]+from\b.*\*", re.MULTILINE)
+_NOW_RESERVED = re.compile(r"\b(async|await|nonlocal)\b")
+_DISGUISE = "__as_a_name"
+# Old code defined these for still older Pythons. The values go to names that nothing reads.
+_SETS_TRUTH = re.compile(r"^([ \t]*)((?:True|False)(?:, *(?:True|False))?)(?= *=[^=])", re.MULTILINE)
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 
 
@@ -19,8 +25,48 @@ def parse_python3(source: str, path: str) -> ast.Module:
         return ast.parse(source, path)
 
 
+def compiles_today(source: str, path: str) -> bool:
+    """For source that parses. Only `global` after a use and `import *` in a function are found later."""
+    try:
+        if _CHECKED_LATE.search(source):
+            with warnings.catch_warnings(action="ignore"):
+                symtable.symtable(source, path, "exec")
+    except SyntaxError:
+        return False
+    return True
+
+
+def _with_reserved_words(tree: ast.Module) -> ast.Module:
+    """Takes the disguise off again. Only the parser objects to such names."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, bytes):
+            return value.replace(_DISGUISE.encode(), b"")
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return value.replace(_DISGUISE, "") if isinstance(value, str) else value
+
+    for node in ast.walk(tree):
+        vars(node).update({field: plain(value) for field, value in ast.iter_fields(node)})
+    return tree
+
+
+def parse_early_python3(source: str, path: str) -> ast.Module | None:
+    """Until Python 3.7, `async` and `await` were names."""
+    try:
+        return _with_reserved_words(
+            parse_python3(re.sub(r"\b(async|await)\b", rf"\1{_DISGUISE}", source), path)
+        )
+    except SyntaxError:
+        return None
+
+
 @functools.cache
 def _refactoring_tool() -> Any:
+    from fissix.pgen2 import driver, pgen
+
+    # Its own loader caches the grammar in the home folder, and fails where that cannot be written.
+    driver.load_grammar = pgen.generate_grammar
     from fissix.refactor import RefactoringTool
 
     return RefactoringTool([f"fissix.fixes.fix_{name}" for name in _FIXERS])
@@ -32,6 +78,26 @@ def _modern_literal(literal: str, unicode_literals: bool) -> str:
     if prefix == "ur":
         return literal[1:]
     return literal if prefix or unicode_literals else _UNICODE_ESCAPE.sub(r"\1\\", literal)
+
+
+def _fill_gaps(tree: Any) -> None:
+    """What the fixers miss: `0777L`, `[x for x in 1, 2]`, and text beside bytes."""
+    from fissix.pgen2 import token
+    from fissix.pygram import python_symbols
+
+    for leaf in tree.leaves():
+        if leaf.type == token.NUMBER:
+            leaf.value = leaf.value.rstrip("lL")
+        elif leaf.type == token.STRING and leaf.value[0] in "bB":
+            others = [part.value for part in leaf.parent.children if part.type == token.STRING]
+            if leaf.parent.type == python_symbols.atom and any(value[0] not in "bB" for value in others):
+                leaf.value = leaf.value[1:]
+            elif leaf.value[1] not in "rR":
+                leaf.value = leaf.value.encode().decode("ascii", "backslashreplace")
+    for node in tree.pre_order():
+        if node.type == python_symbols.testlist_safe:
+            first, *_, last = node.leaves()
+            first.prefix, last.value = first.prefix + "(", last.value + ")"
 
 
 def _original_lines(tree: Any) -> Iterator[int]:
@@ -67,6 +133,7 @@ def _rewrite(source: str, path: str) -> tuple[str, list[int]]:
     for leaf in tree.leaves():
         if leaf.type == token.STRING:
             leaf.value = _modern_literal(leaf.value, "unicode_literals" in futures)
+    _fill_gaps(tree)
     tree.future_features = frozenset(re.findall(r"\w+", futures))
     tool.refactor_tree(tree, path)
     return str(tree), list(_original_lines(tree))
@@ -94,9 +161,10 @@ def _untabbed(source: str) -> str:
 
 
 def parse_python2(source: str, path: str) -> ast.Module:
-    modern, lines = _rewrite(source, path)
+    source = _SETS_TRUTH.sub(r"\1_unused_truth", source)
+    modern, lines = _rewrite(_NOW_RESERVED.sub(rf"\g<0>{_DISGUISE}", source), path)
     try:
-        tree = parse_python3(_untabbed(modern), path)
+        tree = _with_reserved_words(parse_python3(_untabbed(modern), path))
     except SyntaxError as error:
         raise SyntaxError(error.msg, (path, lines[(error.lineno or 1) - 1], None, None)) from None
     for node in ast.walk(tree):

@@ -48,7 +48,7 @@ STANDARD_LIBRARY = Shims(
     removed={
         **rows("itertools", "builtins", "ifilter=filter imap=map izip=zip"),
         **rows("itertools", "itertools", "ifilterfalse=filterfalse izip_longest=zip_longest"),
-        **rows("operator", "stillflow.launcher.python2.behaviour", "div=divide"),
+        **rows("operator", "stillflow.launcher.python2.numbers", "div=divide"),
         **rows("sets", "builtins", "Set=set ImmutableSet=frozenset"),
         **rows(
             "string", "string", "letters=ascii_letters lowercase=ascii_lowercase uppercase=ascii_uppercase"

@@ -1,13 +1,18 @@
 """Single functions that other libraries have removed or changed. Each imports its library when called."""
 
 import collections
+import functools
 import itertools
 import json
+import os
 import pkgutil
 import random
 import re
+import sys
 from collections.abc import Set
 from typing import Any
+
+from stillflow.launcher.python2.source import SourceFile
 
 ArgSpec = collections.namedtuple("ArgSpec", "args varargs keywords defaults")
 
@@ -18,15 +23,28 @@ def getargspec(func: Any) -> ArgSpec:
     return ArgSpec(*inspect.getfullargspec(func)[:4])
 
 
+@functools.wraps(random.sample)
 def sample(population: Any, k: int, **options: Any) -> list[Any]:
     return random.sample(tuple(population) if isinstance(population, Set) else population, k, **options)
 
 
+@functools.cache
+def _is_plainly_python3(path: str | None) -> bool:
+    return path is not None and os.path.isfile(path) and SourceFile(path).has_new_syntax
+
+
 def split(pattern: Any, string: Any, maxsplit: int = 0, flags: int = 0) -> list[Any]:
-    """Until Python 3.7 an optional separator, such as `(\\W+)?`, did not split where it matched nothing."""
-    separator = re.compile(pattern, flags)
-    if separator.pattern[-1:] not in ("?", "*", b"?", b"*") or not separator.fullmatch(string[:0]):
-        return separator.split(string, maxsplit)
+    """Until Python 3.7 a separator did not split where it matched nothing.
+
+    Python 2 code gets that. So does code with an optional group, such as `(\\W+)?`, which 3.7 breaks by
+    putting `None` between all the letters.
+    """
+    separator, caller = re.compile(pattern, flags), sys._getframe(1).f_globals
+    if not getattr(caller.get("__python2__"), "IS_PYTHON2", False):
+        today = separator.split(string, maxsplit)
+        is_broken = None in today and not all(map(re.Match.group, separator.finditer(string)))
+        if not is_broken or _is_plainly_python3(caller.get("__file__")):
+            return today
     pieces, start = [], 0
     for match in itertools.islice(filter(re.Match.group, separator.finditer(string)), maxsplit or None):
         pieces += [string[start : match.start()], *match.groups()]
