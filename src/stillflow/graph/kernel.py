@@ -116,6 +116,18 @@ class Running(Protocol):
         """Calls `work` in a daemon thread, with a run of its own that lasts as long as the session."""
 
 
+class PendingPut(Protocol):
+    """Elements in line for a buffer. Whoever makes room moves them in."""
+
+    shape: tuple[()]
+
+    def finish(self, run: Running) -> None:
+        """Waits until they are all in."""
+
+    def withdraw(self) -> None:
+        """Takes those that are not yet in out of the line."""
+
+
 Callee: TypeAlias = Callable[[Running, Element], Element]
 
 

@@ -30,6 +30,13 @@ class Effect(enum.Enum):
     """Files, queues, tables, Python callbacks: runs on the host, once a run, and may block."""
 
 
+class BufferAccess(enum.Enum):
+    """What an op does to a queue, a staging area or an accumulator."""
+
+    PUT = enum.auto()
+    TAKE = enum.auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     kernel: Callable[..., Any] | None
@@ -38,6 +45,8 @@ class Rule:
     host: bool = False
     effect: Effect = Effect.PURE
     flops: Callable[["ShapeQuery", Any], float] | None = None
+    buffer: BufferAccess | None = None
+    begin_put: Callable[..., Any] | None = None
 
     def static_inputs(self, op: "Operation") -> list[int]:
         names = self.static(op) if callable(self.static) else self.static
@@ -64,6 +73,8 @@ def kernel(
     host: bool = False,
     effect: Effect = Effect.PURE,
     flops: Callable[["ShapeQuery", Any], float] | None = None,
+    buffer: BufferAccess | None = None,
+    begin_put: Callable[..., Any] | None = None,
 ) -> Callable[[F], F]:
     """Registers `kernel(k, *inputs)`, which returns an array, or a list or tuple of them.
 
@@ -78,10 +89,13 @@ def kernel(
         Ops on strings, and EXTERNAL ones, need not say so.
       flops: for an op that costs much more than the size of its output. It is given the query and
         the first output's shape, with no unknown sizes.
+      buffer: lets the planner order the puts and takes of one run.
+      begin_put: for a put that may wait for room. It is called like the kernel, and gives a `PendingPut`.
     """
 
     def register(function: F) -> F:
-        _add(RULES, op_types, Rule(function, shape, static, host or effect is Effect.EXTERNAL, effect, flops))
+        is_hosted = host or effect is Effect.EXTERNAL
+        _add(RULES, op_types, Rule(function, shape, static, is_hosted, effect, flops, buffer, begin_put))
         return function
 
     return register

@@ -66,6 +66,9 @@ class Scopes:
         element = self.as_graph_element(element.values if isinstance(element, Composite) else element)
         return element if isinstance(element, Operation) else element.op
 
+    def switch_to_thread_local(self) -> None:
+        """Each thread has its own scopes from the start."""
+
     def get_name_scope(self) -> str:
         return self.scope.name
 

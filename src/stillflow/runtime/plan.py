@@ -8,6 +8,7 @@ import numpy as np
 from stillflow.base.errors import InvalidArgumentError, NotFoundError, UnknownError
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.runtime.planner.buffers import overlap_puts_and_takes, withdraw_unfinished_puts
 from stillflow.runtime.planner.pruning import drop_unused_merges
 from stillflow.runtime.planner.unique_rows import pad_unique_rows
 from stillflow.runtime.planner.whole_run import WholeRun, check_taken
@@ -34,6 +35,7 @@ class Plan:
         nodes = drop_unused_merges(block.nodes, self._results, slots)
         stored = {slot: variable for variable, slot in initial.items()}
         nodes, stored = state.distribute(nodes, self._results, stored, slots)
+        nodes = overlap_puts_and_takes(nodes, slots)
         if state.settings.compile != "never":
             pad_unique_rows(nodes, self._results, slots)
         # A run that fetches nothing, such as a queue runner's, has no answer to keep the same.
@@ -61,8 +63,10 @@ class Plan:
         try:
             with np.errstate(all="ignore"):
                 self._program.run(env, run)
-        except (InvalidArgumentError, NotFoundError, UnknownError) as error:
-            error.sources = error.sources or run.sources
+        except BaseException as error:
+            withdraw_unfinished_puts(self.nodes, env)
+            if isinstance(error, (InvalidArgumentError, NotFoundError, UnknownError)):
+                error.sources = error.sources or run.sources
             raise
         results = [env[slot] for slot in self._results]
         check_taken(self._fetches, results)

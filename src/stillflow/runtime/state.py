@@ -155,7 +155,7 @@ class Run:
     def check_alive(self) -> None:
         exit_gate.check()
         if self.state.closed:
-            raise CancelledError.of("Session has been closed.")
+            raise CancelledError.of("The run was cancelled: Session has been closed.")
         if self.deadline is not None and time.monotonic() > self.deadline:
             raise DeadlineExceededError.of("Timed out waiting for notification: the run passed its timeout.")
 

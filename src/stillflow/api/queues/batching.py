@@ -24,10 +24,12 @@ from stillflow.graph.tensor import Tensor
 class Examples:
     """One or more lists or dicts of tensors, alike in kind, as the dense tensors that go through a queue."""
 
-    def __init__(self, given: Sequence[Any], shapes: Any = None, are_batches: bool = False) -> None:
+    def __init__(
+        self, given: Sequence[Any], shapes: Any = None, are_batches: bool = False, pads: bool = False
+    ) -> None:
         self._keys = sorted(given[0], key=str) if given and isinstance(given[0], Mapping) else None
         if self._keys is not None and any(set(each) != set(self._keys) for each in given):
-            raise ValueError(f"All dictionaries in tensors_list must have the keys {self._keys}.")
+            raise ValueError(f"All dictionaries in tensors_list must have the same keys: {self._keys}.")
         listed = [each if self._keys is None else [each[key] for key in self._keys] for each in given]
         converted = [[convert_to_tensor_or_sparse_tensor(value) for value in each] for each in listed]
         if not converted or not all(converted):
@@ -43,13 +45,15 @@ class Examples:
             for each in converted
         ]
         self.dtypes = [tensor.dtype.base_dtype for tensor in self.lists[0]]
-        self.shapes = self._inferred_shapes() if shapes is None else shapes
+        self.shapes = self._inferred_shapes(pads) if shapes is None else shapes
 
-    def _inferred_shapes(self) -> list[TensorShape]:
+    def _inferred_shapes(self, pads: bool) -> list[TensorShape]:
         def element_shape(tensor: Tensor) -> Any:
             return (tensor.shape.with_rank_at_least(1)[1:] if self.are_batches else tensor.shape).plain
 
-        return [TensorShape(shape_algebra.merge(*map(element_shape, alike))) for alike in zip(*self.lists)]
+        merged = [shape_algebra.merge(*map(element_shape, alike)) for alike in zip(*self.lists)]
+        # An axis that the first source leaves open is padded, whatever the others know of theirs.
+        return [*map(TensorShape, map(element_shape, self.lists[0]) if pads else merged)]
 
     def restored(self, dequeued: Any) -> Any:
         """A dequeued batch in the form that the examples had. One tensor comes without its list."""
@@ -104,10 +108,12 @@ class _Batcher:
 
     def _keep(self) -> Tensor:
         keep = convert_to_tensor(self.keep_input, dtypes.bool)
-        if keep.shape.ndims not in ((0, 1) if self.enqueue_many else (0,)):
-            raise ValueError(
-                f"`keep_input` must be a scalar, or a vector with `enqueue_many`, but has shape {keep.shape}."
-            )
+        if keep.shape.ndims is None:
+            raise ValueError("`keep_input` dimensions must be known when the graph is built.")
+        if keep.shape.ndims and not self.enqueue_many:
+            raise ValueError(f"`keep_input` cannot be a vector without `enqueue_many`, but is {keep.shape}.")
+        if keep.shape.ndims > 1:
+            raise ValueError(f"`keep_input` must be 0 or 1 dimensions, but has shape {keep.shape}.")
         return keep
 
     def _enqueue(self, queue: QueueBase, tensors: list[Tensor], keep: Tensor) -> Any:
@@ -122,7 +128,7 @@ class _Batcher:
     def in_order(self, default_name: str) -> Any:
         given = self._given()
         with name_scope(self.name, default_name, nest.flatten(given)) as scope:
-            examples, keep = Examples(given, self.shapes, self.enqueue_many), self._keep()
+            examples, keep = Examples(given, self.shapes, self.enqueue_many, self.dynamic_pad), self._keep()
             kind = fifo_queue(self.dynamic_pad)
             queue = kind(self.capacity, examples.dtypes, examples.shapes, shared_name=self.shared_name)
             self._fill(queue, examples, keep)

@@ -66,8 +66,10 @@ class Components:
         return self._names
 
     def _tensors(self, vals: Any) -> list[Tensor]:
-        if isinstance(vals, Mapping) != bool(self._names):
-            raise ValueError("A queue takes a dictionary of values exactly when it was given names.")
+        if isinstance(vals, Mapping) and not self._names:
+            raise ValueError("To take a dictionary of values, a queue must have names.")
+        if self._names and not isinstance(vals, Mapping):
+            raise ValueError(f"This queue has names, so enqueue a dictionary with the keys {self._names}.")
         if self._names and set(vals) != set(self._names):
             raise ValueError(f"The keys {sorted(vals)} do not match the queue's names {sorted(self._names)}.")
         values = [vals[name] for name in self._names] if self._names else as_list(vals)

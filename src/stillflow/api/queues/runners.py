@@ -66,9 +66,10 @@ class QueueRunner:
             self._exceptions_raised = []
         sess.note_runners_started()
         prefix = f"QueueRunnerThread-{self.name}"
+        names = [getattr(op, "name", op) for op in self._enqueue_ops]
         threads: list[threading.Thread] = [
-            InputThread(target=self._run, args=(sess, op, coord), name=f"{prefix}-{index}", daemon=daemon)
-            for index, op in enumerate(self._enqueue_ops)
+            InputThread(target=self._run, args=(sess, op, coord), name=f"{prefix}-{name}", daemon=daemon)
+            for op, name in zip(self._enqueue_ops, names)
         ]
         if coord is not None:
             name, args = f"{prefix}-close_on_stop", (sess, self._cancel_op, coord)

@@ -16,15 +16,15 @@ from stillflow.graph.operation import Operation
 from stillflow.ops.queues.orders import FirstInFirstOut, Order
 
 
-class _Request:
-    __slots__ = ("accepts_fewer", "event", "is_done", "left", "offered", "taken")
+class Request:
+    __slots__ = ("accepts_fewer", "event", "is_done", "is_refused", "left", "offered", "taken")
 
     def __init__(self, count: int, offered: Iterable[Any] = (), accepts_fewer: bool = False) -> None:
         self.left = count
         self.offered: Iterator[Any] = iter(offered)
         self.taken: list[Any] = []
         self.accepts_fewer = accepts_fewer
-        self.is_done = False
+        self.is_done = self.is_refused = False
         self.event: threading.Event | None = None
 
     def finish(self) -> None:
@@ -53,26 +53,37 @@ class Channel:
         self._takes_whole = takes_whole
         # A finalizer may close a channel from a thread that is inside it.
         self._lock = threading.RLock()
-        self._puts: collections.deque[_Request] = collections.deque()
-        self._takes: collections.deque[_Request] = collections.deque()
+        self._puts: collections.deque[Request] = collections.deque()
+        self._takes: collections.deque[Request] = collections.deque()
 
     def __len__(self) -> int:
         return len(self._items)
 
-    def put(self, run: Running, items: Iterable[Any], count: int) -> bool:
-        """False if the channel was closed before they were all in."""
-        request = _Request(count, items)
+    def offer(self, items: Iterable[Any], count: int) -> Request:
+        """Begins a put, which `finish_put` or `withdraw_put` ends."""
+        request = Request(count, items)
         with self._lock:
             if self.is_closed:
-                return False
-            self._submit(request, self._puts)
+                request.is_refused = True
+            else:
+                self._submit(request, self._puts)
+        return request
+
+    def finish_put(self, run: Running, request: Request) -> bool:
+        """False if the channel was closed before they were all in."""
         if request.event is not None:
             self._wait(run, request, self._puts, f"Putting into the full {self.name}")
-        return not request.left
+        return not request.is_refused
+
+    def withdraw_put(self, request: Request) -> None:
+        self._withdraw(request, self._puts)
+
+    def put(self, run: Running, items: Iterable[Any], count: int) -> bool:
+        return self.finish_put(run, self.offer(items, count))
 
     def take(self, run: Running, count: int, accepts_fewer: bool = False) -> list[Any]:
         """Gives none if the channel is closed with too few."""
-        request = _Request(count, accepts_fewer=accepts_fewer)
+        request = Request(count, accepts_fewer=accepts_fewer)
         with self._lock:
             self._submit(request, self._takes)
         if request.event is not None:
@@ -83,27 +94,31 @@ class Channel:
         with self._lock:
             self.is_closed = True
             while cancel_puts and self._puts:
+                self._puts[0].is_refused = True
                 self._puts.popleft().finish()
             self._serve()
 
-    def _submit(self, request: _Request, line: collections.deque[_Request]) -> None:
+    def _submit(self, request: Request, line: collections.deque[Request]) -> None:
         if request.left:
             line.append(request)
             self._serve()
             if not request.is_done:
                 request.event = threading.Event()
 
-    def _wait(self, run: Running, request: _Request, line: collections.deque[_Request], what: str) -> None:
+    def _wait(self, run: Running, request: Request, line: collections.deque[Request], what: str) -> None:
         assert request.event is not None
         try:
             run.wait(request.event, self._op, what)
         except BaseException:
-            with self._lock:
-                if not request.is_done:
-                    line.remove(request)
-                self._items.give_back(request.taken)
-                self._serve()
+            self._withdraw(request, line)
             raise
+
+    def _withdraw(self, request: Request, line: collections.deque[Request]) -> None:
+        with self._lock:
+            if request in line:
+                line.remove(request)
+            self._items.give_back(request.taken)
+            self._serve()
 
     def _serve(self) -> None:
         self._serve_puts()

@@ -11,23 +11,36 @@ from stillflow.base.errors import DataLossError, InvalidArgumentError, OpError
 from stillflow.base.heap import reusing_memory
 from stillflow.base.provenance import Sources
 from stillflow.base.shapes import Shape
-from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
-from stillflow.graph.registry import Effect, ShapeRule, kernel, no_gradient
+from stillflow.graph.kernel import Array, Element, ExternalKernel, PendingPut, Running
+from stillflow.graph.registry import BufferAccess, Effect, ShapeRule, kernel, no_gradient
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def external(*op_types: str, shape: ShapeRule | None = None) -> Callable[[F], F]:
+def external(*op_types: str, shape: ShapeRule | None = None, **traits: Any) -> Callable[[F], F]:
     """Registers the kernel of ops that work on the session's objects, and have no gradient."""
     no_gradient(*op_types)
-    return kernel(*op_types, shape=shape, effect=Effect.EXTERNAL)
+    return kernel(*op_types, shape=shape, effect=Effect.EXTERNAL, **traits)
+
+
+def begins_put(*op_types: str) -> Callable[[Callable[..., PendingPut]], Callable[..., PendingPut]]:
+    """Registers ops that may wait for room, by the part of their kernel that never waits."""
+
+    def register(begin: Callable[..., PendingPut]) -> Callable[..., PendingPut]:
+        @external(*op_types, buffer=BufferAccess.PUT, begin_put=begin)
+        def put(k: ExternalKernel, *inputs: Any) -> None:
+            begin(k, *inputs).finish(k.run)
+
+        return begin
+
+    return register
 
 
 class Handled:
     """An object that travels through a run as a scalar."""
 
-    shape = ()
+    shape: tuple[()] = ()
 
 
 def behind(handle: Any, kind: type[T]) -> T:

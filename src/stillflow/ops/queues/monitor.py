@@ -13,6 +13,11 @@ class Monitor(Handled):
         self._lock = threading.Lock()
         self._changed = threading.Event()
 
+    def _announce_change(self) -> None:
+        """Under the lock."""
+        changed, self._changed = self._changed, threading.Event()
+        changed.set()
+
     @contextlib.contextmanager
     def changing(self, k: ExternalKernel, is_ready: Callable[[], bool] = lambda: True) -> Iterator[None]:
         """Waits until `is_ready()`, and keeps other threads out for the length of the block."""
@@ -20,8 +25,7 @@ class Monitor(Handled):
             with self._lock:
                 changed = self._changed
                 if is_ready():
-                    self._changed = threading.Event()
-                    changed.set()
+                    self._announce_change()
                     yield
                     return
             k.run.wait(changed, k.op, repr(k.op.name))

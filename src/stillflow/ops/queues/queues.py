@@ -1,6 +1,6 @@
 """The four kinds of queue, and the ops on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,26 @@ from stillflow.base.errors import CancelledError, InvalidArgumentError, OutOfRan
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import ShapeRule
+from stillflow.graph.registry import BufferAccess, ShapeRule
 from stillflow.graph.shape_query import scalar
 from stillflow.ops.queues import elements
 from stillflow.ops.queues.channel import Channel
-from stillflow.ops.queues.elements import Handled, behind, external
+from stillflow.ops.queues.elements import Handled, begins_put, behind, external
 from stillflow.ops.queues.orders import FirstInFirstOut, LowestFirst, Order, Shuffled
 from stillflow.ops.random.philox import endless_words
 
+_SETTINGS = {
+    "capacity": "capacity",
+    "component_types": "component types",
+    "shapes": "component shapes",
+    "min_after_dequeue": "min_after_dequeue",
+}
+_SEEDS = {"seed": "random seeds that begin with", "seed2": "random seeds that end with"}
 
-def both_versions(*op_types: str, shape: ShapeRule | None = None) -> Any:
+
+def both_versions(*op_types: str, shape: ShapeRule | None = None, **traits: Any) -> Any:
     """Registers a kernel for ops with ref handles and for their V2 forms, with resource handles."""
-    return external(*op_types, *(f"{op_type}V2" for op_type in op_types), shape=shape)
+    return external(*op_types, *(f"{op_type}V2" for op_type in op_types), shape=shape, **traits)
 
 
 def _order(kind: str, attrs: dict[str, Any]) -> Order:
@@ -50,6 +58,18 @@ class Queue(Handled):
         reserve = attrs.get("min_after_dequeue", 0)
         self.channel = Channel(op, self.name, attrs["capacity"], _order(kind, attrs), reserve, is_sorted)
 
+    def check_is_made_by(self, op: Operation) -> None:
+        """Another node with this queue's shared name must describe the same queue."""
+        if op.type != self.op.type:
+            raise InvalidArgumentError.of(f"Shared queue {self.name} cannot also be a {op.type}.")
+        has_seeds = op.attrs.get("seed") or op.attrs.get("seed2")
+        for name, words in (_SETTINGS | _SEEDS if has_seeds else _SETTINGS).items():
+            own, wanted = self.op.attrs.get(name, ()), op.attrs.get(name, ())
+            if name == "shapes" and len(own) == len(wanted) and all(map(shapes.compatible, own, wanted)):
+                continue
+            if own != wanted:
+                raise InvalidArgumentError.of(f"Shared queue {self.name} has {words} {own}, not {wanted}.")
+
     def check_types(self, types: list[DType]) -> None:
         if types != self.types:
             raise InvalidArgumentError.of(f"{self.name} holds the types {self.types}, not {types}.")
@@ -62,10 +82,6 @@ class Queue(Handled):
                     f"Shape mismatch in tuple component {component}. Expected {shapes.show(wanted)}, "
                     f"got {shapes.show(value.shape)}"
                 )
-
-    def put(self, run: Running, items: Any, count: int) -> None:
-        if not self.channel.put(run, items, count):
-            raise CancelledError.of(f"{self.name} is closed. Enqueue operation was cancelled.")
 
     def take(self, run: Running, count: int = 1, accepts_fewer: bool = False) -> list[Element]:
         if not (taken := self.channel.take(run, count, accepts_fewer)):
@@ -90,11 +106,24 @@ class Queue(Handled):
         return elements.padded(taken, self._shapes, [b"" if x.numpy.hasobject else 0 for x in self.types])
 
 
+class _Enqueue(Handled):
+    def __init__(self, queue: Queue, items: Iterable[Element], count: int) -> None:
+        self._channel = queue.channel
+        self._request = queue.channel.offer(items, count)
+
+    def finish(self, run: Running) -> None:
+        if not self._channel.finish_put(run, self._request):
+            raise CancelledError.of(f"{self._channel.name} is closed. Enqueue operation was cancelled.")
+
+    def withdraw(self) -> None:
+        self._channel.withdraw_put(self._request)
+
+
 @both_versions("FIFOQueue", "RandomShuffleQueue", "PaddingFIFOQueue", "PriorityQueue", shape=scalar)
 def _queue(k: ExternalKernel) -> Array:
     queue = elements.shared(k, Queue, lambda: Queue(k.op))
-    if queue.op is not k.op and (queue.op.type, queue.op.attrs["shapes"]) != (k.op.type, k.attrs["shapes"]):
-        raise InvalidArgumentError.of(f"Shared queue {queue.name} has another kind or other shapes.")
+    if queue.op is not k.op:
+        queue.check_is_made_by(k.op)
     return np.array(queue, object)  # so that array ops can choose among queues
 
 
@@ -103,24 +132,24 @@ def _as_ref_handle(k: ExternalKernel, handle: Any) -> Queue:
     return behind(handle, Queue)
 
 
-@both_versions("QueueEnqueue")
-def _enqueue(k: ExternalKernel, handle: Any, *values: Array) -> None:
+@begins_put("QueueEnqueue", "QueueEnqueueV2")
+def _enqueue(k: ExternalKernel, handle: Any, *values: Array) -> _Enqueue:
     queue, run = behind(handle, Queue), k.run
     queue.check_types(k.attrs["Tcomponents"])
     queue.check_shapes(values)
-    queue.put(run, [([*map(run.keep, values)], run.sources)], 1)
+    return _Enqueue(queue, [([*map(run.keep, values)], run.sources)], 1)
 
 
-@both_versions("QueueEnqueueMany")
-def _enqueue_many(k: ExternalKernel, handle: Any, *values: Array) -> None:
+@begins_put("QueueEnqueueMany", "QueueEnqueueManyV2")
+def _enqueue_many(k: ExternalKernel, handle: Any, *values: Array) -> _Enqueue:
     queue, run = behind(handle, Queue), k.run
     queue.check_types(k.attrs["Tcomponents"])
     count = elements.row_count(values)
     queue.check_shapes(values, (count,))
-    queue.put(run, elements.rows([*map(run.keep, values)], run.sources), count)
+    return _Enqueue(queue, elements.rows([*map(run.keep, values)], run.sources), count)
 
 
-@both_versions("QueueDequeue", "QueueDequeueMany", "QueueDequeueUpTo")
+@both_versions("QueueDequeue", "QueueDequeueMany", "QueueDequeueUpTo", buffer=BufferAccess.TAKE)
 def _dequeue(k: ExternalKernel, handle: Any, count: Array = None) -> Sequence[Array]:
     queue = behind(handle, Queue)
     queue.check_types(k.attrs["component_types"])

@@ -8,12 +8,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from stillflow.base import dtypes, files, provenance
+from stillflow.base import dtypes, files, provenance, shapes
 from stillflow.base.errors import InvalidArgumentError, UnimplementedError
 from stillflow.base.provenance import Sources
 from stillflow.formats import plain_records, records
 from stillflow.graph.kernel import Array, ExternalKernel, Running
-from stillflow.graph.shape_query import scalar
+from stillflow.graph.registry import BufferAccess
+from stillflow.graph.shape_query import ShapeQuery, scalar
 from stillflow.ops.queues.elements import Handled, behind, shared
 from stillflow.ops.queues.queues import Queue, both_versions
 
@@ -105,14 +106,14 @@ def _reader(k: ExternalKernel) -> Reader:
     return shared(k, Reader, lambda: Reader(k.op.type, k.attrs))
 
 
-@both_versions("ReaderRead", shape=scalar)
+@both_versions("ReaderRead", shape=scalar, buffer=BufferAccess.TAKE)
 def _read(k: ExternalKernel, reader: Any, queue: Any) -> tuple[bytes, bytes]:
     key, value, sources = behind(reader, Reader).read(k.run, behind(queue, Queue), 1)[0]
     k.run.note(sources)
     return key, value
 
 
-@both_versions("ReaderReadUpTo", shape=lambda s: (None,))
+@both_versions("ReaderReadUpTo", shape=lambda s: (None,), buffer=BufferAccess.TAKE)
 def _read_up_to(k: ExternalKernel, reader: Any, queue: Any, count: Array) -> list[Array]:
     if count <= 0:
         return [np.empty(0, object)] * 2
@@ -148,7 +149,12 @@ def _serialize(k: ExternalKernel, handle: Any) -> bytes:
     return _COUNTS.pack(reader.records_produced, reader.files_completed)
 
 
-@both_versions("ReaderRestoreState")
+def _takes_a_scalar(s: ShapeQuery) -> list[shapes.Shape]:
+    shapes.with_rank(s.shapes[1], 0)
+    return []
+
+
+@both_versions("ReaderRestoreState", shape=_takes_a_scalar)
 def _restore(k: ExternalKernel, handle: Any, state: Array) -> None:
     reader = _serializable(handle)
     if len(state.item()) != _COUNTS.size:

@@ -24,6 +24,7 @@ class Frame:
 
 
 Member: TypeAlias = Operation | Frame
+T = TypeVar("T")
 M = TypeVar("M", bound=Member)
 
 
@@ -45,14 +46,14 @@ def _prune(targets: Iterable[Operation], fed: Container[Tensor]) -> dict[Operati
     return sources
 
 
-def _in_order(sources: Mapping[M, Iterable[M]], describe: Callable[[M], Operation | None]) -> list[M]:
-    """Sources first, and otherwise in the order of creation."""
+def sources_first(sources: Mapping[T, Iterable[T]], rank: Callable[[T], int]) -> list[T]:
+    """Otherwise by rank, which no two share. What is in or after a cycle is left out."""
     waiting, followers = {}, defaultdict(list)
     for member, members in sources.items():
         waiting[member] = len(unique := set(members))
         for source in unique:
             followers[source].append(member)
-    ready = [(member.id, member) for member, count in waiting.items() if not count]
+    ready = [(rank(member), member) for member, count in waiting.items() if not count]
     heapq.heapify(ready)
     ordered = []
     while ready:
@@ -60,9 +61,16 @@ def _in_order(sources: Mapping[M, Iterable[M]], describe: Callable[[M], Operatio
         for follower in followers[ordered[-1]]:
             waiting[follower] -= 1
             if not waiting[follower]:
-                heapq.heappush(ready, (follower.id, follower))
-    if stuck := [member for member, count in waiting.items() if count]:
-        raise InvalidArgumentError.of("The graph has a cycle that is not a loop.", describe(stuck[0]))
+                heapq.heappush(ready, (rank(follower), follower))
+    return ordered
+
+
+def _in_order(sources: Mapping[M, Iterable[M]], describe: Callable[[M], Operation | None]) -> list[M]:
+    """Sources first, and otherwise in the order of creation."""
+    ordered = sources_first(sources, lambda member: member.id)
+    if stuck := sources.keys() - ordered:
+        first = next(member for member in sources if member in stuck)
+        raise InvalidArgumentError.of("The graph has a cycle that is not a loop.", describe(first))
     return ordered
 
 
