@@ -9,6 +9,12 @@ from stillflow.runtime.compiled import xla
 os.environ["STILLFLOW_CACHE"] = "off"
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_state_folder(tmp_path_factory):
+    """Cluster tasks would otherwise leave their secret in the user's home."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(autouse=True)
 def graph():
     tf.reset_default_graph()

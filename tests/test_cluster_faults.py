@@ -4,14 +4,16 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
 
 import stillflow as tf
 from stillflow.api.train.server import free_addresses
-from stillflow.runtime.cluster import trust
+from stillflow.runtime.cluster import actor, link, trust
 from tests.programs import STILLFLOW, environment, execute, write
 
 TASK = """
@@ -123,6 +125,58 @@ def test_training_recovers_from_the_checkpoint_when_a_killed_server_is_back(star
             threads.submit(start_task, start, cluster, "ps")
             assert sess.run([train, weight, step])[1:] == [saved + 1, saved + 1]
         assert 0 < saved < 5
+
+
+def test_a_task_answers_while_a_stage_is_busy(monkeypatch):
+    (worker,), _ = tf.test.create_local_cluster(1, 1)
+    with tf.device("/job:ps"):
+        count = tf.Variable(0)
+        step = count.assign_add(1)
+    sess = tf.Session(worker.target)
+    sess.run(count.initializer)
+    sess.run(step)
+    entered, released, answer = threading.Event(), threading.Event(), actor._Visitor.answer
+
+    def slow(*arguments):
+        entered.set()
+        assert released.wait(60), "The stage kept the task from answering."
+        return answer(*arguments)
+
+    monkeypatch.setattr(actor._Visitor, "answer", slow)
+    with ThreadPoolExecutor() as threads:
+        result = threads.submit(sess.run, step)
+        entered.wait()
+        assert any("/job:ps" in device.name for device in tf.Session(worker.target).list_devices())
+        released.set()
+        assert result.result() == 2
+
+
+def test_a_stopped_task_is_waited_for_and_at_last_given_up(start, monkeypatch):
+    cluster, reminders = new_cluster(1), threading.Semaphore(0)
+    server = psutil.Process(start_task(start, cluster, "ps").pid)
+    monkeypatch.setattr(link, "_PULSE_SECONDS", 0.01)
+    monkeypatch.setattr(link, "_REMINDER_SECONDS", 0.1)
+    monkeypatch.setattr(link, "_MOST_SILENCES", 1000)
+    monkeypatch.setattr(link.Link, "_remind", lambda *_: reminders.release())
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        option = socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 500
+        monkeypatch.setattr("distributed.comm.tcp.set_tcp_timeout", lambda x: x.socket.setsockopt(*option))
+    x, ones = tf.placeholder(tf.int32), np.ones(1 << 22, "int32")  # more than the sockets' buffers hold
+    total = tf.reduce_sum(x)
+    with ThreadPoolExecutor() as threads:
+        sess = tf.Session("grpc://" + cluster["ps"][0])
+        assert sess.run(total, {x: 1}) == 1
+        server.suspend()
+        result = threads.submit(sess.run, total, {x: ones})
+        for _ in range(20):
+            assert reminders.acquire(timeout=60)
+        server.resume()
+        assert result.result() == ones.size
+
+    monkeypatch.setattr(link, "_MOST_SILENCES", 2)
+    server.suspend()
+    with pytest.raises(tf.errors.UnavailableError, match="is stopped"):
+        sess.run(total, {x: 1})
 
 
 def test_only_a_peer_with_the_same_credentials_is_served(start, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +11,11 @@ from distributed.comm import Comm
 from stillflow.base import errors, protos
 from stillflow.base.provenance import Sources
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Effect
 from stillflow.runtime.cluster import network
 from stillflow.runtime.cluster.sharing import Store, TaskState
 from stillflow.runtime.cluster.shipping import Unpacker
 from stillflow.runtime.cluster.stages import Stage
 from stillflow.runtime.cluster.tasks import Membership
-from stillflow.runtime.nodes import LoopNode
 from stillflow.runtime.placement import Placement
 from stillflow.runtime.planner.unique_rows import pad_unique_rows
 from stillflow.runtime.program import Program, Scope
@@ -72,8 +70,6 @@ class _Visitor:
         self._stages: dict[int, tuple[Stage, Program]] = {}
         self._kept: dict[tuple[int, int], dict[int, Any]] = {}
         self._lock = threading.Lock()
-        self.prompt_stages: set[int] = set()
-        """Those that never wait, and so need no thread of their own."""
 
     def _prepare(self, number: int, packed: bytes) -> None:
         stage = self._unpacker.unpack(packed)
@@ -84,8 +80,6 @@ class _Visitor:
             pad_unique_rows(stage.nodes, needed, stage.slots)
         scope = Scope(f"stage {number}", stage.slots, self.state)
         self._stages[number] = stage, Program(stage.nodes, needed, stage.stored, scope)
-        if not any(isinstance(node, LoopNode) or Effect.EXTERNAL in node.effects() for node in stage.nodes):
-            self.prompt_stages.add(number)
 
     def _execute(self, call: Call, comm: Comm) -> tuple[list[Any], Sources]:
         with self._lock:
@@ -121,8 +115,9 @@ class Actor:
         self.store = Store()
         self._visitors: dict[str, _Visitor] = {}
 
-    def handlers(self) -> dict[str, Callable[..., Any]]:
-        return {"open": self._open, "run": self._run, "reset": self._reset}
+    def handlers(self) -> dict[str, network.Handler]:
+        """Whatever computes or takes a lock gets a thread, so that the network's thread always answers."""
+        return {"open": self._open, "run": self._run, "reset": self._reset, "ping": self._ping}
 
     def attach(self, config: Any) -> tuple[Store, Placement]:
         """What a new session with this configuration works on. The task's own decides the devices."""
@@ -137,7 +132,9 @@ class Actor:
         for name in [name for name, visitor in self._visitors.items() if visitor.lease.closed()]:
             self._visitors.pop(name).state.close()
         name, config = network.unwrap(parcel)
-        state = TaskState(*self.attach(protos.ConfigProto.FromString(config)))
+        state = await network.in_thread(
+            lambda: TaskState(*self.attach(protos.ConfigProto.FromString(config)))
+        )
         self._visitors[name] = _Visitor(state, comm)
         return network.wrap((self.membership, await network.in_thread(lambda: state.placement.devices)))
 
@@ -147,10 +144,11 @@ class Actor:
         if visitor is None or visitor.state.closed:
             message = "Session is not found: the task has restarted or been reset. Make a new session."
             return network.wrap(Failure(errors.ABORTED, message, None, ()))
-        if call.stage in visitor.prompt_stages:
-            return network.wrap(visitor.answer(call, comm))
         return await network.in_thread(lambda: network.wrap(visitor.answer(call, comm)))
 
-    def _reset(self, parcel: network.Parcel) -> Any:
-        self.store.reset(network.unwrap(parcel))
+    async def _reset(self, comm: Comm, parcel: network.Parcel) -> Any:
+        await network.in_thread(lambda: self.store.reset(network.unwrap(parcel)))
         return network.wrap(None)
+
+    async def _ping(self, comm: Comm, parcel: network.Parcel) -> Any:
+        return parcel

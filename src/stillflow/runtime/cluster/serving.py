@@ -29,13 +29,12 @@ def serve(actor: Actor) -> int:
     own, addresses = actor.membership
     try:
         endpoint = trust.endpoint(addresses[own])
-        server = network.submit(network.serve(actor.handlers(), endpoint)).result()
+        port = network.submit(network.serve(actor.handlers(), endpoint)).result()
     except OSError as error:
         raise UnknownError.of(
             f"Could not start gRPC server: {own} cannot listen on {addresses[own]}: {error.strerror}. "
             "That must be an address of this machine, with a port that no other task or earlier run holds."
         ) from None
-    port = server.listeners[0].get_host_port()[1]  # type: ignore[attr-defined]
     actor.membership = Membership(
         own, {**addresses, own: join_address(split_address(addresses[own])[0], port)}
     )

@@ -1,4 +1,4 @@
-"""Whom a process will talk to. A peer can run code in it, so beyond loopback it must prove itself."""
+"""Whom a process will talk to. A peer can run code in it, so each must first prove itself."""
 
 import ipaddress
 import os
@@ -11,7 +11,9 @@ from distributed.security import Security
 
 from stillflow.base.environment import is_on
 from stillflow.base.errors import FailedPreconditionError, UnauthenticatedError
+from stillflow.runtime.cluster import challenge
 from stillflow.runtime.cluster.tasks import join_address, split_address
+from stillflow.runtime.cluster.user_secret import Secret, user_secret
 
 CREDENTIALS = "STILLFLOW_CREDENTIALS"
 TRUSTED_NETWORK = "STILLFLOW_TRUSTED_NETWORK"
@@ -22,17 +24,29 @@ class Endpoint(NamedTuple):
 
     ip: str
     port: int
-    security: Security | None
+    security: Security | None = None
+    secret: Secret | None = None
 
     @property
     def uri(self) -> str:
-        return f"{'tls' if self.security else 'tcp'}://{join_address(self.ip, self.port)}"
+        plain = challenge.SCHEME if self.secret else "tcp"
+        return f"{'tls' if self.security else plain}://{join_address(self.ip, self.port)}"
+
+    @property
+    def proof(self) -> str:
+        """What this process shows its peers, in words."""
+        if self.security:
+            return f"the credentials in {self.security.tls_ca_file}"
+        return f"the secret in {self.secret.path}" if self.secret else "nothing, as on a trusted network"
 
     def listen_args(self) -> dict[str, Any]:
-        return self.security.get_listen_args("worker") if self.security else {}
+        return self.security.get_listen_args("worker") if self.security else self._secret_args()
 
     def connection_args(self) -> dict[str, Any]:
-        return self.security.get_connection_args("worker") if self.security else {}
+        return self.security.get_connection_args("worker") if self.security else self._secret_args()
+
+    def _secret_args(self) -> dict[str, Any]:
+        return {"secret": self.secret.key} if self.secret else {}
 
 
 def write_credentials(path: Path) -> None:
@@ -66,7 +80,9 @@ def resolve(address: str) -> tuple[str, int]:
 def endpoint(address: str) -> Endpoint:
     """Raises unless it is safe to listen on this address, or to connect to it."""
     found = Endpoint(*resolve(address), _security())
-    if not (found.security or ipaddress.ip_address(found.ip).is_loopback or is_on(TRUSTED_NETWORK)):
+    if found.security or is_on(TRUSTED_NETWORK):
+        return found
+    if not ipaddress.ip_address(found.ip).is_loopback:
         raise FailedPreconditionError.of(
             f"{address} is not a loopback address, and whoever can reach a task can run code in it.\n"
             "Run `stillflow credentials cluster.pem` once, copy that file to every machine, and start each "
@@ -74,4 +90,4 @@ def endpoint(address: str) -> Endpoint:
             "If nobody else can reach this network, `stillflow run --trusted-network` "
             f"(or {TRUSTED_NETWORK}=1) goes without."
         )
-    return found
+    return found._replace(secret=user_secret())
