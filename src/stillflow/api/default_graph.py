@@ -37,8 +37,15 @@ def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.Abs
 
 @contextlib.contextmanager
 def init_scope() -> Iterator[None]:
-    """Leaves every branch, loop and control dependency: where variables are made."""
-    with get_default_graph().control_dependencies(None):
+    """Leaves every function, branch, loop and control dependency: where variables are made."""
+    graph = get_default_graph()
+    with contextlib.ExitStack() as stack:
+        if graph.building_function:
+            inner, graph = graph.scope, stack.enter_context(graph.outermost().as_default())
+            stack.enter_context(
+                graph.scope.changed(name=inner.name, devices=inner.devices + graph.scope.devices)
+            )
+        stack.enter_context(graph.control_dependencies(None))
         yield
 
 

@@ -1,8 +1,9 @@
 """Builds a library function by running Python code in a graph of its own."""
 
 import hashlib
+import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stillflow.base import protos
@@ -41,6 +42,9 @@ class FunctionGraph(Graph):
     def captured(self) -> list[Tensor]:
         return list(self._captures)
 
+    def outermost(self) -> Graph:
+        return self.outer.outermost()
+
     def _placeholder(self, dtype: DType, shape: Shape) -> Tensor:
         with self.name_scope(None):
             name = self.unique_name("arg")
@@ -65,22 +69,35 @@ class FunctionGraph(Graph):
         result_names: Sequence[str] | None = None,
         attrs: Mapping[str, Any] | None = None,
         exact_name: bool = False,
+        gradient: str | Callable[..., Any] | None = None,
     ) -> Function:
-        """Adds the function to the library. Unless it is exact, its name ends in a hash of its content."""
+        """Adds the function to the library. Unless it is exact, its name ends in a hash of its content.
+
+        `gradient` names a library function, or is a Python function as for `tf.RegisterGradient`.
+        """
         results = [self.own(tensor) for tensor in results]
         arguments = [*self._declared, *self._captures.values()]
         body = Body(self, arguments, results, side_effects(self.get_operations()))
         definition = _define(body, result_names or [f"result_{index}" for index in range(len(results))])
         for key, value in (attrs or {}).items():
             definition.attr[key].CopyFrom(attr_values.encode(value))
-        if not exact_name:
-            digest = hashlib.sha256(definition.SerializeToString(deterministic=True)).hexdigest()
-            name = f"{re.sub('[^A-Za-z0-9_]', '', name).strip('_') or 'function'}_{digest[:11]}"
-        definition.signature.name = name
+        gradients = (gradient, None) if isinstance(gradient, str) else (None, gradient)
+        definition.signature.name = name = name if exact_name else self._hashed(name, definition, *gradients)
         function = self.functions.setdefault(name, Function(self.outer, definition, body))
         if function.definition != definition:
             raise ValueError(f"Another function is already defined with the name {name!r}.")
+        function.gradient_name, function.python_gradient = gradients
         return function
+
+    def _hashed(self, name: str, definition: Any, gradient_name: str | None, python_gradient: Any) -> str:
+        """Equal bodies share a name only if they share their gradient too."""
+        content = definition.SerializeToString(deterministic=True) + (gradient_name or "").encode()
+        stem = re.sub("[^A-Za-z0-9_]", "", name).strip("_") or "function"
+        name = first = f"{stem}_{hashlib.sha256(content).hexdigest()[:11]}"
+        numbers = itertools.count(1)
+        while name in self.functions and self.functions[name].python_gradient is not python_gradient:
+            name = f"{first}_{next(numbers)}"
+        return name
 
 
 def _define(body: Body, result_names: Sequence[str]) -> Any:

@@ -61,6 +61,10 @@ class Graph(Scopes, Collections):
     def as_default(self) -> contextlib.AbstractContextManager["Graph"]:
         return GRAPHS.holding(self)
 
+    def outermost(self) -> "Graph":
+        """This graph, or the one that it is building a function for."""
+        return self
+
     def finalize(self) -> None:
         self.finalized = True
 

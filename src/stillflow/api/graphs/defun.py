@@ -22,8 +22,12 @@ _HINTS = ("noinline", "compiled", "separate_compiled_gradients")
 
 
 def _made_outside(outer: Graph, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    with outer.as_default():
+    with outer.as_default(), outer.name_scope(None):
         return getter(*args, **kwargs)
+
+
+def _unregularized(getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return getter(*args, **kwargs | {"regularizer": None})
 
 
 @contextlib.contextmanager
@@ -44,7 +48,11 @@ class _DefinedFunction:
 
     def _trace(self, outer: Graph, types: tuple[DType, ...]) -> tuple[Function, list[Tensor]]:
         options, graph = self._options, FunctionGraph(outer)
-        with building(graph):
+        # In 1.15 a scope's regularizer does not reach into a Defun.
+        with (
+            building(graph),
+            variable_scope(get_variable_scope(), custom_getter=_unregularized, auxiliary_name_scope=False),
+        ):
             returned = self._function(*map(graph.add_argument, types))
             results = as_results(returned)
             if any(result is None for result in results):
@@ -52,11 +60,11 @@ class _DefinedFunction:
             results = [convert_to_tensor(result) for result in results]
         name = options.func_name or getattr(self._function, "__name__", "function")
         exact_name = bool(options.func_name and options.input_types)
-        function = graph.finish(name, results, options.out_names, exact_name=exact_name)
-        function.python_gradient = options.python_grad_func
+        gradient: Any = options.python_grad_func
         if options.grad_func is not None:
             result_types = tuple(result.dtype.base_dtype for result in results)
-            function.gradient_name = options.grad_func.traced(types + result_types)[0].name
+            gradient = options.grad_func.traced(types + result_types)[0].name
+        function = graph.finish(name, results, options.out_names, exact_name=exact_name, gradient=gradient)
         return function, graph.captured
 
     def traced(self, types: tuple[DType, ...]) -> tuple[Function, list[Tensor]]:

@@ -26,7 +26,7 @@ class OpenScopes(threading.local):
 
 def _kept_in_graph(key: tuple[str], kind: type[T]) -> T:
     # A key that is not a string keeps the collection out of meta graphs.
-    kept = get_default_graph().get_collection_ref(key)
+    kept = get_default_graph().outermost().get_collection_ref(key)
     if not kept:
         kept.append(kind())
     return kept[0]
