@@ -100,9 +100,10 @@ class _Loader:
         # The way into a loop stands in for its back edge until the whole body exists.
         sources = [node.inputs[back.index(False)] if late else s for s, late in zip(node.inputs, back)]
         context = graph.scope.flow
-        inputs, control_inputs = admit(
-            context, name, list(map(self.tensor, sources)), self._control_inputs(node)
-        )
+        inputs, control_inputs = list(map(self.tensor, sources)), self._control_inputs(node)
+        # A node that follows an imported one is in the context already, and may be in an imported loop.
+        is_start = all(source in self.mapped for source in node.sources)
+        inputs, control_inputs = admit(context, name, inputs, control_inputs, may_need_pivot=is_start)
         assert node.signature is not None
         try:
             op = graph.add_node(name, node.signature, inputs, self._attrs(node), control_inputs, context)

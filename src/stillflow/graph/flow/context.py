@@ -128,6 +128,7 @@ def admit(
     name: str,
     inputs: list["Tensor"],
     control_inputs: list["Operation"],
+    may_need_pivot: bool = True,
 ) -> tuple[list["Tensor"], list["Operation"]]:
     """The inputs and control inputs that a new node needs in order to run in `context`."""
     inputs = [capture_in(context, tensor, name) for tensor in inputs]
@@ -137,6 +138,6 @@ def admit(
                 _leaked(op.name, op.context, name)
         return inputs, control_inputs
     control_inputs = [found for op in control_inputs if (found := context.capture_control(op)) is not None]
-    if context.pivot is not None and context.needs_pivot(inputs, control_inputs):
+    if may_need_pivot and context.pivot is not None and context.needs_pivot(inputs, control_inputs):
         control_inputs.append(context.pivot)
     return inputs, control_inputs
