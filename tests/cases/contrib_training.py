@@ -97,6 +97,22 @@ def scipy_interface(tf):
     return [results, losses[0], np.shape(steps[0])]
 
 
+@cases.probe(compiled=False)
+def interrupted_scipy_optimizer(tf):
+    point, losses = tf.Variable([3.0, -1.0]), []
+    loss = tf.reduce_sum(point**4)
+
+    def stop_at_third(value):
+        losses.append(value)
+        if len(losses) == 3:
+            raise TimeoutError
+
+    with tf.Session() as sess:
+        sess.run(point.initializer)
+        minimize = tf.contrib.opt.ScipyOptimizerInterface(loss).minimize
+        return raised(minimize, sess, fetches=[loss], loss_callback=stop_at_third), sess.run(point)
+
+
 def settings(tf):
     return tf.contrib.training.HParams(a=1, f=0.5, s="x", b=True, l=[1, 2], n=None, words=["p"])
 

@@ -93,18 +93,22 @@ class ExternalOptimizerInterface:
         def functions(pairs: list[tuple[Tensor, Tensor]], index: int) -> list[Callable[[np.ndarray], Any]]:
             return [functools.partial(at, wanted=pair[index]) for pair in pairs]
 
-        best = self._minimize(
-            initial_val=session.run(self._packed_var),
-            loss_grad_func=loss_and_gradient,
-            equality_funcs=functions(self._equalities, 0),
-            equality_grad_funcs=functions(self._equalities, 1),
-            inequality_funcs=functions(self._inequalities, 0),
-            inequality_grad_funcs=functions(self._inequalities, 1),
-            packed_bounds=self._packed_bounds,
-            step_callback=step_callback or (lambda vector: None),
-            optimizer_kwargs=self.optimizer_kwargs,
-        )
-        session.run(self._load, {self._fed: best})
+        best = session.run(self._packed_var)
+        try:
+            best = self._minimize(
+                initial_val=best.copy(),
+                loss_grad_func=loss_and_gradient,
+                equality_funcs=functions(self._equalities, 0),
+                equality_grad_funcs=functions(self._equalities, 1),
+                inequality_funcs=functions(self._inequalities, 0),
+                inequality_grad_funcs=functions(self._inequalities, 1),
+                packed_bounds=self._packed_bounds,
+                step_callback=step_callback or (lambda vector: None),
+                optimizer_kwargs=self.optimizer_kwargs,
+            )
+        finally:
+            # A run that is interrupted leaves the first values, as in 1.15, and never a trial point.
+            session.run(self._load, {self._fed: best})
 
     def _minimize(self, **problem: Any) -> np.ndarray:
         raise NotImplementedError("To use ExternalOptimizerInterface, subclass it and define _minimize.")
