@@ -1,5 +1,6 @@
 """`tf.Session` and `tf.InteractiveSession`: the runtime's session, with errors explained and runs watched."""
 
+import copy
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -53,6 +54,9 @@ class InteractiveSession(Session):
 
     def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__(target, graph, config)
+        # A cell that named a missing device must not spoil the runs of all later cells.
+        self._config = copy.deepcopy(self._config)
+        self._config.graph_options.place_pruned_graph = True
         self._own_graph = graph
         SESSIONS.items.append(self)
         if graph is not None:

@@ -316,7 +316,12 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.template": _TF,
     "python.ops.tensor_array_ops": _TF,
     "python.ops.variable_scope": ("public", _PRIVATE),
-    "python.ops.variables": ("public", "api.variables.variable", "api.variables.partitioned"),
+    "python.ops.variables": (
+        "api.variables.base_class",
+        "public",
+        "api.variables.variable",
+        "api.variables.partitioned",
+    ),
     "python.ops.weights_broadcast_ops": "api.scores.weighting",
     "python.platform.gfile": "public.gfile",
     "python.platform.googletest": "public.test",

@@ -14,6 +14,7 @@ from stillflow.graph.defaults import SESSIONS
 from stillflow.graph.graph import Graph, get_default_graph
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.graph.walking import upstream
 from stillflow.runtime.cluster import needing_dask
 from stillflow.runtime.partial_run import PartialRun
 from stillflow.runtime.placement import Device, Placement
@@ -183,7 +184,11 @@ class Session:
     def _plan(
         self, fetches: tuple[Tensor, ...], targets: tuple[Operation, ...], feeds: tuple[Tensor, ...]
     ) -> Plan:
-        if self._placed < self.graph.version:
+        if self._config.graph_options.place_pruned_graph:
+            self._state.check_devices(
+                list(upstream([*(x.op for x in fetches if x not in feeds), *targets], feeds))
+            )
+        elif self._placed < self.graph.version:
             self._state.check_devices(self.graph.get_operations()[self._placed :])
             self._placed = self.graph.version
         key = (fetches, targets, feeds)

@@ -2,17 +2,19 @@
 
 import itertools
 import logging
+import pprint
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from stillflow.base import nest
+from stillflow.base import dtypes, nest
 from stillflow.graph.composite import Composite
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import graph_of
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
+from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.tensor import Tensor
 
 _callback_numbers = itertools.count()
@@ -58,8 +60,15 @@ def Print(
 
 
 class _Slot:
+    def __init__(self, text: str = _SLOT) -> None:
+        self._text = text
+
     def __repr__(self) -> str:
-        return _SLOT
+        return self._text
+
+
+def _shown(value: Any, slot: Callable[[Any], Any]) -> str:
+    return value if isinstance(value, str) else pprint.pformat(nest.map_structure(slot, value))
 
 
 def _stream_name(stream: Any) -> str:
@@ -83,6 +92,9 @@ def print_(
     tensors: list[Tensor] = []
 
     def slot(value: Any) -> Any:
+        if isinstance(value, SparseTensor):
+            indices, values, sizes = map(slot, (value.indices, value.values, value.dense_shape))
+            return _Slot(f"'SparseTensor(indices={indices}, values={values}, shape={sizes})'")
         if isinstance(value, Composite):
             return [slot(part) for part in value.components()]
         if not is_tensor(value):
@@ -91,8 +103,15 @@ def print_(
         return _Slot()
 
     with name_scope(name, "PrintV2", nest.flatten(inputs)) as scope:
-        template = sep.join(str(nest.map_structure(slot, value)) for value in inputs)
-        text = raw.StringFormat(tensors, template=template, placeholder=_SLOT, summarize=summarize)
+        template = sep.join(_shown(value, slot) for value in inputs)
+        if (
+            template == _SLOT
+            and tensors[0].dtype.base_dtype is dtypes.string
+            and tensors[0].static_shape == ()
+        ):
+            text = tensors[0]
+        else:
+            text = raw.StringFormat(tensors, template=template, placeholder=_SLOT, summarize=summarize)
         return raw.PrintV2(text, output_stream=_stream_name(output_stream), end=end, name=scope)
 
 

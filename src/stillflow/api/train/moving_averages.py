@@ -28,11 +28,11 @@ from stillflow.graph.tensor import Tensor
 
 
 def _new_zeros(name: str, shape: Any, dtype: Any) -> Variable:
-    """A variable in the current scope, with a suffix if the name is taken."""
-    scope = get_variable_scope().name
-    taken = {variable.op.name for variable in global_variables()}
+    """A variable in the current scope, with a suffix if the name is taken and not to be reused."""
+    scope = get_variable_scope()
+    taken = set() if scope.reuse else {variable.op.name for variable in global_variables()}
     names = itertools.chain([name], (f"{name}_{count}" for count in itertools.count(1)))
-    free = next(name for name in names if f"{scope}/{name}" not in taken)
+    free = next(name for name in names if scope.full_name(name) not in taken)
     return get_variable(free, shape, dtype.base_dtype, Zeros(), trainable=False)
 
 

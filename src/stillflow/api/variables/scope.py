@@ -83,7 +83,7 @@ class VariableScope:
         self._reuse = True
 
     def get_collection(self, name: Any) -> list[Any]:
-        return get_collection(name, f"{self.name}/")
+        return get_collection(name, self.name and f"{self.name}/")
 
     def global_variables(self) -> list[Any]:
         return self.get_collection(GraphKeys.GLOBAL_VARIABLES)

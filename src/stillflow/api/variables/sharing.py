@@ -166,6 +166,16 @@ def _partitioned(request: _Request, partitioner: Any) -> PartitionedVariable:
                 f"Partitioned variable with name {request.name} already exists. {_SHARE_HINT}\n{made}"
             )
         _check_shareable(request, found, made)
+        if partitioner is not None:
+            wanted, existing = (
+                checked_partitions(partitioner, found.shape, found.dtype),
+                found._get_partitions(),
+            )
+            if list(wanted) != list(existing):
+                raise ValueError(
+                    f"Trying to reuse partitioned variable {request.name}, but specified partitions {wanted} "
+                    f"and found partitions {existing}.\n{made}"
+                )
         return found
     if request.name in store.variables:
         raise ValueError(
