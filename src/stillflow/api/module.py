@@ -41,6 +41,9 @@ class Module:
 
         return scoped
 
+    def _checkpoint_children(self) -> dict[str, Any]:
+        return vars(self)
+
     def _held(self, seen: set[int]) -> Iterator[Any]:
         """Its own attributes' leaves in the order of their names, and then those of its modules."""
         leaves = {

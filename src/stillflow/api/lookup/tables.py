@@ -5,7 +5,7 @@ from typing import Any
 
 from stillflow.api.default_graph import init_scope
 from stillflow.api.lookup.initializers import TableInitializerBase
-from stillflow.api.saving.saveables import SaveableObject, SaveSpec
+from stillflow.api.saving.saveables import SaveableHolder, SaveableObject, SaveSpec
 from stillflow.base import dtypes
 from stillflow.base.dtypes import DType
 from stillflow.graph.convert import convert_to_tensor
@@ -35,6 +35,9 @@ class LookupInterface:
     @property
     def name(self) -> str:
         return self.resource_handle.op.name.split("/")[-1]
+
+    def _checkpoint_children(self) -> dict[str, Any]:
+        return {}
 
     def _emit(self, op_type: str, name: str | None, purpose: str, *inputs: Any, **attrs: Any) -> Any:
         with name_scope(name, f"{self.name}_{purpose}", inputs or [self.resource_handle]):
@@ -107,16 +110,21 @@ class _TableSaveable(SaveableObject):
         return self.op._emit("LookupTableImportV2", None, "table_restore", *restored_tensors)
 
 
-class _ChangingTable(LookupInterface):
+class _ChangingTable(LookupInterface, SaveableHolder):
+    attribute_name = "table"
+
     def _create(
         self, op_type: str, inputs: Sequence[Tensor], name: str, checkpoint: bool, **attrs: Any
     ) -> None:
         attrs |= {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
         self.resource_handle = emit(op_type, *inputs, use_node_name_sharing=checkpoint, name=name, **attrs)
+        self._saved_name = name
         if checkpoint:
-            self.resource_handle.graph.add_to_collection(
-                GraphKeys.SAVEABLE_OBJECTS, _TableSaveable(self, name)
-            )
+            self.resource_handle.graph.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self._own_saveable)
+
+    def saveable(self, name: str | None = None) -> SaveableObject:
+        with self.resource_handle.graph.as_default(), init_scope():
+            return _TableSaveable(self, name or self._saved_name)
 
     def insert(self, keys: Any, values: Any, name: str | None = None) -> Operation:
         values = convert_to_tensor(values, self.value_dtype, "values")

@@ -104,7 +104,8 @@ class BaseSaverBuilder:
     def _restore(
         self, filename: Tensor, saveables: Saveables, reshape: bool, sequentially: bool, shard: int = -1
     ) -> Operation:
-        tensors = iter(self.bulk_restore(filename, saveables, shard, sequentially))
+        saveables = [saveable for saveable in saveables if saveable.is_restored]
+        tensors = iter(self.bulk_restore(filename, saveables, shard, sequentially) if saveables else ())
         assignments = [
             saveable.restore(
                 list(itertools.islice(tensors, len(saveable.specs))),

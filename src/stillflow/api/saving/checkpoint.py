@@ -14,15 +14,15 @@ from stillflow.graph.keys import GraphKeys
 
 
 class Checkpoint:
-    """Saves whatever is assigned to its attributes: variables, layers, models and optimizers."""
+    """Saves whatever is assigned to its attributes: variables, tables, layers, models and optimizers."""
 
     def __init__(self, **kwargs: Any) -> None:
         self._counter: Any = None
         for name, value in sorted(kwargs.items()):
             if not is_trackable(value) and not isinstance(value, (list, dict)):
                 raise ValueError(
-                    f"`Checkpoint` was expecting a trackable object (a variable, layer, model or optimizer), "
-                    f"got {name}={value!r}."
+                    f"`Checkpoint` was expecting a trackable object (a variable, table, template, module, "
+                    f"layer, model or optimizer), got {name}={value!r}."
                 )
             setattr(self, name, value)
 

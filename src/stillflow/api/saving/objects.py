@@ -8,13 +8,16 @@ import numpy as np
 
 from stillflow.api.keras.session import assign_values, get_session
 from stillflow.api.saving.reading import OBJECT_GRAPH_KEY, CheckpointReader
+from stillflow.api.saving.saveables import SaveableHolder, own_name
 from stillflow.api.variables.variable import Variable
 from stillflow.base import files, protos
+from stillflow.base.errors import NotFoundError
 from stillflow.formats.checkpoints.bundle_writer import write_bundle
 from stillflow.formats.checkpoints.slices import Piece
 from stillflow.formats.damage import decoding
 
 _VALUE = "VARIABLE_VALUE"
+_STATES = (_VALUE, "table")
 
 
 def _entries(holder: Any) -> dict[str, Any]:
@@ -44,8 +47,8 @@ def _escaped(name: str) -> str:
     return name.replace(".", "..").replace("/", ".S")
 
 
-def _describe(root: Any) -> tuple[Any, dict[str, Variable]]:
-    """The graph of objects, and the variables by their keys. Each object is known by its shortest path."""
+def _describe(root: Any) -> tuple[Any, dict[str, Any]]:
+    """The graph of objects, and those with state by their keys. Each is known by its shortest path."""
     graph, objects, paths, numbers = protos.TrackableObjectGraph(), [root], [""], {id(root): 0}
 
     def number(value: Any, path: str) -> int:
@@ -67,21 +70,42 @@ def _describe(root: Any) -> tuple[Any, dict[str, Variable]]:
                     original_variable_node_id=owner, slot_name=name, slot_variable_node_id=slot
                 )
     graph.nodes.extend(protos.TrackableObjectGraph.TrackableObject() for _ in objects[len(graph.nodes) :])
-    variables = {}
+    stateful = {}
     for node, value, path in zip(graph.nodes, objects, paths):
         if isinstance(value, Variable):
-            variables[key := f"{path}.ATTRIBUTES/{_VALUE}"] = value
+            stateful[key := f"{path}.ATTRIBUTES/{_VALUE}"] = value
             node.attributes.add(name=_VALUE, full_name=value.op.name, checkpoint_key=key)
-    return graph, variables
+        elif isinstance(value, SaveableHolder):
+            stateful[key := f"{path}.ATTRIBUTES/{value.attribute_name}"] = value
+            node.attributes.add(name=value.attribute_name, checkpoint_key=key)
+    return graph, stateful
 
 
 def variables_of(root: Any) -> list[Variable]:
-    return list(_describe(root)[1].values())
+    return [x for x in _describe(root)[1].values() if isinstance(x, Variable)]
+
+
+def _names(root: Any) -> dict[Any, str]:
+    """As a Saver would have them."""
+    return {value: own_name(value) for value in _describe(root)[1].values()}
+
+
+def _saved_tensors(value: Any) -> dict[str, Any]:
+    return {"": value} if isinstance(value, Variable) else value.saved_tensors()
+
+
+def _table_initializers(root: Any) -> list[Any]:
+    objects, seen = [root], {id(root)}
+    for holder in objects:
+        objects += [x for x in _children(holder).values() if id(x) not in seen]
+        seen.update(map(id, _children(holder).values()))
+    return [x.initializer for x in objects if hasattr(x, "resource_handle") and hasattr(x, "initializer")]
 
 
 def write_objects(root: Any, prefix: str, session: Any) -> None:
-    graph, variables = _describe(root)
-    values = session.run(variables) | {OBJECT_GRAPH_KEY: np.array(graph.SerializeToString(), object)}
+    graph, stateful = _describe(root)
+    fetches = {key + end: x for key, value in stateful.items() for end, x in _saved_tensors(value).items()}
+    values = session.run(fetches) | {OBJECT_GRAPH_KEY: np.array(graph.SerializeToString(), object)}
     files.makedirs(os.path.dirname(prefix) or ".")
     write_bundle(prefix, (Piece.of(key, "", np.asarray(values[key])) for key in sorted(values)))
 
@@ -91,7 +115,7 @@ class Restoration:
 
     def __init__(self, root: Any, prefix: str | None) -> None:
         self._root, self._prefix = root, prefix
-        self._restored: set[Variable] = set()
+        self._restored: set[Any] = set()
         self._nodes: Any = None
         if prefix is None:
             return
@@ -121,30 +145,54 @@ class Restoration:
 
     def _saved_keys(self) -> Iterator[tuple[int, str]]:
         for number, node in enumerate(self._nodes or ()):
-            yield from ((number, saved.checkpoint_key) for saved in node.attributes if saved.name == _VALUE)
+            yield from ((number, saved.checkpoint_key) for saved in node.attributes if saved.name in _STATES)
 
-    def _keys(self) -> dict[Variable, str]:
+    def _keys(self) -> dict[Any, str]:
         if self._prefix is None:
             return {}
         if self._nodes is None:
             # What tf.train.Saver wrote goes by the variables' names.
-            return {x: x.op.name for x in variables_of(self._root) if self._reader.has_tensor(x.op.name)}
+            return {
+                x: name
+                for x, name in _names(self._root).items()
+                if all(self._reader.has_tensor(name + ending) for ending in _saved_tensors(x))
+            }
         matched = self._matched_objects()
         return {
             matched[number]: key
             for number, key in self._saved_keys()
-            if isinstance(matched.get(number), Variable)
+            if isinstance(matched.get(number), Variable if key.endswith(_VALUE) else SaveableHolder)
         }
 
-    def _assign(self, keys: Mapping[Variable, str], session: Any) -> None:
-        values = {variable: self._reader.get_tensor(key) for variable, key in keys.items()}
+    def _checked_keys(self) -> dict[Any, str]:
+        """A Saver's checkpoint cannot say what it left out on purpose, so it must have everything."""
+        keys = self._keys()
+        if self._prefix is not None and self._nodes is None:
+            counter = _children(self._root).get("save_counter")
+            if missing := [
+                name for x, name in _names(self._root).items() if x not in keys and x is not counter
+            ]:
+                raise NotFoundError.of(f"Key {', '.join(missing)} not found in checkpoint {self._prefix}")
+        return keys
+
+    def _assign(self, keys: Mapping[Any, str], session: Any) -> None:
+        values = {x: self._reader.get_tensor(key) for x, key in keys.items() if isinstance(x, Variable)}
+        tables = {
+            x: [self._reader.get_tensor(key + end) for end in x.saved_tensors()]
+            for x, key in keys.items()
+            if x not in values
+        }
         for variable, value in values.items():
             if not variable.shape.is_compatible_with(np.shape(value)):
                 raise ValueError(
                     f"Shapes {variable.shape} and {np.shape(value)} are incompatible: the first is that of "
                     f"{variable.name}, and the second that of {keys[variable]} in {self._prefix}."
                 )
-        assign_values(session or get_session(keys), values.items())
+        session = session or get_session([*values, *(table.resource_handle for table in tables)])
+        for table, contents in tables.items():
+            placeholders, restore = table.assignment
+            session.run(restore, dict(zip(placeholders, contents)))
+        assign_values(session, values.items())
         self._restored.update(keys)
 
     def restore_new(self, session: Any) -> None:
@@ -152,11 +200,14 @@ class Restoration:
 
     def run_restore_ops(self, session: Any = None) -> None:
         self._require_checkpoint()
-        self._assign(self._keys(), session)
+        self._assign(self._checked_keys(), session)
 
     def initialize_or_restore(self, session: Any = None) -> None:
-        keys, variables = self._keys(), variables_of(self._root)
-        (session or get_session(variables)).run([x.initializer for x in variables if x not in keys])
+        keys, variables = self._checked_keys(), variables_of(self._root)
+        fresh = [x.initializer for x in variables if x not in keys]
+        if self._prefix is None:
+            fresh += _table_initializers(self._root)
+        (session or get_session(variables)).run(fresh)
         self._assign(keys, session)
 
     def _require_checkpoint(self) -> None:
@@ -166,7 +217,7 @@ class Restoration:
     def assert_existing_objects_matched(self) -> Self:
         self._require_checkpoint()
         keys = self._keys()
-        if missing := [x.name for x in variables_of(self._root) if x not in keys]:
+        if missing := [x.name for x in _describe(self._root)[1].values() if x not in keys]:
             raise AssertionError(
                 f"Some Python objects were not bound to checkpointed values of {self._prefix}: {missing}"
             )

@@ -1,8 +1,10 @@
 """The things that a Saver saves, and how each form of `var_list` becomes a list of them."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from stillflow.api.default_graph import init_scope
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base import dtypes
 from stillflow.graph.emit import raw
@@ -32,6 +34,8 @@ class SaveableObject:
     """Subclasses list their tensors in `specs` and build the op that takes them back."""
 
     optional_restore = False
+    is_restored = True
+    """False for one that is saved only for other readers, and that a checkpoint may lack."""
 
     def __init__(self, op: Any, specs: Sequence[SaveSpec], name: str) -> None:
         self.op, self.specs, self.name = op, specs, name
@@ -42,6 +46,34 @@ class SaveableObject:
 
     def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Sequence[Any] | None) -> Any:
         raise ValueError(f"{type(self).__name__} must define `restore`.")
+
+
+class SaveableHolder:
+    """An object that is saved by ops of its own, as a mutable table is."""
+
+    attribute_name: str
+    """What object-based checkpoints call its state."""
+
+    def saveable(self, name: str | None = None) -> SaveableObject:
+        """The names of its specs all start with its name."""
+        raise NotImplementedError
+
+    @functools.cached_property
+    def _own_saveable(self) -> SaveableObject:
+        return self.saveable()
+
+    def saved_tensors(self) -> dict[str, Tensor]:
+        """By the endings of their keys."""
+        own = self._own_saveable
+        return {spec.name.removeprefix(own.name): spec.tensor for spec in own.specs}
+
+    @functools.cached_property
+    def assignment(self) -> tuple[list[Tensor], Any]:
+        """A placeholder for each saved tensor, and the op that restores from them."""
+        specs = self._own_saveable.specs
+        with specs[0].tensor.graph.as_default(), init_scope():
+            values = [raw.Placeholder(dtype=spec.dtype) for spec in specs]
+            return values, self._own_saveable.restore(values, None)
 
 
 def _reshaped(tensors: Sequence[Tensor], shapes: Sequence[Any] | None) -> Tensor:
@@ -93,7 +125,9 @@ def _is_variable(value: Any) -> bool:
     return isinstance(value, Variable) or (isinstance(value, Tensor) and value.op.type in _VARIABLE_OPS)
 
 
-def _own_name(value: Any) -> str:
+def own_name(value: Any) -> str:
+    if isinstance(value, SaveableHolder):
+        value = value._own_saveable
     if isinstance(value, SaveableObject):
         return value.name
     if not _is_variable(value):
@@ -107,11 +141,12 @@ def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> di
         raise TypeError(f"Variables to save should be passed in a dict or a list: {op_list}")
     named: dict[str, Any] = {}
     for value in _members(op_list):
+        value = value._own_saveable if isinstance(value, SaveableHolder) else value
         if part := getattr(value, "_save_slice_info", None):
             if not isinstance(parts := named.setdefault(part.full_name, []), list):
                 raise ValueError(f"Mixing slices and non-slices with the same name: {part.full_name}")
             parts.append(value)
-        elif (name := _own_name(value)) in named and not isinstance(value, SaveableObject):
+        elif (name := own_name(value)) in named and not isinstance(value, SaveableObject):
             raise ValueError(f"At least two variables have the same name: {name}")
         else:
             is_ref = isinstance(value, Variable) and not isinstance(value, ResourceVariable)
@@ -122,6 +157,8 @@ def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> di
 def as_saveable(value: Any, slice_spec: str, name: str) -> SaveableObject:
     if isinstance(value, SaveableObject):
         return value
+    if isinstance(value, SaveableHolder):
+        return value.saveable(name)
     if not _is_variable(value):
         raise TypeError(f"`var_list` must map names to variables. Not a variable: {value}")
     if not value.dtype.is_ref:

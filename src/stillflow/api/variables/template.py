@@ -6,7 +6,10 @@ from typing import Any
 
 from stillflow.api.default_graph import get_collection, get_collection_ref
 from stillflow.api.variables.scope import VariableScope, variable_scope
+from stillflow.graph.defaults import DefaultStack
 from stillflow.graph.keys import GraphKeys
+
+_CALLING = DefaultStack()
 
 
 class Template:
@@ -25,6 +28,7 @@ class Template:
         self._new_scope = functools.partial(variable_scope, unique_name, name, custom_getter=custom_getter)
         self._variable_scope: VariableScope | None = None
         self._called = False
+        self._inner: list[Template] = []
         if create_scope_now:
             with self._new_scope(auxiliary_name_scope=False) as self._variable_scope:
                 pass
@@ -36,7 +40,10 @@ class Template:
         known = self._variable_scope
         with self._new_scope() if known is None else variable_scope(known, reuse=is_repeat) as scope:
             self._variable_scope = known or scope
-            result = self.func(*args, **kwargs)
+            if not is_repeat and (outer := _CALLING.top()):
+                outer._inner.append(self)
+            with _CALLING.holding(self):
+                result = self.func(*args, **kwargs)
         self._called = True
         if is_repeat and (added := trainable[count_before:]):
             raise ValueError(
@@ -57,6 +64,14 @@ class Template:
             return None
         name = self._variable_scope.name
         return name and f"{name.removesuffix('/')}/"
+
+    def _checkpoint_children(self) -> dict[str, Any]:
+        """Its variables and the templates that it calls, by their names within its scope."""
+        prefix = self.variable_scope_name or ""
+        inner = {x.variable_scope_name or "": x for x in self._inner}
+        inner = {scope: x for scope, x in inner.items() if scope.startswith(prefix) and scope != prefix}
+        own = {x.op.name: x for x in self.variables if not x.op.name.startswith(tuple(inner))}
+        return {name.removeprefix(prefix).rstrip("/"): x for name, x in (own | inner).items()}
 
     def _own(self, key: str) -> list[Any]:
         return get_collection(key, self.variable_scope_name) if self._called else []
