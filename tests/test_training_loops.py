@@ -9,6 +9,7 @@ import pytest
 
 import stillflow as tf
 from tests import programs
+from tests.cases.loop_records import counting_estimator
 
 JOB = """
     import os, signal, sys
@@ -80,10 +81,10 @@ def test_a_hook_can_set_a_timeout():
 def test_the_profiler_writes_the_trace_of_a_step(tmp_path):
     increment = tf.assign_add(tf.train.get_or_create_global_step(), 1)
     with tf.train.MonitoredSession(hooks=[tf.train.ProfilerHook(2, output_dir=tmp_path)]) as sess:
-        for _ in range(4):
+        for _ in range(3):
             sess.run(increment)
-    assert [path.name for path in tmp_path.glob("*.json")] == ["timeline-3.json"]
-    events = json.loads((tmp_path / "timeline-3.json").read_text())["traceEvents"]
+    assert [path.name for path in tmp_path.glob("*.json")] == ["timeline-2.json"]
+    events = json.loads((tmp_path / "timeline-2.json").read_text())["traceEvents"]
     assert "AssignAdd" in [event["name"] for event in events]
 
 
@@ -164,3 +165,10 @@ def test_a_real_tpu_is_refused():
         tf.contrib.tpu.TPUEstimator(constant_model, config=tf.contrib.tpu.RunConfig())
     with pytest.raises(NotImplementedError, match="TPU"):
         tf.contrib.cluster_resolver.TPUClusterResolver("name")
+
+
+def test_early_stopping_goes_on_from_a_checkpoint_without_its_flag(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    estimator = counting_estimator(tf).train(lambda: {}, steps=2)
+    estimator.train(lambda: {}, [tf.estimator.experimental.make_early_stopping_hook(estimator, lambda: True)])
+    assert estimator.get_variable_value("global_step") == 3

@@ -10,6 +10,25 @@ from stillflow.api import logging
 from stillflow.api.estimator.estimator import Estimator
 from stillflow.api.estimator.results import read_results
 from stillflow.api.loops.hook import GlobalStepHook, SecondOrStepTimer, SessionRunContext, SessionRunValues
+from stillflow.api.saving.saveables import SaveableObject, SaveSpec
+from stillflow.graph.convert import constant
+from stillflow.graph.graph import get_default_graph
+from stillflow.graph.keys import GraphKeys
+
+
+class _StopFlag(SaveableObject):
+    """TensorFlow's hook has a variable of this name, and cannot restore a checkpoint without it.
+
+    It clears the variable whenever it starts, so the value does not matter.
+    """
+
+    is_restored = False
+
+    def __init__(self, device: str) -> None:
+        name = "signal_early_stopping/STOP"
+        with get_default_graph().device(device):
+            flag = constant(False, name="early_stopping_flag")
+        super().__init__(flag, [SaveSpec(flag, "", name)], name)
 
 
 class _StopOnPredicateHook(GlobalStepHook):
@@ -19,6 +38,12 @@ class _StopOnPredicateHook(GlobalStepHook):
         self, should_stop: Callable[[], bool], every_secs: float | None, every_steps: int | None
     ) -> None:
         self._should_stop, self._timer = should_stop, SecondOrStepTimer(every_secs, every_steps)
+
+    def begin(self) -> None:
+        super().begin()
+        saveables = get_default_graph().get_collection_ref(GraphKeys.SAVEABLE_OBJECTS)
+        if not any(isinstance(saveable, _StopFlag) for saveable in saveables):
+            saveables.append(_StopFlag(self._global_step_tensor.device))
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         step = self._step_if(self._timer.should_trigger_for_step, run_context, run_values.results)

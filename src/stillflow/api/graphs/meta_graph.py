@@ -109,7 +109,7 @@ def export_meta_graph(
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
-    unbound_inputs_col_name: str = "unbound_inputs",
+    unbound_inputs_col_name: str | None = "unbound_inputs",
 ) -> Any:
     _check_type("meta_info_def", meta_info_def, protos.MetaGraphDef.MetaInfoDef)
     _check_type("graph_def", graph_def, protos.GraphDef)
@@ -127,7 +127,8 @@ def export_meta_graph(
     def is_kept(name: str) -> bool:
         return (scope is None or name.startswith(f"{scope}/")) and not name.startswith(excluded)
 
-    if (scope or excluded) and (unbound := _cut_out(meta.graph_def, scope, is_kept)):
+    unbound = _cut_out(meta.graph_def, scope, is_kept) if scope or excluded else []
+    if unbound and unbound_inputs_col_name:
         meta.collection_def[unbound_inputs_col_name].bytes_list.value.extend(map(as_bytes, unbound))
     if clear_devices:
         clear_node_devices(meta.graph_def)
@@ -140,8 +141,9 @@ def export_meta_graph(
 
     for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
         if clear_extraneous_savers and key == GraphKeys.SAVERS:
-            continue
-        if (collection := export_collection(graph, key, scope, is_kept)) is not None:
+            if saver_def is not None:
+                meta.collection_def[key].bytes_list.value.append(saver_def.SerializeToString())
+        elif (collection := export_collection(graph, key, scope, is_kept)) is not None:
             meta.collection_def[key].CopyFrom(collection)
     if filename:
         write_graph(meta, *os.path.split(files.as_path(filename)), as_text)

@@ -64,9 +64,8 @@ def saver_of(meta: Any, scope: str) -> Saver | None:
     """The meta graph's own saver, or else a new one if there are variables."""
     graph = get_default_graph()
     if not meta.HasField("saver_def"):
-        has_state = graph.get_collection(GraphKeys.GLOBAL_VARIABLES) + graph.get_collection(
-            GraphKeys.SAVEABLE_OBJECTS
-        )
+        keys = GraphKeys.GLOBAL_VARIABLES, GraphKeys.SAVEABLE_OBJECTS
+        has_state = any(graph.get_collection(key, scope or None) for key in keys)
         try:
             return Saver() if has_state else None
         except TypeError as error:

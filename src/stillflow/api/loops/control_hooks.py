@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.api import logging
+from stillflow.api.default_graph import get_collection
 from stillflow.api.loops.hook import (
     GlobalStepHook,
     SessionRunArgs,
@@ -15,6 +16,7 @@ from stillflow.api.loops.hook import (
     SessionRunValues,
 )
 from stillflow.base.errors import OutOfRangeError
+from stillflow.graph.keys import GraphKeys
 
 _POLL_SECONDS = 0.5
 
@@ -93,7 +95,7 @@ class FinalOpsHook(SessionRunHook):
             self.final_ops_values = session.run(self._final_ops, self._final_ops_feed_dict)
         except OutOfRangeError:
             logging.warning(
-                "The final values depend on the input, which has run out. "
+                "The final values have a dependency back to some input source, which has run out. "
                 "A metric's value must be computed from variables alone, as those of tf.metrics are."
             )
             raise
@@ -105,12 +107,17 @@ class StopAfterNEvalsHook(SessionRunHook):
     def __init__(self, num_evals: int | None, log_progress: bool = True) -> None:
         self._num_evals, self._log_progress = num_evals, log_progress
         self._completed = 0
+        self._counters: list[Any] = []
+
+    def begin(self) -> None:
+        self._counters = get_collection(GraphKeys.EVAL_STEP)
 
     def after_create_session(self, session: Any, coord: Any) -> None:
         self._completed = 0
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        self._completed += 1
+        # A run that evaluates several batches says so by adding to the evaluation's step.
+        self._completed = int(max([self._completed + 1, *run_context.session.run(self._counters)]))
         wanted = self._num_evals
         if self._log_progress and wanted is None:
             logging.info("Evaluation [%d]", self._completed)

@@ -210,6 +210,9 @@ class ProfilerHook(_BeforeStepHook):
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         step = self._finish_run(run_context, run_values.results)
+        if self._is_due and not self._is_traced:
+            # The first run is not traced, but counts towards the period.
+            self._timer.update_last_triggered_step(step - 1)
         if self._is_traced:
             trace = Timeline(run_values.run_metadata.step_stats).generate_chrome_trace_format(*self._shown)
             FileWriterCache.get(self._output_dir).add_run_metadata(run_values.run_metadata, f"step_{step}")

@@ -102,6 +102,7 @@ class Supervisor:
         if summary_writer is USE_DEFAULT:
             summary_writer = FileWriter(self._logdir) if self._logdir else None
         self.summary_writer: Any = summary_writer if is_chief else None
+        self._has_recorded_graph = False
         self.session_manager = session_manager or SessionManager(
             local_init_op,
             self.ready_op,
@@ -185,8 +186,9 @@ class Supervisor:
                 init_feed_dict=self.init_feed_dict,
                 init_fn=self._init_fn,
             )
-            if self._logdir or self.summary_writer:
+            if not self._has_recorded_graph and (self._logdir or self.summary_writer):
                 record_graph(self._graph, self.saver, self._logdir, self.summary_writer)
+                self._has_recorded_graph = True
             if start_standard_services:
                 self.start_standard_services(sess)
         else:
@@ -234,6 +236,7 @@ class Supervisor:
             if close_summary_writer and self.summary_writer:
                 self.summary_writer.add_session_log(protos.SessionLog(status=protos.SessionLog.STOP))
                 self.summary_writer.close()
+                self._has_recorded_graph = False
 
     def request_stop(self, ex: Any = None) -> None:
         self.coord.request_stop(ex)

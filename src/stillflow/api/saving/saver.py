@@ -229,8 +229,10 @@ class Saver:
     def _write_variables(self, sess: Any, prefix: str) -> str:
         try:
             saved = sess.run(self.saver_def.save_tensor_name, {self.saver_def.filename_tensor_name: prefix})
-        except errors.NotFoundError as error:
-            if files.isdir(os.path.dirname(prefix) or "."):
+        except (errors.NotFoundError, errors.FailedPreconditionError) as error:
+            folder = os.path.dirname(prefix) or "."
+            # An uninitialized variable fails too, before a missing folder has been made.
+            if files.isdir(folder) or not (isinstance(error, errors.NotFoundError) or files.exists(folder)):
                 raise
             raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.") from error
         return as_path(saved)
