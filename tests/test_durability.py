@@ -16,7 +16,7 @@ import pytest
 
 import stillflow as tf
 from stillflow.api.keras.session import get_session
-from stillflow.base import files
+from stillflow.base import files, owners
 
 CALLS = ("replace", "link", "remove", "unlink", "mkdir", "rmdir", "fsync", "writev")
 REAL_LINK = os.link
@@ -167,11 +167,21 @@ def test_a_save_that_another_process_is_making_is_not_touched(job, tmp_path):
 @pytest.mark.parametrize(("hours", "is_kept"), [(23, True), (25, False)])
 def test_another_machines_leftovers_go_after_a_day(hours, is_kept, tmp_path, ended_pid):
     job = Job("new", tmp_path / "live")
-    leftover = job.folder / f".00000000-{ended_pid}-0123456789abcdef.partial"
+    leftover = job.folder / f".00000000-{ended_pid}-00000000-0123456789abcdef.partial"
     leftover.write_text("some")
     os.utime(leftover, (time.time() - hours * 3600,) * 2)
     job.save(1)
     assert leftover.exists() == is_kept
+
+
+def test_a_restarted_job_with_the_same_process_id_tidies(tmp_path, monkeypatch):
+    job = Job("new sharded", tmp_path / "live")
+    moments = moments_of_a_save(job, tmp_path)
+    assert any(map(strays, moments))
+    monkeypatch.setattr(owners, "_LIFE", "0" * 8)
+    for moment in moments:
+        save_another(job, moment)
+        assert not strays(moment)
 
 
 def test_files_that_only_look_like_leftovers_are_kept(tmp_path, ended_pid):

@@ -169,6 +169,6 @@ def test_a_real_tpu_is_refused():
 
 def test_early_stopping_goes_on_from_a_checkpoint_without_its_flag(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    estimator = counting_estimator(tf).train(lambda: {}, steps=2)
-    estimator.train(lambda: {}, [tf.estimator.experimental.make_early_stopping_hook(estimator, lambda: True)])
+    estimator = counting_estimator(tf).train(lambda: 0, steps=2)
+    estimator.train(lambda: 0, [tf.estimator.experimental.make_early_stopping_hook(estimator, lambda: True)])
     assert estimator.get_variable_value("global_step") == 3

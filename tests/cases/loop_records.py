@@ -83,6 +83,6 @@ def early_stopping_saves_its_flag(tf):
         estimator = counting_estimator(tf)
         hook = tf.estimator.experimental.make_early_stopping_hook(estimator, lambda: False)
         for _ in range(2):
-            estimator.train(lambda: {}, [hook], steps=2)
+            estimator.train(lambda: 0, [hook], steps=2)
         tf.summary.FileWriterCache.clear()
         return {name: estimator.get_variable_value(name) for name in estimator.get_variable_names()}

@@ -8,7 +8,12 @@ import re
 import time
 import zlib
 
-_NAME = re.compile(r"\.(?P<machine>[0-9a-f]{8})-(?P<pid>[1-9][0-9]{0,8})-[0-9a-f]{16}\.(?P<kind>[a-z]+)")
+_NAME = re.compile(
+    r"\.(?P<machine>[0-9a-f]{8})-(?P<pid>[1-9][0-9]{0,8})-"
+    r"(?P<life>[0-9a-f]{8})-[0-9a-f]{16}\.(?P<kind>[a-z]+)"
+)
+# A container that is restarted gives its program the same process id again.
+_LIFE = os.urandom(4).hex()
 # Another machine's process cannot be asked. No save pauses for this long, and no clock is this far out.
 _SILENT_SECONDS = 24 * 3600
 
@@ -24,7 +29,7 @@ def _machine() -> str:
 
 def owned_name(token: bytes, kind: str) -> str:
     """A hidden name with this process and eight bytes of `token` in it."""
-    return f".{_machine()}-{os.getpid()}-{token[:8].hex()}.{kind}"
+    return f".{_machine()}-{os.getpid()}-{_LIFE}-{token[:8].hex()}.{kind}"
 
 
 def is_owned_name(name: str, kind: str) -> bool:
@@ -42,6 +47,8 @@ def is_abandoned(name: str, mtime_nsec: int) -> bool:
     # On Windows, asking after a process in this way would end it.
     if not found or found["machine"] != _machine() or os.name != "posix":
         return is_long_ago(mtime_nsec)
+    if int(found["pid"]) == os.getpid():
+        return found["life"] != _LIFE
     try:
         os.kill(int(found["pid"]), 0)
     except OSError as error:

@@ -70,7 +70,7 @@ def _describe(root: Any) -> tuple[Any, dict[str, Any]]:
                     original_variable_node_id=owner, slot_name=name, slot_variable_node_id=slot
                 )
     graph.nodes.extend(protos.TrackableObjectGraph.TrackableObject() for _ in objects[len(graph.nodes) :])
-    stateful = {}
+    stateful: dict[str, Any] = {}
     for node, value, path in zip(graph.nodes, objects, paths):
         if isinstance(value, Variable):
             stateful[key := f"{path}.ATTRIBUTES/{_VALUE}"] = value

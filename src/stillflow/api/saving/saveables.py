@@ -140,8 +140,8 @@ def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> di
     if not is_collection(op_list):
         raise TypeError(f"Variables to save should be passed in a dict or a list: {op_list}")
     named: dict[str, Any] = {}
-    for value in _members(op_list):
-        value = value._own_saveable if isinstance(value, SaveableHolder) else value
+    for member in _members(op_list):
+        value: Any = member._own_saveable if isinstance(member, SaveableHolder) else member
         if part := getattr(value, "_save_slice_info", None):
             if not isinstance(parts := named.setdefault(part.full_name, []), list):
                 raise ValueError(f"Mixing slices and non-slices with the same name: {part.full_name}")
