@@ -237,6 +237,41 @@ def test_a_cache_file_keeps_whole_passes_only(tmp_path):
     assert repr(elements(dataset.take(0).cache(path))) == repr(written)
 
 
+def test_a_cache_file_that_was_cut_short_is_made_again(tmp_path):
+    def cached():
+        with tf.Graph().as_default():
+            return elements(Dataset.range(3).cache(str(tmp_path / "kept")))
+
+    file = tmp_path / "kept.elements"
+    cached()
+    whole = file.read_bytes()
+    for length in range(len(whole)):
+        file.write_bytes(whole[:length])
+        assert cached() == [0, 1, 2]
+
+
+def test_a_cache_file_without_end_marks_is_read(tmp_path):
+    with tf.io.TFRecordWriter(str(tmp_path / "kept.elements")) as writer:
+        for value in (7, 8):
+            writer.write(tf.make_tensor_proto(value, tf.int64).SerializeToString())
+    assert elements(Dataset.range(3).cache(str(tmp_path / "kept"))) == [7, 8]
+
+
+def test_two_datasets_cannot_fill_one_cache_file(tmp_path):
+    first, second = (Dataset.range(size).cache(str(tmp_path / "kept")) for size in (3, 4))
+    with pytest.raises(tf.errors.AlreadyExistsError, match="its own file"):
+        elements(Dataset.zip((first, second)))
+
+
+def test_a_quote_that_never_closes_costs_one_row(tmp_path):
+    (tmp_path / "parts.csv").write_bytes(b'1,bolt\n2,"nut\n3,nail\n4,"screw\n5,pin\n')
+    table = tf.data.experimental.CsvDataset(tmp_path / "parts.csv", [[0], [""]])
+    assert [row[0] for row in elements(table.apply(tf.data.experimental.ignore_errors()))] == [1, 3, 5]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="use_quote_delim=False") as caught:
+        elements(table)
+    assert [source[1:] for source in caught.value.sources] == [("line", 2)]
+
+
 @pytest.mark.parametrize("initial", [None, [0.8, 0.2]])
 def test_rejection_resample_evens_out_the_classes(initial):
     resample = tf.data.experimental.rejection_resample(lambda x: x, [0.5, 0.5], initial, seed=1)

@@ -41,7 +41,7 @@ class _Inflated(io.RawIOBase):
                 raise zlib.error("the compressed stream is cut short")
 
 
-def inflated(file: IO[bytes], compression: str) -> IO[bytes]:
+def inflated(file: IO[bytes], compression: str) -> io.BufferedReader:
     """What `file` holds, under "GZIP", "ZLIB" or no compression. Reading damage raises `zlib.error`."""
     # Each read from the system lets other threads take the interpreter, so they are few and large.
-    return io.BufferedReader(_Inflated(file, compression) if compression else file, _BUFFER)  # type: ignore[type-var]
+    return io.BufferedReader(_Inflated(file, compression) if compression else file, _BUFFER)  # type: ignore[arg-type]

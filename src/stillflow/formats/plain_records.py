@@ -1,9 +1,9 @@
 """Files whose records have no framing: lines of text, and records of one fixed length."""
 
 import contextlib
+import io
 import zlib
 from collections.abc import Iterator
-from typing import IO
 
 from stillflow.base import files
 from stillflow.base.errors import DataLossError, InvalidArgumentError
@@ -11,7 +11,7 @@ from stillflow.formats.compression import inflated
 
 
 @contextlib.contextmanager
-def open_inflated(path: files.PathLike, compression: str) -> Iterator[IO[bytes]]:
+def open_inflated(path: files.PathLike, compression: str) -> Iterator[io.BufferedReader]:
     with files.reporting(path), files.open_file(path) as file:
         try:
             yield inflated(file, compression)

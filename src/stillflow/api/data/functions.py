@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.data import specs
+from stillflow.api.data.program_order import in_program_order
 from stillflow.api.data.specs import TensorSpec
 from stillflow.api.graphs.defun import building
 from stillflow.base import nest
@@ -30,7 +31,7 @@ class ElementFunction:
                 raise TypeError(
                     f"Unsupported return value from function passed to {caller}(): {returned}. {error}"
                 ) from None
-            results = specs.encoded(result)
+            results = in_program_order(graph, specs.encoded(result))
         self.structure = specs.specs_of(result)
         self.function = graph.finish(f"{caller}_{getattr(function, '__name__', '')}", results)
         self.captured = graph.captured

@@ -94,10 +94,12 @@ def _narrowest_type(texts: Iterable[str]) -> DType:
     for dtype in (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64) if texts else ():
         try:
             with np.errstate(over="raise"):
-                np.array(list(map(int if dtype.is_integer else float, texts)), dtype.numpy)
+                values = np.array(list(map(int if dtype.is_integer else float, texts)), dtype.numpy)
         except (ValueError, ArithmeticError):
             continue
-        return dtype
+        # As in 1.15, "nan" and "inf" are words.
+        if (values < np.inf).all():
+            return dtype
     return dtypes.string
 
 

@@ -13,26 +13,39 @@ from stillflow.ops.data.pipeline import (
     Dataset,
     Stage,
     Stream,
+    T,
     dataset_op,
+    elements_of,
     flattened,
     listed,
+    outcomes,
     require_positive,
 )
 from stillflow.ops.queues.elements import padded, rows, stacked
 
+_FUSION = b"map_and_batch_fusion"
 
-def groups(stream: Stream, size: int, drop_remainder: bool) -> Iterator[list[Element]]:
+
+def groups(stream: Iterator[T], size: int, drop_remainder: bool) -> Iterator[list[T]]:
     require_positive(batch_size=size)
 
-    def pull() -> list[Element] | None:
+    def pull() -> list[T] | None:
         group = list(itertools.islice(stream, size))
         return group if len(group) >= (size if drop_remainder else 1) else None
 
     return iter(pull, None)
 
 
+def aligned_batches(stream: Stream, size: int, drop_remainder: bool) -> Stream:
+    """An element that fails spoils its whole batch, so the later batches are as they would have been."""
+    checked = map(elements_of, groups(outcomes(stream), size, False))
+    return map(stacked, filter(lambda group: len(group) == size or not drop_remainder, checked))
+
+
 @dataset_op("BatchDataset", "BatchDatasetV2")
 def _batch(stage: Stage, source: Dataset, size: int, drop_remainder: bool = False) -> Stream:
+    if source.kind == "Map" and _FUSION in stage.context.optimizations:
+        return aligned_batches(stage.open(source), size, drop_remainder)
     return map(stacked, groups(stage.open(source), size, drop_remainder))
 
 
@@ -80,13 +93,13 @@ def _unbatch(stage: Stage, source: Dataset) -> Stream:
 
 
 def _windows(
-    stream: Stream, size: int, shift: int, stride: int, drop_remainder: bool
-) -> Iterator[list[Element]]:
+    stream: Iterator[T], size: int, shift: int, stride: int, drop_remainder: bool
+) -> Iterator[list[T]]:
     require_positive(size=size, shift=shift, stride=stride)
     span, to_drop = (size - 1) * stride + 1, 0
-    buffer: collections.deque[Element] = collections.deque()
+    buffer: collections.deque[T] = collections.deque()
 
-    def pull() -> list[Element] | None:
+    def pull() -> list[T] | None:
         nonlocal to_drop
         while to_drop:
             buffer.popleft() if buffer else next(stream)
@@ -106,7 +119,9 @@ def _window(
         columns = zip(*([([value], sources) for value in values] for values, sources in window))
         return [listed(stage.dataset.k, list(column)) for column in columns], ()
 
-    return map(as_datasets, _windows(stage.open(source), size, shift, stride, drop_remainder))
+    # An element that fails keeps its place, and spoils the windows that hold it.
+    windows = _windows(outcomes(stage.open(source)), size, shift, stride, drop_remainder)
+    return map(as_datasets, map(elements_of, windows))
 
 
 @dataset_op("SlidingWindowDataset", was_experimental=True)

@@ -1,4 +1,4 @@
-"""`Dataset.cache`. Only a pass that reaches the end without an error is kept."""
+"""`Dataset.cache`. Only a pass that reaches the end is kept."""
 
 import math
 import weakref
@@ -8,19 +8,23 @@ import numpy as np
 
 from stillflow.base import dtypes, files, protos
 from stillflow.base.dtypes import DType
-from stillflow.base.errors import InvalidArgumentError
+from stillflow.base.errors import AlreadyExistsError, InvalidArgumentError, OpError
 from stillflow.base.tensor_proto import from_proto, to_proto
-from stillflow.formats.records import RecordWriter, read_records
+from stillflow.formats.records import FRAMING, RecordWriter, read_records
 from stillflow.graph.kernel import Array, Element
-from stillflow.ops.data.pipeline import Dataset, Stage, Stream, dataset_op
+from stillflow.ops.data.pipeline import Dataset, Stage, Stream, T, dataset_op, element_of, outcomes
 
 _SUFFIX = ".elements"
+# An empty record, which no tensor is, opens and closes a file. So one that was cut short can be told.
+_MARK = b""
+_MARK_LENGTH = bytes(8)
 
 
-def _tapped(stream: Stream, keep: Callable[[Element], None], finish: Callable[[], None]) -> Stream:
+def _tapped(stream: Iterator[T], keep: Callable[[T], None], finish: Callable[[], None]) -> Iterator[T]:
+    """Once anything has raised, an element may be missing, and `finish` is not called."""
     is_whole = True
 
-    def pull() -> Element | None:
+    def pull() -> T | None:
         nonlocal is_whole
         was_whole, is_whole = is_whole, False
         element = next(stream, None)
@@ -46,34 +50,72 @@ def _component(arrays: Iterator[Array], first: Array, dtype: DType) -> Array:
     return np.fromiter(arrays, object, math.prod(first)).reshape(first)
 
 
+def _is_whole(path: str) -> bool:
+    if not files.exists(path) or (size := files.stat(path).length) < 2 * FRAMING:
+        return False
+    with files.reporting(path), files.open_file(path) as file:
+        first = file.read(FRAMING)
+        file.seek(size - FRAMING)
+        return not first.startswith(_MARK_LENGTH) or file.read(FRAMING) == first
+
+
 def _read(path: str, types: Sequence[DType]) -> Stream:
-    arrays = (from_proto(protos.TensorProto.FromString(record)) for record in read_records(path))
+    arrays = (from_proto(protos.TensorProto.FromString(x)) for x in read_records(path) if x != _MARK)
     while values := [_component(arrays, first, dtype) for dtype, first in zip(types, arrays)]:
         yield values, ()
 
 
-def _write(stream: Stream, path: str, types: Sequence[DType]) -> Stream:
-    partial = files.temporary_name(path)
-    writer = RecordWriter(partial)
+class _Writer:
+    """Fills a temporary file, which is removed if the pass is dropped."""
 
-    def keep(element: Element) -> None:
-        for array in _arrays(element[0], types):
-            writer.write(to_proto(array).SerializeToString())
+    def __init__(self, stage: Stage, path: str) -> None:
+        self.node, self._types, self._path = stage.op.name, stage.attrs["output_types"], path
+        self._active = stage.dataset.k.resource(_Writer, weakref.WeakValueDictionary[str, _Writer])
+        self._partial = files.temporary_name(path)
+        self._records = RecordWriter(self._partial)
+        self._records.write(_MARK)
+        weakref.finalize(self._records, files.remove_if_there, self._partial)
 
-    def finish() -> None:
-        writer.close()
-        files.rename(partial, path, overwrite=True)
+    def _claim(self) -> None:
+        if (first := self._active.setdefault(self._path, self)).node != self.node:
+            raise AlreadyExistsError.of(
+                f"There appears to be a concurrent caching iterator running: {first.node!r} is writing "
+                f"{self._path} too, and each dataset would read the other's elements. Give each its own file."
+            )
 
-    weakref.finalize(writer, files.remove_if_there, partial)
-    return _tapped(stream, keep, finish)
+    def keep(self, element: Element) -> None:
+        self._claim()
+        for array in _arrays(element[0], self._types):
+            self._records.write(to_proto(array).SerializeToString())
+
+    def finish(self) -> None:
+        self._records.write(_MARK)
+        self._records.close()
+        files.rename(self._partial, self._path, overwrite=True)
+        self._active.pop(self._path, None)
+
+
+def _in_file(stage: Stage, source: Dataset, path: str) -> Stream:
+    if _is_whole(path):
+        return _read(path, stage.attrs["output_types"])
+    # A pass with errors is not kept: a later program would lack those elements, and never be told.
+    writer = _Writer(stage, path)
+    return _tapped(stage.open(source), writer.keep, writer.finish)
 
 
 @dataset_op("CacheDataset")
 def _cache(stage: Stage, source: Dataset, filename: Array) -> Stream:
     if filename.item():
-        path, types = files.as_path(filename.item()) + _SUFFIX, stage.attrs["output_types"]
-        return _read(path, types) if files.exists(path) else _write(stage.open(source), path, types)
+        return _in_file(stage, source, files.as_path(filename.item()) + _SUFFIX)
     if stage.dataset.cached is not None:
         return iter(stage.dataset.cached)
     seen: list[Element] = []
-    return _tapped(stage.open(source), seen.append, lambda: setattr(stage.dataset, "cached", seen))
+
+    def keep(outcome: Element | OpError) -> None:
+        if not isinstance(outcome, OpError):
+            seen.append(outcome)
+
+    def finish() -> None:
+        stage.dataset.cached = seen
+
+    return map(element_of, _tapped(outcomes(stage.open(source)), keep, finish))

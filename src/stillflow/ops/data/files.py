@@ -1,7 +1,6 @@
 """Datasets that read files. After an error in one file, they go on with the next."""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,9 +9,8 @@ from stillflow.base import files, shapes
 from stillflow.base.errors import InvalidArgumentError, NotFoundError, OpError
 from stillflow.base.text import as_bytes, as_text
 from stillflow.formats import plain_records, records
-from stillflow.graph.kernel import Array, Element
-from stillflow.ops.data.pipeline import Stage, Stream, dataset_op, flattened, require_positive
-from stillflow.ops.parsing.csv import convert_column, split_record
+from stillflow.graph.kernel import Array
+from stillflow.ops.data.pipeline import Stage, Stream, T, dataset_op, flattened, require_positive
 
 
 def compression_named(name: Array) -> str:
@@ -24,21 +22,28 @@ def compression_named(name: Array) -> str:
     return compression
 
 
-def _from_each(
-    stage: Stage, paths: Array, read: Callable[[bytes], Iterator[bytes]], unit: str = "record"
-) -> Stream:
+def from_each_file(stage: Stage, paths: Array, read: Callable[[bytes], Iterator[T]]) -> Iterator[T]:
     if paths.ndim > 1:
         raise InvalidArgumentError.of(f"`filenames` must be a scalar or a vector: {shapes.show(paths.shape)}")
 
-    def elements(path: bytes) -> Stream:
+    def items(path: bytes) -> Iterator[T]:
         try:
-            for number, record in enumerate(read(path), int(unit == "line")):
-                yield (np.array(record, object),), ((path, unit, number),)
+            yield from read(path)
         except OpError as error:
             error.op = stage.op  # the line that names the files says more than the iterator's
             raise
 
-    return flattened(map(elements, paths.flat))
+    return flattened(map(items, paths.flat))
+
+
+def _from_each(
+    stage: Stage, paths: Array, read: Callable[[bytes], Iterator[bytes]], unit: str = "record"
+) -> Stream:
+    def elements(path: bytes) -> Stream:
+        for number, record in enumerate(read(path), int(unit == "line")):
+            yield (np.array(record, object),), ((path, unit, number),)
+
+    return from_each_file(stage, paths, elements)
 
 
 @dataset_op("TFRecordDataset")
@@ -80,62 +85,6 @@ def _fixed_length_records(
         return plain_records.read_fixed_length(path, size, header, footer, compression=compression)
 
     return _from_each(stage, paths, read)
-
-
-def csv_records(path: files.PathLike, compression: str, use_quotes: bool) -> Iterator[bytes]:
-    """Lines, joined where a quoted field spans several."""
-    with plain_records.open_inflated(path, compression) as stream:
-        for record in stream:
-            while use_quotes and record.count(b'"') % 2 and (more := stream.readline()):
-                record += more
-            yield record.removesuffix(b"\n").removesuffix(b"\r")
-
-
-@dataset_op("CSVDataset", was_experimental=True)
-def _csv(
-    stage: Stage,
-    paths: Array,
-    compression_type: Array,
-    buffer_size: int,
-    has_header: bool,
-    field_delim: Array,
-    use_quotes: bool,
-    na_value: Array,
-    select_cols: Array,
-    defaults: list[Array],
-) -> Stream:
-    compression, delimiter, selected = (
-        compression_named(compression_type),
-        field_delim.item(),
-        select_cols.tolist(),
-    )
-    if len(delimiter) != 1:
-        raise InvalidArgumentError.of(f"field_delim should be only 1 char, not {delimiter!r}")
-    if selected and (len(selected) != len(defaults) or selected != sorted(set(selected)) or selected[0] < 0):
-        raise InvalidArgumentError.of("select_cols should be increasing indices, one for each default.")
-
-    def parse(element: Element) -> Element:
-        (record,), sources = element
-        try:
-            fields = split_record(record.item(), delimiter, use_quotes) or [b""]
-            fields = [fields[index] for index in selected if index < len(fields)] if selected else fields
-            if len(fields) != len(defaults):
-                raise InvalidArgumentError.of(
-                    f"Expect {len(defaults)} fields but have {len(fields)} in record"
-                )
-            columns = enumerate(zip(fields, stage.attrs["output_types"], defaults))
-            return [
-                convert_column([text], dtype, default, na_value.item(), at).reshape(())
-                for at, (text, dtype, default) in columns
-            ], sources
-        except OpError as error:
-            error.sources = sources
-            raise
-
-    def read(path: bytes) -> Iterator[bytes]:
-        return itertools.islice(csv_records(path, compression, use_quotes), has_header, None)
-
-    return map(parse, _from_each(stage, paths, read))
 
 
 @dataset_op("MatchingFilesDataset", was_experimental=True)

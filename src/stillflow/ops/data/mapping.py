@@ -2,29 +2,32 @@
 
 import dataclasses
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from stillflow.base.cores import usable_cores
-from stillflow.base.errors import InvalidArgumentError, OutOfRangeError
+from stillflow.base.errors import InvalidArgumentError, OpError, OutOfRangeError
 from stillflow.graph.functions import named_body
 from stillflow.graph.kernel import Array, Element
 from stillflow.ops.data.background import map_in_parallel
-from stillflow.ops.data.batching import groups
+from stillflow.ops.data.batching import aligned_batches
 from stillflow.ops.data.chunking import ChunkFunction, can_read_ahead, map_in_chunks
 from stillflow.ops.data.pipeline import (
     AUTOTUNE,
     Dataset,
     Stage,
     Stream,
+    T,
     dataset_op,
+    element_of,
     flattened,
+    outcomes,
     require_positive,
     truth,
 )
 from stillflow.ops.parsing.examples import parse_examples
-from stillflow.ops.queues.elements import stacked
 
 
 def _until_out_of_range(stage: Stage, stream: Stream) -> Stream:
@@ -65,7 +68,7 @@ def _map(stage: Stage, source: Dataset, captured: list[Any], parallel_calls: int
 def _map_and_batch(
     stage: Stage, source: Dataset, captured: list[Any], size: int, parallel_calls: int, drop_remainder: bool
 ) -> Stream:
-    return map(stacked, groups(_map(stage, source, captured, parallel_calls), size, drop_remainder))
+    return aligned_batches(_map(stage, source, captured, parallel_calls), size, drop_remainder)
 
 
 @dataset_op("FilterDataset")
@@ -116,22 +119,13 @@ def _flat_map(stage: Stage, source: Dataset, captured: list[Any]) -> Stream:
     return flattened(map(stage.opener("f", captured), stage.open(source)))
 
 
-@dataset_op(
-    "InterleaveDataset",
-    "ParallelInterleaveDatasetV2",
-    "ParallelInterleaveDataset",
-    "ExperimentalParallelInterleaveDataset",
-)
-def _interleave(
-    stage: Stage, source: Dataset, captured: list[Any], cycle: int, block: int, *tuning: int
-) -> Stream:
+def _interleaved(upcoming: Iterator[Iterator[T]], cycle: int, block: int) -> Iterator[T]:
     cycle = usable_cores() if cycle == AUTOTUNE else cycle
     require_positive(cycle_length=cycle, block_length=block)
-    upcoming = map(stage.opener("f", captured), stage.open(source))
-    streams: dict[int, Stream] = {}
+    streams: dict[int, Iterator[T]] = {}
     turn = taken = 0
 
-    def pull() -> Element | None:
+    def pull() -> T | None:
         nonlocal turn, taken
         element = None
         while element is None:
@@ -148,6 +142,23 @@ def _interleave(
         return element
 
     return iter(pull, None)
+
+
+@dataset_op("InterleaveDataset")
+def _interleave(stage: Stage, source: Dataset, captured: list[Any], cycle: int, block: int) -> Stream:
+    return _interleaved(map(stage.opener("f", captured), stage.open(source)), cycle, block)
+
+
+@dataset_op(
+    "ParallelInterleaveDatasetV2", "ParallelInterleaveDataset", "ExperimentalParallelInterleaveDataset"
+)
+def _parallel_interleave(
+    stage: Stage, source: Dataset, captured: list[Any], cycle: int, block: int, *tuning: int
+) -> Stream:
+    """Unlike in the plain form, an error takes a turn as an element does."""
+    opened = outcomes(map(stage.opener("f", captured), stage.open(source)))
+    upcoming = map(lambda x: iter([x]) if isinstance(x, OpError) else outcomes(x), opened)  # noqa: C417
+    return map(element_of, _interleaved(upcoming, cycle, block))
 
 
 @dataset_op("ParseExampleDataset", was_experimental=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from stillflow.base import dtypes, shapes
-from stillflow.base.errors import InvalidArgumentError
+from stillflow.base.errors import CancelledError, DeadlineExceededError, InvalidArgumentError, OpError
 from stillflow.base.shapes import Shape
 from stillflow.graph.functions import Body, named_body
 from stillflow.graph.kernel import Array, Callee, Element, ExternalKernel, Running
@@ -23,6 +23,8 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Stream])
 
 AUTOTUNE = -1
+INTERRUPTIONS = (CancelledError, DeadlineExceededError)
+"""The errors of a run, which are no fault of the element that it was reading."""
 _NUMBERS = (int(dtypes.int64), int(dtypes.int32), int(dtypes.bool), int(dtypes.float32))
 _NUMBER_ARRAYS = ("row_shape", "select_cols", "indices", "dense_shape")
 
@@ -155,13 +157,37 @@ def truth(element: Element) -> bool:
     return bool(value)
 
 
-def flattened(streams: Iterator[Stream]) -> Stream:
-    current: Stream = iter(())
+def flattened(streams: Iterator[Iterator[T]]) -> Iterator[T]:
+    current: Iterator[T] = iter(())
 
-    def pull() -> Element:
+    def pull() -> T:
         nonlocal current
         while (element := next(current, None)) is None:
             current = next(streams)
         return element
 
     return iter(pull, None)
+
+
+def outcomes(stream: Iterator[T]) -> Iterator[T | OpError]:
+    """The stream with each error in the place of its element, for datasets that count both."""
+
+    def pull() -> T | OpError:
+        try:
+            return next(stream)
+        except INTERRUPTIONS:
+            raise
+        except OpError as error:
+            return error
+
+    return iter(pull, None)
+
+
+def element_of(outcome: T | OpError) -> T:
+    if isinstance(outcome, OpError):
+        raise outcome
+    return outcome
+
+
+def elements_of(group: Iterable[T | OpError]) -> list[T]:
+    return [element_of(outcome) for outcome in group]

@@ -45,7 +45,7 @@ def _next_field(record: bytes, start: int, delimiter: bytes, use_quotes: bool) -
     return field, end + 1
 
 
-def split_record(record: bytes, delimiter: bytes, use_quotes: bool, limit: int | None = None) -> list[bytes]:
+def _split_record(record: bytes, delimiter: bytes, use_quotes: bool, limit: int | None = None) -> list[bytes]:
     """The fields of one line. Those from `limit` on are not checked, and may be left out."""
     if not _SPECIAL.search(record):
         return record.split(delimiter) if record else []
@@ -85,16 +85,16 @@ def _convert(texts: Sequence[bytes], rows: Sequence[int], dtype: DType, field: i
     return parse_numbers(texts, dtype, complaint)
 
 
-def _wrong_width(record: bytes, delimiter: bytes, row: int, found: int, wanted: int) -> str:
-    message = f"Expect {wanted} fields but have {found} in record {row}: {quoted(record)}."
+def width_advice(record: bytes, delimiter: bytes, wanted: int) -> str:
+    """The likely reason why a line does not have `wanted` fields."""
     if not record.strip():
-        return f"{message} The line is empty: remove empty lines, or filter them out."
+        return "The line is empty: remove empty lines, or filter them out."
     fitting = [
         other for other in _COMMON_DELIMITERS if other != delimiter and record.count(other) + 1 == wanted > 1
     ]
     if fitting:
-        return f"{message} It has {wanted} fields with field_delim={quoted(fitting[0])}."
-    return f"{message} Every line needs one field for each entry of record_defaults."
+        return f"It has {wanted} fields with field_delim={quoted(fitting[0])}."
+    return "Every line needs one field for each entry of record_defaults."
 
 
 def _column_shape(s: ShapeQuery) -> Shape:
@@ -113,14 +113,17 @@ def _decode_csv(k: Kernel, records: Array, *defaults: Array) -> list[np.ndarray]
     if len(delimiter) != 1:
         raise invalid(f"field_delim should be only 1 char, not {quoted(delimiter)}")
     limit = selected[-1] + 1 if selected else None
-    split = functools.partial(split_record, delimiter=delimiter, use_quotes=k.attrs["use_quote_delim"])
+    split = functools.partial(_split_record, delimiter=delimiter, use_quotes=k.attrs["use_quote_delim"])
     table = []
     for row, record in enumerate(records.flat):
         fields = split(record, limit=limit)
         if selected:
             fields = [fields[index] for index in selected if index < len(fields)]
         if len(fields) != len(defaults):
-            raise invalid(_wrong_width(record, delimiter, row, len(fields), len(defaults)))
+            raise invalid(
+                f"Expect {len(defaults)} fields but have {len(fields)} in record {row}: {quoted(record)}. "
+                + width_advice(record, delimiter, len(defaults))
+            )
         table.append(fields)
     columns, missing = zip(*table) if table else [()] * len(defaults), as_bytes(k.attrs["na_value"])
     return [

@@ -20,6 +20,8 @@ _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
 def _float(text: bytes) -> float:
+    if text.isspace():  # as in 1.15, so files whose empty cells hold a space can be read
+        return 0.0
     return float(int(text, 16) if _HEXADECIMAL.fullmatch(text) else text)
 
 

@@ -1,0 +1,73 @@
+"""`CsvDataset`. A record that does not parse raises, and the next one is read as usual."""
+
+import itertools
+from collections.abc import Iterator
+
+from stillflow.base import files
+from stillflow.base.errors import OpError
+from stillflow.formats.csv_records import Record, read_records
+from stillflow.graph.kernel import Array, Element
+from stillflow.ops.data.files import compression_named, from_each_file
+from stillflow.ops.data.pipeline import Stage, Stream, dataset_op
+from stillflow.ops.parsing.csv import convert_column, width_advice
+from stillflow.ops.strings.elements import invalid, quoted
+
+
+def _fields(record: Record, delimiter: bytes, selected: list[int], wanted: int) -> list[bytes]:
+    if record.fault:
+        raise invalid(record.fault)
+    fields = [record.fields[at] for at in selected if at < len(record.fields)] if selected else record.fields
+    if len(fields) != wanted:
+        line = delimiter.join(record.fields)
+        raise invalid(
+            f"Expect {wanted} fields but have {len(fields)} in record: {quoted(line)}. "
+            + width_advice(line, delimiter, wanted)
+        )
+    return fields
+
+
+@dataset_op("CSVDataset", was_experimental=True)
+def _csv(
+    stage: Stage,
+    paths: Array,
+    compression_type: Array,
+    buffer_size: int,
+    has_header: bool,
+    field_delim: Array,
+    use_quotes: bool,
+    na_value: Array,
+    select_cols: Array,
+    defaults: list[Array],
+) -> Stream:
+    compression = compression_named(compression_type)
+    delimiter, selected = field_delim.item(), select_cols.tolist()
+    if len(delimiter) != 1:
+        raise invalid(f"field_delim should be only 1 char, not {delimiter!r}")
+    if selected and (len(selected) != len(defaults) or selected != sorted(set(selected)) or selected[0] < 0):
+        raise invalid("select_cols should be increasing indices, one for each default.")
+    if any(default.ndim > 1 or default.size > 1 for default in defaults):
+        raise invalid("Each record default should be a scalar, or a vector of at most 1 value.")
+
+    def read(path: bytes) -> Iterator[tuple[bytes, Record]]:
+        records = read_records(path, compression, delimiter, use_quotes, has_header)
+        if has_header:
+            if (header := next(records, None)) is None:
+                raise invalid(f"Can't read header of file {files.as_path(path)}: it is empty.")
+            if header.fault:
+                yield path, header._replace(fault=f"Can't read header of file. {header.fault}")
+        yield from zip(itertools.repeat(path), records)
+
+    def parse(path: bytes, record: Record) -> Element:
+        sources = ((path, "line", record.line),)
+        try:
+            fields = _fields(record, delimiter, selected, len(defaults))
+            columns = enumerate(zip(fields, stage.attrs["output_types"], defaults))
+            return [
+                convert_column([text], dtype, default, na_value.item(), at).reshape(())
+                for at, (text, dtype, default) in columns
+            ], sources
+        except OpError as error:
+            error.sources = sources
+            raise
+
+    return itertools.starmap(parse, from_each_file(stage, paths, read))
