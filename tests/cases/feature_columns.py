@@ -246,6 +246,25 @@ def contrib_sequences(tf):
     return _observe(tf, layers.sequence_input_from_feature_columns(batch, columns), context["x"])
 
 
+@cases.probe(compiled=False)
+def contrib_columns_take_their_features_shapes(tf):
+    layers, values = tf.contrib.layers, uniform(2, 3, 2, 2)
+    words = layers.sparse_column_with_keys("t", ["c", "a"])
+    features = {"x": tf.constant(values), "y": tf.constant(values[..., 0, 0]), "t": _features(tf)["t"]}
+    numbers = [layers.real_valued_column("x"), layers.real_valued_column("y", 5)]
+    return _observe(
+        tf,
+        layers.sequence_input_from_feature_columns(features, [layers.embedding_column(words, 2)]),
+        layers.sequence_input_from_feature_columns(features, numbers),
+        layers.input_from_feature_columns(features, numbers),
+    )
+
+
+@cases.probe(compiled=False)
+def a_bag_of_no_words_keeps_its_row(tf):
+    return _observe(tf, tf.contrib.layers.bow_encoder([[0, 0], [1, 2], [0, 3], [0, 0]], 4, 2))
+
+
 @cases.probe
 def a_programs_own_column(tf):
     base = private_module(tf, "python.feature_column.feature_column")._DenseColumn

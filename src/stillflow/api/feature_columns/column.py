@@ -32,7 +32,8 @@ class FeatureColumn:
     def parents(self) -> list[Any]:
         """The columns and the keys that this one is computed from."""
         fields = (getattr(self, field.name) for field in dataclasses.fields(self))  # type: ignore[arg-type]
-        return [value for value in fields if isinstance(value, FeatureColumn)]
+        columns = [value for value in fields if isinstance(value, FeatureColumn)]
+        return columns or ([self.key] if hasattr(self, "key") else [])
 
     @property
     def parse_example_spec(self) -> dict[str, Any]:
@@ -48,6 +49,9 @@ class FeatureColumn:
 
 
 class DenseColumn(FeatureColumn):
+    has_fixed_width = True
+    """If not, its output has as many values for each example as its feature, whatever `variable_shape` is."""
+
     @property
     def variable_shape(self) -> TensorShape:
         """The shape of one example's output, or of one step's."""
@@ -76,12 +80,12 @@ class CategoricalColumn(FeatureColumn):
 
 
 class Inputs:
-    """The features by key, with the batch and at least one more axis, and each column's transformation."""
+    """The features by key, with axes of size 1 up to `min_rank`, and each column's transformation."""
 
-    def __init__(self, features: Mapping[Any, Any]) -> None:
+    def __init__(self, features: Mapping[Any, Any], min_rank: int = 2) -> None:
         if not hasattr(features, "keys"):
             raise ValueError(f"We expected a dictionary of features by name here. Instead we got: {features}")
-        self._features = features
+        self._features, self._min_rank = features, min_rank
         self._done: dict[Any, Any] = {}
 
     def __getitem__(self, key: Any) -> Any:
@@ -101,13 +105,13 @@ class Inputs:
             raise ValueError(
                 f"Feature (key: {key}) cannot have rank 0: its first axis is the batch. Give: {value}"
             )
-        if rank == 1:
-            return expand_dims(value) if is_sparse else raw.ExpandDims(value, -1)
         if rank is not None:
+            for _ in range(rank, self._min_rank):
+                value = expand_dims(value) if is_sparse else raw.ExpandDims(value, -1)
             return value
         sizes = value.dense_shape if is_sparse else shape_of(value, dtypes.int64)
         count = shape_of(sizes)[0] if is_sparse else rank_of(value)
-        padded = raw.PadV2(sizes, [[0, raw.Maximum(2 - count, 0)]], 1)
+        padded = raw.PadV2(sizes, [[0, raw.Maximum(self._min_rank - count, 0)]], 1)
         return reshape(value, padded) if is_sparse else raw.Reshape(value, padded)
 
     def sparse(self, key: str) -> SparseTensor:

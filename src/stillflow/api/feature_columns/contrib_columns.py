@@ -37,6 +37,11 @@ class CrossedColumn(derived.CrossedColumn):
 
 
 @dataclass(frozen=True)
+class RealValuedColumn(numeric.NumericColumn):
+    has_fixed_width = False
+
+
+@dataclass(frozen=True)
 class OneHotColumn(encodings.IndicatorColumn):
     @property
     def name(self) -> str:
@@ -71,7 +76,8 @@ _ORDER = (
 
 def position(column: Any) -> tuple[Any, ...]:
     """A key to sort columns by: their kind, then their sources, then their name."""
-    kind = _ORDER.index(type(column)) if type(column) in _ORDER else len(_ORDER)
+    own = numeric.NumericColumn if isinstance(column, RealValuedColumn) else type(column)
+    kind = _ORDER.index(own) if own in _ORDER else len(_ORDER)
     sources = getattr(column, "keys", column.parents)
     return kind, [position(source) for source in sources if not isinstance(source, str)], column.name
 
@@ -197,7 +203,8 @@ def real_valued_column(
     dtype: Any = dtypes.float32,
     normalizer: Any = None,
 ) -> numeric.NumericColumn:
-    return numeric.numeric_column(column_name, dimension, default_value, dtype, normalizer)
+    checked = numeric.numeric_column(column_name, dimension, default_value, dtype, normalizer)
+    return RealValuedColumn(*(getattr(checked, field.name) for field in dataclasses.fields(checked)))
 
 
 def infer_real_valued_columns(features: Any) -> list[numeric.NumericColumn]:

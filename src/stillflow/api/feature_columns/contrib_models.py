@@ -10,7 +10,7 @@ from stillflow.api.feature_columns.column import (
     make_parse_example_spec,
     ordered_columns,
 )
-from stillflow.api.feature_columns.contrib_columns import position
+from stillflow.api.feature_columns.contrib_columns import EmbeddingColumn, position
 from stillflow.api.parsing.examples import parse_example, parse_single_sequence_example
 from stillflow.api.parsing.features import FixedLenSequenceFeature, VarLenFeature
 from stillflow.api.placeholders import placeholder
@@ -50,7 +50,8 @@ def sequence_input_from_feature_columns(
     scope: Any = None,
 ) -> Tensor:
     """For features whose axes are the example, the step and the values of that step."""
-    inputs, weights, outputs = Inputs(columns_to_tensors), models.Weights(weight_collections, trainable), {}
+    inputs = Inputs(columns_to_tensors, min_rank=3)
+    weights, outputs = models.Weights(weight_collections, trainable), {}
     with variable_scope(scope, "sequence_input_from_feature_columns"):
         for column in sorted(models.dense_columns(feature_columns), key=position):
             with variable_scope(None, column.name):
@@ -70,6 +71,10 @@ def weighted_sum_from_feature_columns(
     inputs, weights, terms = Inputs(columns_to_tensors), models.Weights(weight_collections, trainable), []
     with variable_scope(scope, "weighted_sum_from_feature_columns"):
         for column in sorted(ordered_columns(feature_columns), key=position):
+            if isinstance(column, EmbeddingColumn):
+                raise ValueError(
+                    f"Error creating weighted sum for column: {column.name}. Give the sparse column itself."
+                )
             with variable_scope(None, column.name):
                 name = "weights" if isinstance(column, CategoricalColumn) else "weight"
                 matrix = weights.zeros(column, name, [models.width_of(column), num_outputs])

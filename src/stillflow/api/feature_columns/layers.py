@@ -43,7 +43,7 @@ def _as_data(value: Any, field: str = "") -> Any:
         }
         return {"class_name": type(value).__name__, "config": config}
     if isinstance(value, tuple):
-        return [_as_data(item) for item in value]
+        return tuple(map(_as_data, value))
     if field == "initializer":
         return initializers.serialize(value)
     if field == "normalizer_fn" and value is not None:
@@ -105,7 +105,7 @@ class DenseFeatures(Layer):
         return TensorShape([None] * (1 + self._of_sequences) + [width])
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"feature_columns": _as_data(tuple(self._feature_columns))}
+        return super().get_config() | {"feature_columns": list(map(_as_data, self._feature_columns))}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:

@@ -81,10 +81,10 @@ def dense_columns(feature_columns: Any, sequences: bool = False) -> list[Any]:
 def flattened(column: Any, inputs: Inputs, tables: Tables, by_step: bool = False) -> Tensor:
     """The column's output as one vector for each example, or for each step of a sequence column."""
     output, leading = column.dense(inputs, tables), 2 if by_step or column.is_sequence else 1
-    sizes = shape_of(output)
-    return raw.Reshape(
-        output, [*(sizes[axis] for axis in range(leading)), column.variable_shape.num_elements()]
-    )
+    sizes, width = shape_of(output), column.variable_shape.num_elements()
+    if not column.has_fixed_width and output.shape.ndims is not None:
+        width = output.shape[leading:].num_elements() or raw.Prod(sizes[leading:], 0)
+    return raw.Reshape(output, [*(sizes[axis] for axis in range(leading)), width])
 
 
 def side_by_side(outputs: Mapping[Any, Tensor]) -> Tensor:

@@ -10,6 +10,7 @@ from stillflow.api.math.reductions import reduce_mean
 from stillflow.api.math.segments import segment_mean
 from stillflow.api.slim.unweighted import dense_to_sparse
 from stillflow.api.slim.variables import model_variable
+from stillflow.api.sparse.layout import fill_empty_rows
 from stillflow.api.variables.scope import variable_scope
 from stillflow.base import dtypes
 from stillflow.graph.convert import convert_to_tensor
@@ -70,14 +71,17 @@ def bow_encoder(
     scope: Any = None,
     reuse: Any = None,
 ) -> Tensor:
-    """The mean embedding of each row of ids. A sparse lookup takes the id 0 for padding."""
+    """The mean embedding of each row of ids. A sparse lookup skips the id 0, unless a row has no other."""
     if isinstance(ids, SparseTensor) and not sparse_lookup:
         raise TypeError(f"ids are expected to be dense Tensor, got: {ids}")
     with variable_scope(scope, "bow_encoder", [ids], reuse=reuse) as opened:
-        if sparse_lookup and not isinstance(ids, SparseTensor):
-            ids = dense_to_sparse(ids)
+        if sparse_lookup:
+            rows = (ids if isinstance(ids, SparseTensor) else convert_to_tensor(ids)).shape[:1]
+            ids, _ = fill_empty_rows(ids if isinstance(ids, SparseTensor) else dense_to_sparse(ids), 0)
         settings = initializer, regularizer, trainable, opened
         words = embed_sequence(ids.values if sparse_lookup else ids, vocab_size, embed_dim, False, *settings)
         if sparse_lookup:
-            return segment_mean(words, cast(ids.indices[:, 0], dtypes.int32))
+            means = segment_mean(words, cast(ids.indices[:, 0], dtypes.int32))
+            means.set_shape(rows.concatenate([embed_dim]))
+            return means
         return reduce_mean(words, 1)

@@ -6,13 +6,14 @@ from typing import Any
 from stillflow.api.default_graph import get_collection
 from stillflow.api.grouping import with_dependencies
 from stillflow.api.layers.scoped import add_missing
+from stillflow.api.math.casts import cast
 from stillflow.api.math.clipping import clip_by_norm, global_norm
 from stillflow.api.math.numerics import check_numerics as checked
 from stillflow.api.summary import nodes
 from stillflow.api.train.optimizer import Optimizer
 from stillflow.api.variables.global_step import get_or_create_global_step
 from stillflow.graph.composite import IndexedSlices
-from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
@@ -32,8 +33,13 @@ def map_values(function: Callable[[Tensor], Tensor], gradient: Any) -> Any:
     return None if gradient is None else function(gradient)
 
 
+def _as_type_of(factor: Any, values: Any) -> Any:
+    dtype = values.dtype.base_dtype
+    return cast(factor, dtype) if is_tensor(factor) else convert_to_tensor(factor, dtype)
+
+
 def scaled(gradient: Any, factor: Any) -> Any:
-    return map_values(lambda values: values * convert_to_tensor(factor, values.dtype.base_dtype), gradient)
+    return map_values(lambda values: values * _as_type_of(factor, values), gradient)
 
 
 def clip_gradient_norms(gradients_to_variables: Iterable[Any], max_norm: Any) -> Pairs:
