@@ -124,6 +124,14 @@ def test_empty_lines_may_end_a_vocabulary(sess, tmp_path):
     assert sess.run(table.size()) == 2
 
 
+@pytest.mark.parametrize("content", [b"a\rb\r", b"a\r\nb\r", b"a\nb"])
+def test_a_vocabulary_may_have_any_line_ends(sess, tmp_path, content):
+    (tmp_path / "words.txt").write_bytes(content)
+    table = tf.contrib.lookup.index_table_from_file(tmp_path / "words.txt")
+    sess.run(table.initializer)
+    assert sess.run(table.lookup(tf.constant(["a", "b"]))).tolist() == [0, 1]
+
+
 def test_an_unfilled_table_is_named(sess):
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], [1]), 0, name="ports")
     message = failure(sess, table.lookup("a"), tf.errors.FailedPreconditionError)

@@ -172,3 +172,21 @@ def reference_handles(tf):
             )
             for x in (fixed, changing)
         ]
+
+
+@cases.probe(compiled=False)
+def a_dense_table_keeps_its_buckets(tf):
+    table = tf.lookup.experimental.DenseHashTable(tf.int64, tf.int64, -1, -1, -2, initial_num_buckets=4)
+    keys, counts = tf.range(7, dtype=tf.int64), []
+    with tf.Session() as sess:
+        for step in (table.insert(keys[:3], keys[:3]), table.insert(keys, keys), table.remove(keys)):
+            sess.run(step)
+            counts.append(len(sess.run(table.export()[0])))
+    return counts
+
+
+@cases.probe(compiled=False)
+def shapes_that_cannot_fill_a_table(tf):
+    pairs = tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2, 3])
+    files = tf.lookup.TextFileInitializer(tf.constant(["a", "b"]), tf.string, -2, tf.int64, -1)
+    return [raised(tf.lookup.StaticHashTable, initializer, -1) for initializer in (pairs, files)]

@@ -85,7 +85,13 @@ def _export(k: Kernel, handle: Any) -> tuple[Array, Array]:
     return table_of(handle).export()
 
 
-@table_op("LookupTableImport", "InitializeTable", shape=None)
+def _check_pairs(s: ShapeQuery) -> list[Shape]:
+    if shapes.rank_of(s.shapes[1]) == shapes.rank_of(s.shapes[2]) == 1:
+        shapes.merge(s.shapes[1], s.shapes[2])
+    return []
+
+
+@table_op("LookupTableImport", "InitializeTable", shape=_check_pairs)
 def _load(k: Kernel, handle: Any, keys: Array, values: Array) -> list[Array]:
     table_of(handle).load(keys, values)
     return []

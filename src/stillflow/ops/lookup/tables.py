@@ -26,6 +26,8 @@ class Table:
         self.key_dtype, self.value_dtype = op.attrs["key_dtype"], op.attrs["value_dtype"]
         self.value_shape: tuple[int, ...] = op.attrs.get("value_shape", ())
         self.entries: dict[Any, Any] = {}
+        if len(self.value_shape) > 1:
+            raise invalid(f"Default value must be a vector or a scalar, not {shapes.show(self.value_shape)}.")
 
     def _items(self, array: np.ndarray, what: str) -> tuple[list[Any], tuple[int, ...]]:
         """The keys or the values in `array`, and the shape that they are laid out in."""
@@ -135,6 +137,11 @@ class DenseTable(Table):
             raise invalid(f"Number of buckets must be at least 4 and a power of 2, got: {self._buckets}")
         self._reserved = {self._items(empty_key, "key")[0][0]: "empty_key"}
         if deleted_key is not None:
+            if empty_key.shape != deleted_key.shape:
+                raise invalid(
+                    f"Empty and deleted keys must have same shape, not {empty_key.shape} and "
+                    f"{deleted_key.shape}."
+                )
             if np.array_equal(empty_key, deleted_key):
                 raise invalid("Empty and deleted keys cannot be equal")
             self._reserved[self._items(deleted_key, "key")[0][0]] = "deleted_key"
@@ -145,16 +152,25 @@ class DenseTable(Table):
             raise invalid(f"Using the {self._reserved[key]} as a table key is not allowed: {key!r}")
         return listed, outer
 
+    def _make_room(self, count: int) -> None:
+        while count > self._buckets * self._load_factor:
+            self._buckets *= 2
+
+    def insert(self, keys: np.ndarray, values: np.ndarray) -> None:
+        self._make_room(len(self.entries) + keys.size // self._empty_key.size)
+        super().insert(keys, values)
+
     def load(self, keys: np.ndarray, values: np.ndarray) -> None:
         keys, values = keys.reshape(-1, *self.key_shape), values.reshape(-1, *self.value_shape)
+        if len(keys).bit_count() == 1:
+            self._buckets = len(keys)
         used = [key not in self._reserved for key in self._items(keys, "key")[0]]
         super().load(keys[used], values[used])
 
     def export(self) -> tuple[np.ndarray, np.ndarray]:
         keys, values = super().export()
+        self._make_room(len(keys))
         count = self._buckets
-        while len(keys) > count * self._load_factor:
-            count *= 2
         keys = keys.reshape(len(keys), self._empty_key.size)
         taken: dict[int, None] = {}
         for key in keys.tolist():

@@ -1,14 +1,16 @@
 """Filling a table from a vocabulary file."""
 
+import re
 from typing import Any
 
 import numpy as np
 
-from stillflow.base import dtypes, files
+from stillflow.base import dtypes, files, shapes
 from stillflow.base.dtypes import DType
 from stillflow.base.errors import OutOfRangeError
 from stillflow.base.text import as_bytes, as_text
 from stillflow.graph.kernel import Array, Kernel
+from stillflow.graph.shape_query import ShapeQuery
 from stillflow.ops.lookup.kernels import table_of, table_op
 from stillflow.ops.strings.elements import invalid, quoted
 from stillflow.ops.strings.numbers import parse_numbers
@@ -18,7 +20,9 @@ WHOLE_LINE, LINE_NUMBER = -2, -1
 
 def read_lines(path: Any) -> list[bytes]:
     """Without their endings, and without the empty lines at the end of the file."""
-    content = files.read_bytes(path).replace(b"\r\n", b"\n").rstrip(b"\n")
+    content = files.read_bytes(path)
+    # Beside other line ends, a CR inside a line is part of its word.
+    content = re.sub(rb"\r(?:\n|\Z)" if b"\n" in content else b"\r", b"\n", content).rstrip(b"\n")
     return content.split(b"\n") if content else []
 
 
@@ -60,7 +64,12 @@ def _column(path: str, lines: list[bytes], index: int, delimiter: bytes, dtype: 
     )
 
 
-@table_op("InitializeTableFromTextFile", shape=None)
+def _check_one_file(s: ShapeQuery) -> list[shapes.Shape]:
+    shapes.with_rank(s.shapes[1], 0)
+    return []
+
+
+@table_op("InitializeTableFromTextFile", shape=_check_one_file)
 def _initialize_from_text_file(k: Kernel, handle: Any, filename: Array) -> list[Array]:
     table, path, delimiter = table_of(handle), as_text(filename.item()), as_bytes(k.attrs["delimiter"])
     if len(delimiter) != 1:

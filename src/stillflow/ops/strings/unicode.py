@@ -2,6 +2,7 @@
 
 import codecs
 import itertools
+import sys
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -44,8 +45,15 @@ def _scanned(text: bytes, encoding: str) -> Iterator[tuple[int, int | None]]:
         start = end if characters else start
 
 
+def _replacement(k: Kernel) -> int:
+    if not 0 <= (point := k.attrs["replacement_char"]) <= sys.maxunicode:
+        raise invalid(f"replacement_char out of unicode codepoint range: {point}")
+    return point
+
+
 def _characters(k: Kernel, text: bytes) -> list[tuple[int, int]]:
     encoding, errors, found = k.attrs["input_encoding"], k.attrs["errors"], []
+    replacement = _replacement(k)
     for start, point in _scanned(text, encoding):
         if point is None and errors == "strict":
             raise invalid(
@@ -54,7 +62,7 @@ def _characters(k: Kernel, text: bytes) -> list[tuple[int, int]]:
         if point is not None and (point >= _FIRST_PRINTABLE or not k.attrs["replace_control_characters"]):
             found.append((start, point))
         elif errors != "ignore":
-            found.append((start, k.attrs["replacement_char"]))
+            found.append((start, replacement))
     return found
 
 
@@ -77,7 +85,7 @@ def _encoded(k: Kernel, points: Iterable[int]) -> bytes:
         elif k.attrs["errors"] == "strict":
             raise invalid(f"Code point is out of range for Unicode, or a noncharacter: {point}")
         elif k.attrs["errors"] == "replace":
-            characters.append(chr(k.attrs["replacement_char"]))
+            characters.append(chr(_replacement(k)))
     return "".join(characters).encode(k.attrs["output_encoding"])
 
 
