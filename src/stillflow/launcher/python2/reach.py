@@ -56,7 +56,7 @@ class Program:
         return found
 
     @functools.cached_property
-    def _definitions(self) -> dict[str, list[tuple[Definition, ast.AST, SourceFile]]]:
+    def _definitions(self) -> dict[str, list[tuple[Definition, ast.Module | ast.ClassDef, SourceFile]]]:
         found = collections.defaultdict(list)
         for file in self.files:
             classes: list[ast.Module | ast.ClassDef] = [
