@@ -125,7 +125,7 @@ def test_writes_to_variables_are_dropped_only_on_request(tmp_path, use_resource)
             return tf.constant(7.0)
 
     tf.identity(tf.cond(training, update, lambda: mean * 2), "y")
-    command = ["freeze", save(tmp_path / "m"), "--outputs", "y", "-o", tmp_path / "m.pb"]
+    command = ["freeze", save(tmp_path / "m"), "--outputs", "y", "-o", tmp_path / "m.pb", "--as-is"]
     assert "--drop-updates" in refusal(*command)
     assert len(report(*command, "--drop-updates")["updates_dropped"]) == 1
     assert [run_frozen(tmp_path / "m.pb", "y:0", {"training:0": flag}) for flag in (False, True)] == [6, 7]

@@ -63,17 +63,22 @@ def freeze(
     graph: Annotated[
         str | None, typer.Option(metavar="FILE", help="The graph, if it is not the checkpoint's own .meta.")
     ] = None,
+    as_is: Annotated[
+        bool, typer.Option("--as-is", help="Keep training's batch norm, dropout, flags and input pipeline.")
+    ] = False,
     drop_updates: Annotated[
-        bool, typer.Option("--drop-updates", help="Leave out writes to variables, such as batch norm's.")
+        bool, typer.Option("--drop-updates", help="Leave out the writes to variables that remain.")
     ] = False,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write one graph file with a checkpoint's values as constants, and no devices."""
+    """Write the inference graph as one file, with a checkpoint's values as constants."""
     from stillflow.cli.models import freezing, output
 
     with output.explaining(as_json):
-        report = freezing.freeze(checkpoint, outputs or [], target, graph, drop_updates, force)
+        report = freezing.freeze(
+            checkpoint, outputs or [], target, graph, as_is=as_is, drop_updates=drop_updates, force=force
+        )
     output.finish(report, as_json)
 
 

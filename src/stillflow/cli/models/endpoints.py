@@ -30,6 +30,10 @@ def dtype_name(number: int) -> str | None:
     return DType(number).base_dtype.name if number and number in protos.DataType.values() else None
 
 
+def is_input(node: Any) -> bool:
+    return bool(_INPUT.match(node.op))
+
+
 def _sources(node: Any, nodes: dict[str, Any]) -> list[str]:
     return [name for name, index in map(parse_source, node.input) if index != CONTROL and name in nodes]
 
@@ -76,7 +80,7 @@ def _output_names(nodes: dict[str, Any], sources: dict[str, list[str]]) -> list[
         if readers[name] or not _is_leftover(nodes[name]):
             for source in sources[name]:
                 readers[source].append(name)
-    inputs = _reach(sources, [name for name in sources if _INPUT.match(nodes[name].op)])
+    inputs = _reach(sources, [name for name in sources if is_input(nodes[name])])
     variables = _reach(sources, [name for name in sources if nodes[name].op in VARIABLE_TYPES])
     results = [name for name in sources if not _is_leftover(nodes[name]) and "Next" not in nodes[name].op]
     for sign in (sources, inputs, variables):
@@ -115,7 +119,7 @@ def likely_inputs(graph_def: Any) -> list[Report]:
     return [
         _describe_input(node, graph_def.versions.producer)
         for node in graph_def.node
-        if _INPUT.match(node.op) and not _MACHINERY_SCOPE.search(node.name)
+        if is_input(node) and not _MACHINERY_SCOPE.search(node.name)
     ]
 
 

@@ -10,10 +10,12 @@ from stillflow.api.graphs.pruning import extract_sub_graph
 from stillflow.api.saved_model.loader import asset_files, assets_path
 from stillflow.base import files, protos
 from stillflow.base.arrays import string_array
+from stillflow.base.tensor_proto import from_proto
 from stillflow.base.wording import nearest
 from stillflow.cli.models.endpoints import likely_inputs, likely_outputs
 from stillflow.cli.models.graph_files import read_meta_graph
 from stillflow.cli.models.graph_report import describe_signatures
+from stillflow.cli.models.inference.conversion import Converted, for_inference
 from stillflow.cli.models.locating import Kind, check_output, locate, suffix_of
 from stillflow.cli.models.output import Refusal, Report
 from stillflow.cli.models.stored_variables import stored_values
@@ -99,16 +101,34 @@ def _without_writes(graph_def: Any, allowed: bool) -> list[str]:
     if writes and not allowed:
         raise Refusal(
             f"These outputs depend on {len(writes)} writes to variables, such as {writes[0].name}, which "
-            "constants cannot take. If only training needs them, as with batch norm's moving averages, "
-            "add --drop-updates."
+            "constants cannot take. If only training needs them, add --drop-updates."
         )
     for node in writes:
         _drop_write(node)
     return [node.name for node in writes]
 
 
+def _untrained(frozen: Any, statistics: list[str]) -> dict[str, list[str]]:
+    values = {
+        node.name: from_proto(node.attr["value"].tensor) for node in frozen.node if node.name in statistics
+    }
+    untouched = [name for name, value in values.items() if not value.any() or (value == 1).all()]
+    return (
+        {"Warning: a moving statistic has its initial value. Did training run UPDATE_OPS?": untouched}
+        if untouched
+        else {}
+    )
+
+
 def freeze(
-    path: str, outputs: list[str], target: str | None, graph_path: str | None, drop_updates: bool, force: bool
+    path: str,
+    outputs: list[str],
+    target: str | None,
+    graph_path: str | None,
+    *,
+    as_is: bool,
+    drop_updates: bool,
+    force: bool,
 ) -> Report:
     model = locate(path)
     if model.kind is Kind.CHECKPOINT and not (model.graph or graph_path):
@@ -128,8 +148,9 @@ def freeze(
     target = os.path.expanduser(target)
     check_output([target], [model, graph_model], force)
 
-    initializers = _table_initializers(meta, extract_sub_graph(meta.graph_def, names))
-    frozen = extract_sub_graph(meta.graph_def, names + initializers)
+    converted = Converted(meta.graph_def, {}, [], []) if as_is else for_inference(meta.graph_def, names)
+    initializers = _table_initializers(meta, extract_sub_graph(converted.graph_def, names))
+    frozen = extract_sub_graph(converted.graph_def, names + initializers + converted.settings)
     clear_node_devices(frozen)
     is_exported = graph_model.kind is Kind.SAVED_MODEL
     assets = _point_at_assets(frozen, meta, graph_model.path) if is_exported else []
@@ -137,6 +158,7 @@ def freeze(
     if variables := [node for node in frozen.node if node.op in VARIABLE_TYPES]:
         with open_weights(model) as reader:
             make_constant(frozen, variables, stored_values(meta, variables, reader))
+    changes = converted.changes | _untrained(frozen, converted.moving_statistics)
     try:
         _check_valid(frozen, op_defs)
     except ValueError as error:
@@ -153,6 +175,9 @@ def freeze(
         "bytes": files.stat(target).length,
         "nodes": len(frozen.node),
         "variables_frozen": len(variables),
+        "changes": [
+            {"change": what, "nodes": len(nodes), "first": nodes[0]} for what, nodes in changes.items()
+        ],
         "updates_dropped": dropped,
         "run_first": initializers,
         "files_needed": assets,

@@ -36,7 +36,7 @@ class Endpoint(NamedTuple):
     def proof(self) -> str:
         """What this process shows its peers, in words."""
         if self.security:
-            return f"the credentials in {self.security.tls_ca_file}"
+            return f"the credentials in {os.environ.get(CREDENTIALS)}"
         return f"the secret in {self.secret.path}" if self.secret else "nothing, as on a trusted network"
 
     def listen_args(self) -> dict[str, Any]:
