@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from stillflow.base import dtypes
-from stillflow.graph.flow.kinds import EXIT
+from stillflow.graph.flow.kinds import ENTER, EXIT
 from stillflow.graph.flow.loop import Loop
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import GRADIENTS
@@ -62,6 +62,11 @@ def tensors_between(xs: Sequence[Tensor], ys: Sequence[Tensor], stops: Collectio
     get zeros and not None.
     """
     linked = functools.cache(lambda: _linked_ops(xs, ys))
+
+    def linked_variables(border: Operation) -> list[Tensor]:
+        variables = border.context.variables if isinstance(border.context, Loop) else []
+        return [x.current for x in variables if x.current.op in linked()]
+
     upstream: set[Tensor] = set()
     passed: set[Operation] = set()
     pending = list(ys)
@@ -71,12 +76,12 @@ def tensors_between(xs: Sequence[Tensor], ys: Sequence[Tensor], stops: Collectio
             if (op := tensor.op) not in passed and op not in stops and not blocks_gradients(op):
                 passed.add(op)
                 pending += op.inputs
-                if op.type in EXIT and isinstance(op.context, Loop):
-                    pending += [x.current for x in op.context.variables if x.current.op in linked()]
+                pending += linked_variables(op) if op.type in EXIT else ()
     between: set[Tensor] = set()
     pending = list(xs)
     while pending:
         if (tensor := pending.pop()) in upstream and tensor not in between:
             between.add(tensor)
             pending += [output for op in tensor.readers if op in passed for output in op.outputs]
+            pending += linked_variables(tensor.op) if tensor.op.type in ENTER else ()
     return between
