@@ -53,12 +53,15 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Iterable[str] | Non
     protected = set(protected_nodes or ())
     pinned = {name for node in input_graph.node for name in _colocated(node)}
     awaited = {text[1:] for node in input_graph.node for text in node.input if text.startswith("^")}
+    free = [node for node in input_graph.node if node.name not in protected and node.name not in pinned]
     bypassed = {
-        node.name: node.input[0]
-        for node in input_graph.node
-        if node.name not in protected and node.name not in pinned and len(node.input) == 1
-        if node.op == "CheckNumerics" or (node.op == "Identity" and node.name not in awaited)
+        node.name: node.input[0] for node in free if node.op == "CheckNumerics" and len(node.input) == 1
     }
+    checks = {f"^{name}" for name in bypassed}
+    for node in free:
+        inputs = [text for text in node.input if text not in checks]
+        if node.op == "Identity" and node.name not in awaited and len(inputs) == 1:
+            bypassed[node.name] = inputs[0]
 
     def source_of(text: str) -> str:
         for _ in bypassed:  # bounded, since a broken graph may have a cycle
