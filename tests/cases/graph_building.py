@@ -5,7 +5,7 @@ import tempfile
 import numpy as np
 
 from tests.cases._variables import names, run
-from tests.harness import Cases, private_module, raised
+from tests.harness import Cases, private_module, raised, static_shape
 
 cases = Cases()
 
@@ -221,3 +221,134 @@ def printed_text(tf):
         for line in lines:
             run(tf, tf.print(*line, output_stream="file://" + file.name))
         return file.read()
+
+
+@probe
+def resource_updates_check_types(tf):
+    handle = tf.Variable(1, use_resource=True).handle
+    ops = [tf.raw_ops.AssignVariableOp, tf.raw_ops.AssignAddVariableOp]
+    return [raised(op, resource=handle, value=tf.constant(value)) for op in ops for value in (2, 2.5)] + [
+        raised(tf.raw_ops.ReadVariableOp, resource=handle, dtype=tf.float32)
+    ]
+
+
+@probe
+def name_scopes_of_slashes(tf):
+    found = []
+    with tf.name_scope("a"):
+        for name in ("/", "//", "b//", "b//c"):
+            with tf.name_scope(name) as scope:
+                found.append(scope)
+    return found
+
+
+@probe
+def map_types_must_nest_as_results(tf):
+    return [
+        raised(tf.map_fn, lambda x: result([x, x]), tf.ones([2]), types([tf.float32] * 2))
+        for result in (list, tuple)
+        for types in (list, tuple)
+    ]
+
+
+@probe
+def names_as_bytes(tf):
+    return tf.constant(1, name=b"c").name, tf.add(1, 2, name=b"d").name
+
+
+@probe
+def shapes_of_composite_loop_variables(tf):
+    def result(start, step, invariant=None):
+        invariants = invariant and (tf.TensorSpec([], tf.int32), invariant)
+        starts = tf.constant(0), start
+        return tf.while_loop(lambda i, v: i < 2, lambda i, v: (i + 1, step(v)), starts, invariants)[1]
+
+    rows = tf.IndexedSlices(tf.ones([2, 3]), tf.constant([0, 2]), tf.constant([4, 3]))
+    points = result(tf.SparseTensor([[0]], [1.0], [4]), lambda v: v, tf.SparseTensorSpec([None]))
+    grown = result(tf.constant([1]), lambda v: tf.concat([v, v], 0), tf.TensorSpec([None], tf.int32))
+    return static_shape(result(rows, lambda v: v).values), static_shape(points.indices), run(tf, grown)
+
+
+@probe
+def loop_variable_that_reaches_another_through_a_stop(tf):
+    x, y, weight = (tf.constant(value) for value in (2.0, 3.0, 4.0))
+
+    def body(a, b):
+        held = tf.stop_gradient(b * weight)
+        return a * a + held, held
+
+    ends = tf.while_loop(lambda a, b: a < 50, body, (x, y))
+    found = [grad for end in ends for grad in tf.gradients(end, [x, y, weight])]
+    return [None if grad is None else run(tf, grad) for grad in found]
+
+
+@probe
+def things_that_are_no_shapes(tf):
+    return [
+        raised(tf.convert_to_tensor, tf.TensorShape([2**31, 2]), tf.int32),
+        raised(tf.placeholder, tf.float32, tf.int32),
+        [tf.TensorShape([3, 4]) == other for other in ("ab", "34", (3, 4))],
+        tf.TensorShape([3, 4]) != "34",
+    ]
+
+
+class Buffer:
+    def __init__(self, array):
+        self.array, self.__array_interface__ = array, array.__array_interface__
+
+
+@probe
+def constants_from_unusual_values(tf):
+    values = [(3,), [(3,), (4,)], [[(3,), (4,)]], np.array([3, 4])]
+    shapes = [tf.constant(value, tf.qint8).shape.as_list() for value in values]
+    return shapes, tf.make_ndarray(tf.make_tensor_proto(Buffer(np.arange(3.0))))
+
+
+@probe
+def partly_known_values(tf):
+    stacked = tf.stack([tf.constant([1.5, 2.5]), tf.placeholder(tf.float32, [2])])
+    sizes = tf.stack([2, tf.placeholder(tf.int32, [])])
+    return [list(tf.get_static_value(x, partial=True)) for x in (stacked, sizes)]
+
+
+@probe
+def asserted_shapes_of_scalars(tf):
+    scalar, pair = tf.constant(1), tf.ones([2, 2])
+    claims = [[(scalar, (1,))], [(scalar, (2,))], [(scalar, ("n",)), (pair, ("n", 2))]]
+    return [raised(tf.debugging.assert_shapes, claim) for claim in claims]
+
+
+@probe
+def parts_that_make_no_whole(tf):
+    whole = private_module(tf, "python.ops.variables").PartitionedVariable
+    parts = list(tf.get_variable("t", [4], partitioner=tf.fixed_size_partitioner(2)))
+    given = [
+        ([4], parts, [2]),
+        ([4], [], [2]),
+        ([5], parts, [2]),
+        ([4], parts, [0]),
+        ([1], [tf.Variable([1.0])], [1]),
+    ]
+    return [raised(whole, "t", shape, tf.float32, *others) for shape, *others in given]
+
+
+@probe
+def cached_reads_leave_the_task(tf):
+    with tf.device("/job:ps/task:1"):
+        return tf.Variable(1.0, caching_device="/job:worker", use_resource=True).value().device
+
+
+@probe
+def training_nodes_that_wait_for_checks(tf):
+    x = tf.placeholder(tf.float32, name="x")
+    with tf.control_dependencies([tf.check_numerics(x, "")]):
+        passed = tf.identity(x)
+    kept = tf.graph_util.remove_training_nodes(tf.negative(passed).graph.as_graph_def())
+    return [(node.name, list(node.input)) for node in kept.node]
+
+
+@probe
+def ngram_splits_beyond_the_words(tf):
+    options = {"separator": " ", "ngram_widths": [2], "left_pad": "", "right_pad": "", "pad_width": 0}
+    options.update(data=["x", "y", "z"], preserve_short_sequences=False)
+    return [attempt(run, tf, tf.raw_ops.StringNGrams(data_splits=[0, end], **options)[1]) for end in (3, 4)]

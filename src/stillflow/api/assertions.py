@@ -169,7 +169,8 @@ def _labelled_sizes(x: Tensor, labels: list[Any], report: tuple[Any, ...]) -> tu
     ranks = [count] if is_open or count > 1 else [0, 1]
     check = _check_rank(x, ranks, " at least" if is_open else " in", *report)
     with x.graph.control_dependencies([check]):
-        known, sizes = x.static_shape and (1, *x.static_shape), raw.ConcatV2([[1], shape_of(x)], 0)
+        known = None if x.static_shape is None else (1, *x.static_shape)
+        sizes = raw.ConcatV2([[1], shape_of(x)], 0)
         axes = range(-count, 0) if labels else [-1]
         found = [sizes[axis] if not known or known[axis] is None else known[axis] for axis in axes]
     return check, list(zip(axes, labels[is_open:] if labels else [1], found))

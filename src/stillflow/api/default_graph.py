@@ -4,8 +4,10 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from stillflow.graph.graph import get_default_graph
-from stillflow.graph.inference import constant_elements, constant_value
+from stillflow.graph.inference import constant_value
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
 
@@ -14,8 +16,11 @@ def get_static_value(tensor: Any, partial: bool = False) -> Any:
     if not isinstance(tensor, Tensor):
         return None if hasattr(tensor, "graph") else tensor
     value = constant_value(tensor)
-    if value is None and partial and tensor.op.type == "Pack" and tensor.dtype.is_integer:
-        return constant_elements(tensor)
+    if value is None and partial and tensor.op.type == "Pack" and tensor.op.attrs["axis"] == 0:
+        parts = np.empty(len(tensor.op.inputs), object)
+        for index, part in enumerate(tensor.op.inputs):
+            parts[index] = get_static_value(part, partial)
+        return parts
     return None if value is None else value.copy()
 
 

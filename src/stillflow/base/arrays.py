@@ -53,6 +53,12 @@ def _dense(value: Any, dtype: Any = None) -> np.ndarray:
         ) from None
 
 
+def _ends_in_tuples(value: Any) -> bool:
+    while isinstance(value, (list, tuple)) and value and isinstance(value[0], (list, tuple)):
+        value = value[0]
+    return isinstance(value, tuple)
+
+
 def _from_python(value: Any, dtype: DType | None) -> np.ndarray:
     leaves = _leaves(value)
     for leaf in leaves:
@@ -73,6 +79,8 @@ def _from_python(value: Any, dtype: DType | None) -> np.ndarray:
     if has_sizes:
         array = np.array(np.frompyfunc(lambda x: int(x) if isinstance(x, Dimension) else x, 1, 1)(array))
         array = np.array(array.tolist())
+    if dtype is not None and dtype.is_quantized and _ends_in_tuples(value) and array.shape[-1] == 1:
+        array = array[..., 0]  # a quantized number is written as a tuple of one
     if dtype is not None:
         return array.astype(dtype.numpy, copy=False)
     if array.dtype == np.float64:
@@ -88,7 +96,8 @@ def as_array(value: Any, dtype: Any = None) -> np.ndarray:
     if value is None:
         raise ValueError("None values not supported.")
     with np.errstate(all="ignore"):
-        if isinstance(value, (bytes, str)) or not hasattr(value, "__array__"):
+        is_array = hasattr(value, "__array__") or hasattr(value, "__array_interface__")
+        if isinstance(value, (bytes, str)) or not is_array:
             return _from_python(value, dtype)
         array = np.asarray(value)
         dtype = dtypes.as_dtype(array.dtype) if dtype is None else dtype

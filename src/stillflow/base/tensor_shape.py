@@ -11,6 +11,8 @@ from stillflow.base.shapes import Dim, Shape
 def as_dim(value: Any) -> Dim:
     if value is None or isinstance(value, Dimension):
         return None if value is None else value.value
+    if type(value) is not int and hasattr(value, "as_datatype_enum"):
+        raise TypeError(f"Cannot convert the type {value!r} to a size. Are the arguments in the wrong order?")
     size = int(value)
     if size != value and not isinstance(value, (str, bytes)):
         raise ValueError(f"Ambiguous dimension: {value}")
@@ -102,6 +104,13 @@ def as_shape(value: Any) -> Shape:
     except TypeError:
         return (as_dim(value),)
     return tuple(map(as_dim, sizes))
+
+
+def _compared(other: object) -> Any:
+    try:
+        return NotImplemented if isinstance(other, str) else as_shape(other)
+    except TypeError:
+        return NotImplemented
 
 
 def shape_proto(shape: Shape) -> Any:
@@ -221,17 +230,13 @@ class TensorShape:
         return self.plain is not None
 
     def __eq__(self, other: object) -> bool:
-        try:
-            theirs = as_shape(other)
-        except TypeError:
+        if (theirs := _compared(other)) is NotImplemented:
             return NotImplemented
         # An unknown size is not known to equal another.
         return self.plain == theirs and (theirs is None or None not in theirs)
 
     def __ne__(self, other: object) -> bool:
-        try:
-            theirs = as_shape(other)
-        except TypeError:
+        if (theirs := _compared(other)) is NotImplemented:
             return NotImplemented
         if self.plain is None or theirs is None:
             raise ValueError("The inequality of unknown TensorShapes is undefined.")

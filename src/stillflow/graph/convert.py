@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from stillflow.base import dtypes
 from stillflow.base.arrays import shaped_array
 from stillflow.base.dtypes import DType
@@ -71,6 +73,8 @@ def _from_sizes(value: TensorShape | Dimension, dtype: DType | None, name: str |
     if dtype not in (None, dtypes.int32, dtypes.int64):
         raise TypeError(f"Cannot convert a TensorShape to dtype: {dtype}")
     sizes = value.plain if isinstance(value, TensorShape) else value.value
+    if dtype is dtypes.int32 and np.max(sizes, initial=0) > dtype.max:
+        raise ValueError(f"Cannot convert {value} to dtype int32: a dimension is too large.")
     return constant(
         sizes, dtypes.int32 if dtype is None and sizes == () else dtype, name=name or "shape_as_tensor"
     )

@@ -103,9 +103,10 @@ class Graph(Scopes, Collections):
         return op
 
     def build_node(
-        self, name: str, signature: Signature, inputs: Sequence[Tensor], attrs: dict[str, Any]
+        self, name: str | bytes, signature: Signature, inputs: Sequence[Tensor], attrs: dict[str, Any]
     ) -> Operation:
         """Adds a node under the scopes in force. A name that ends in "/" is taken as it stands."""
+        name = as_text(name) if isinstance(name, bytes) else name
         name = name[:-1] if name.endswith("/") else self.unique_name(name)
         if not VALID_NAME.fullmatch(name):
             raise ValueError(f"{name!r} is not a valid node name")

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from stillflow.base.device_spec import DeviceSpec, merge_devices
+from stillflow.base.text import as_text
 from stillflow.graph.composite import Composite
 from stillflow.graph.operation import Operation
 
@@ -97,13 +98,14 @@ class Scopes:
         return name.lower() in self._name_counts
 
     @contextlib.contextmanager
-    def name_scope(self, name: str | None) -> Iterator[str]:
+    def name_scope(self, name: str | bytes | None) -> Iterator[str]:
+        name = as_text(name) if isinstance(name, bytes) else name
         if name and not (_VALID_INNER_NAME if self.scope.name else VALID_NAME).fullmatch(name):
             raise ValueError(f"{name!r} is not a valid scope name")
         full = "" if not name else name[:-1] if name.endswith("/") else self.unique_name(name)
         before, self.scope.name = self.scope.name, full
         try:
-            yield full and full + "/"
+            yield f"{full}/" if name else ""
         finally:
             self.scope.name = before
 

@@ -76,6 +76,8 @@ def _stream_name(stream: Any) -> str:
         return stream
     if stream in (sys.stdout, sys.__stdout__):
         return "stdout"
+    if (level := getattr(stream, "__name__", None)) in ("info", "warn", "warning", "error"):
+        return f"log({'warning' if level == 'warn' else level})"
     if stream in (None, sys.stderr, sys.__stderr__) or callable(stream) or isinstance(stream, logging.Logger):
         return "stderr"
     raise ValueError(f"Unsupported output stream, logging level, or file: {stream!r}")

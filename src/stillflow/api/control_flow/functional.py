@@ -76,7 +76,7 @@ def map_fn(
 
         def step(index: Tensor, arrays: list[TensorArray]) -> list[TensorArray]:
             result = fn(rows.at(index))
-            nest.assert_same_structure(types, result, check_types=False)
+            nest.assert_same_structure(types, result)
             return _written(arrays, index, result)
 
         empty = [TensorArray(x, rows.count, infer_shape=infer_shape) for x in nest.flatten(types)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from stillflow.api.control_flow.tensor_array import TensorArray
 from stillflow.api.control_flow.values import as_flow_value, tensors_in, with_tensors
+from stillflow.api.data.specs import SparseTensorSpec, TensorSpec
 from stillflow.base import dtypes, nest, shapes
 from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import as_shape
@@ -15,12 +16,15 @@ from stillflow.graph.flow.loop import Loop, LoopVariable
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
+from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.tensor import Tensor
 
 
 def _invariant_shapes(value: Any, invariant: Any) -> list[Shape]:
     if isinstance(value, TensorArray):
         return [()]
+    if isinstance(invariant, (TensorSpec, SparseTensorSpec)):
+        invariant = invariant.shape if isinstance(invariant, TensorSpec) else [invariant.shape.rank]
     wanted = (
         value.component_shapes(as_shape(invariant)) if isinstance(value, Composite) else [as_shape(invariant)]
     )
@@ -35,9 +39,9 @@ def _invariant_shapes(value: Any, invariant: Any) -> list[Shape]:
 
 
 def _own_shapes(value: Any) -> list[Shape]:
-    """The shapes that a value must keep. A composite's number of entries is free to change."""
+    """The shapes that a value must keep. A sparse tensor's number of entries is free to change."""
     found = [tensor.static_shape for tensor in tensors_in([value])]
-    if isinstance(value, Composite):
+    if isinstance(value, SparseTensor):
         found[:2] = [shape and (None, *shape[1:]) for shape in found[:2]]
     return found
 

@@ -33,6 +33,7 @@ def _full_shape(shape: Any, partition_info: Any) -> list[int]:
 
 def fans(shape: list[int]) -> tuple[int, int]:
     """The numbers of inputs to each output of a layer with this kernel, and of outputs from each input."""
+    shape = [int(size) for size in shape]
     if len(shape) < 2:
         return math.prod(shape), math.prod(shape)
     *window, inputs, outputs = shape

@@ -39,6 +39,15 @@ class PartitionInfo:
 
 class PartitionedVariable:
     def __init__(self, name: str, shape: Any, dtype: DType, variable_list: Any, partitions: Any) -> None:
+        infos = [part._save_slice_info for part in variable_list]
+        if not infos or min(partitions, default=0) < 1:
+            raise ValueError(
+                f"variable_list must not be empty, and partitions must be positive: {partitions}"
+            )
+        if None in infos:
+            raise ValueError(f"Every part of {name} must have a save_slice_info.")
+        if any(list(info.full_shape) != list(shape) for info in infos):
+            raise ValueError(f"All parts' full shapes must match that of {name}, {shape}.")
         self.name = name
         self.shape = TensorShape(shape)
         self.dtype = dtype

@@ -325,7 +325,7 @@ class ResourceVariable(Variable):
         with name_scope("Read"):
             self._snapshot = self._read()
             if self._caching_device is not None:
-                with self.graph.device(self._caching_device):
+                with self.graph.colocate_with(None, True), self.graph.device(self._caching_device):
                     self._snapshot = raw.Identity(self._snapshot)
 
     def _on_own_device(self) -> contextlib.AbstractContextManager[None]:

@@ -64,6 +64,8 @@ def _print_text(k: Kernel, text: Array) -> None:
     if stream.startswith("file://"):
         with files.open_file(stream.removeprefix("file://"), "ab") as file:
             file.write(line.encode())
+    elif stream.startswith("log("):
+        print(f"{stream.removeprefix('log(')[0].upper()} {line}", end="", file=sys.stderr, flush=True)
     else:
         print(line, end="", file=sys.stdout if stream == "stdout" else sys.stderr, flush=True)
 

@@ -92,5 +92,6 @@ def _ngrams_shapes(s: ShapeQuery) -> list[shapes.Shape]:
 
 @kernel("StringNGrams", shape=_ngrams_shapes, host=True)
 def _string_ngrams(k: Kernel, words: Array, splits: Array) -> tuple[Array, Array]:
+    k.check((splits >= 0) & (splits <= len(words)), f"Invalid split value: each must be in [0, {len(words)}]")
     rows = [_ngrams(k, words[start:end].tolist()) for start, end in itertools.pairwise(splits)]
     return chained(rows), row_splits(rows)

@@ -1,5 +1,6 @@
 """Variables themselves, and the ops that read or write all of one."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,22 @@ structural("Variable", shape=lambda s: s.attrs["shape"] or None)
 structural("VarHandleOp", shape=scalar)
 
 
-@kernel("ReadVariableOp", shape=same_as_input, effect=Effect.READS_VARIABLES)
+def _typed(rule: Callable[[ShapeQuery], Shape]) -> Callable[[ShapeQuery], Shape]:
+    """`rule`, for an op that may name a handle's type. No signature ties that to the variable's."""
+
+    def checked(s: ShapeQuery) -> Shape:
+        source = s.op.inputs[0].op
+        if source.type == "VarHandleOp" and source.attrs["dtype"] is not s.attrs["dtype"]:
+            raise ValueError(
+                f"Trying to use variable {source.name} with wrong dtype. "
+                f"Expected {source.attrs['dtype'].name} got {s.attrs['dtype'].name}"
+            )
+        return rule(s)
+
+    return checked
+
+
+@kernel("ReadVariableOp", shape=_typed(same_as_input), effect=Effect.READS_VARIABLES)
 def _read(k: Kernel, variable: Variable) -> Array:
     return variable.value
 
@@ -54,17 +70,17 @@ def _assigned_shape(s: ShapeQuery) -> Shape:
     return shapes.merge(current, given)
 
 
-@kernel("Assign", "AssignVariableOp", shape=_assigned_shape, effect=Effect.WRITES_VARIABLES)
+@kernel("Assign", "AssignVariableOp", shape=_typed(_assigned_shape), effect=Effect.WRITES_VARIABLES)
 def _assign(k: Kernel, variable: Variable, value: Array) -> None:
     variable.assign(value)
 
 
-@kernel("AssignAdd", "AssignAddVariableOp", shape=all_inputs_equal, effect=Effect.WRITES_VARIABLES)
+@kernel("AssignAdd", "AssignAddVariableOp", shape=_typed(all_inputs_equal), effect=Effect.WRITES_VARIABLES)
 def _assign_add(k: Kernel, variable: Variable, delta: Array) -> None:
     variable.assign(variable.value + delta)
 
 
-@kernel("AssignSub", "AssignSubVariableOp", shape=all_inputs_equal, effect=Effect.WRITES_VARIABLES)
+@kernel("AssignSub", "AssignSubVariableOp", shape=_typed(all_inputs_equal), effect=Effect.WRITES_VARIABLES)
 def _assign_sub(k: Kernel, variable: Variable, delta: Array) -> None:
     variable.assign(variable.value - delta)
 
