@@ -219,3 +219,8 @@ def ops_found_only_in_files(tf):
     ]
     with tf.Session() as sess:
         return sess.run(results)
+
+
+@cases.probe(compiled=False)
+def denormal_results_of_constants(tf):
+    return [bool(x) for x in tf.Session().run([tf.constant(np.finfo(t).tiny) * 0.25 for t in "fd"])]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stillflow.base import dtypes, shapes
+from stillflow.base import denormals, dtypes, shapes
 from stillflow.base.arguments import as_list
 from stillflow.base.errors import OpError
 from stillflow.base.shapes import Shape
@@ -57,7 +57,7 @@ def _from_shape(tensor: "Tensor") -> list[Any] | None:
 
 def _fold(op: "Operation", values: list[Any]) -> list[Any]:
     with np.errstate(all="ignore"):
-        results = RULES[op.type].kernel(HostKernel(op), *values)  # type: ignore[misc]
+        results = denormals.flushed(RULES[op.type].kernel, HostKernel(op), *values)  # type: ignore[arg-type]
     return as_list(results)
 
 

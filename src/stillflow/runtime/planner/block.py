@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.base import dtypes, shapes
+from stillflow.base import denormals, dtypes, shapes
 from stillflow.base.arguments import as_results
 from stillflow.base.errors import OpError
 from stillflow.graph.host_kernel import HostKernel
@@ -154,9 +154,8 @@ class Block:
         assert rule.kernel is not None
         try:
             with np.errstate(all="ignore"):
-                results = as_results(
-                    rule.kernel(HostKernel(op), *(self.slots.constants[slot] for slot in inputs))
-                )
+                values = [self.slots.constants[slot] for slot in inputs]
+                results = as_results(denormals.flushed(rule.kernel, HostKernel(op), *values))
         except (OpError, ValueError, IndexError):
             return None  # the run reports it, if it ever gets there
         return [self.constant(np.asarray(x, output.dtype.numpy)) for x, output in zip(results, op.outputs)]
