@@ -132,3 +132,29 @@ def singular_in_single_precision(tf):
     given, run = tf.placeholder(tf.float32, [2, 2]), tf.Session().run
     results = [tf.linalg.inv(given), tf.linalg.solve(given, [[1.0], [3.0]])]
     return [raised(run, result, {given: matrix}) for matrix in matrices for result in results]
+
+
+@cases.probe(compiled=False)
+def operators_made_from_operators(tf):
+    linalg, promises = tf.linalg, {"is_self_adjoint": True, "is_positive_definite": True}
+    parts = [linalg.LinearOperatorFullMatrix(x, name=name, **promises) for x, name in zip(DEFINITE, "ab")]
+    wholes = [linalg.LinearOperatorBlockDiag(parts), linalg.LinearOperatorKronecker(parts)]
+    product = parts[0].matmul(parts[1])
+    hints = [
+        (x.name, x.is_non_singular, x.is_positive_definite) for x in [*wholes, product, product.inverse()]
+    ]
+    wholes += [
+        linalg.LinearOperatorDiag([4.0, 9.0], **promises),
+        linalg.LinearOperatorScaledIdentity(2, [4.0, 9.0], **promises),
+        linalg.LinearOperatorIdentity(2),
+    ]
+    made = [x for whole in wholes for x in (whole.inverse(), whole.cholesky())]
+    plain = [linalg.LinearOperatorFullMatrix(x) for x in SQUARE]
+    made += [linalg.LinearOperatorKronecker(plain).H, linalg.LinearOperatorDiag(COMPLEX[0]).H]
+    made.append(linalg.LinearOperatorHouseholder([1.0, 2.0]).inverse())
+    refused = [
+        raised(linalg.LinearOperatorBlockDiag, [linalg.LinearOperatorFullMatrix(TALL)]),
+        raised(linalg.LinearOperatorKronecker, parts, is_non_singular=False),
+        raised(lambda: linalg.LinearOperatorFullMatrix(SQUARE, is_square=False).is_square),
+    ]
+    return hints, refused, [type(x).__name__ for x in made], tf.Session().run([x.to_dense() for x in made])

@@ -101,6 +101,15 @@ class LinearOperator:
     def _diag_part(self) -> Tensor:
         return matrix_diag_part(self._to_dense())
 
+    def _adjoint(self) -> "LinearOperator":
+        return LinearOperatorAdjoint(self)
+
+    def _inverse(self) -> "LinearOperator":
+        return LinearOperatorInversion(self)
+
+    def _cholesky(self) -> "LinearOperator":
+        return LinearOperatorLowerTriangular(factors.cholesky(self.to_dense()), is_non_singular=True)
+
     @property
     def shape(self) -> TensorShape:
         return TensorShape(self._shape())
@@ -123,8 +132,10 @@ class LinearOperator:
 
     @property
     def is_square(self) -> bool | None:
-        if self._is_square is not None or not (matrix := self.shape[-2:]).is_fully_defined():
+        if self._is_square or not (matrix := self.shape[-2:]).is_fully_defined():
             return self._is_square
+        if self._is_square is False and matrix[0] == matrix[1]:
+            raise ValueError(f"{self.name} was given is_square=False, but its shape was square: {self.shape}")
         return matrix[0] == matrix[1]
 
     def shape_tensor(self, name: str = "shape_tensor") -> Tensor:
@@ -161,7 +172,7 @@ class LinearOperator:
 
     def matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul") -> Any:
         if isinstance(x, LinearOperator):
-            return LinearOperatorComposition([self.H if adjoint else self, x.H if adjoint_arg else x])
+            return _product(self.H if adjoint else self, x.H if adjoint_arg else x)
         with self._name_scope(name):
             return self._matmul(self._operand(x), adjoint=adjoint, adjoint_arg=adjoint_arg)
 
@@ -200,11 +211,12 @@ class LinearOperator:
     def add_to_tensor(self, x: Any, name: str = "add_to_tensor") -> Tensor:
         return self.to_dense(name) + self._operand(x)
 
-    def _hints(self) -> tuple[bool | None, ...]:
-        return self.is_non_singular, self.is_self_adjoint, self.is_positive_definite, self.is_square
+    def _hints(self) -> dict[str, Any]:
+        names = ("is_non_singular", "is_self_adjoint", "is_positive_definite", "is_square")
+        return {name: getattr(self, name) for name in names}
 
     def adjoint(self, name: str = "adjoint") -> "LinearOperator":
-        return self if self.is_self_adjoint else LinearOperatorAdjoint(self)
+        return self if self.is_self_adjoint else self._adjoint()
 
     @property
     def H(self) -> "LinearOperator":
@@ -213,14 +225,15 @@ class LinearOperator:
     def inverse(self, name: str = "inverse") -> "LinearOperator":
         if self.is_square is False or self.is_non_singular is False:
             raise ValueError("Cannot take the Inverse: this operator is singular or not square.")
-        return LinearOperatorInversion(self)
+        return self._inverse()
 
     def cholesky(self, name: str = "cholesky") -> "LinearOperator":
         if not (self.is_self_adjoint and self.is_positive_definite):
             raise ValueError(
                 "Cannot take the Cholesky decomposition: Not a positive definite self adjoint matrix."
             )
-        return LinearOperatorLowerTriangular(factors.cholesky(self.to_dense(name)), is_non_singular=True)
+        with self._name_scope(name):
+            return self._cholesky()
 
     def assert_non_singular(self, name: str = "assert_non_singular") -> Operation:
         values = factors.svd(self.to_dense(name), compute_uv=False)
@@ -275,6 +288,8 @@ class LinearOperatorLowerTriangular(LinearOperator):
 class _Derived(LinearOperator):
     """An operator of which all that is promised of another holds too."""
 
+    _suffix: str
+
     def __init__(
         self,
         operator: LinearOperator,
@@ -286,11 +301,13 @@ class _Derived(LinearOperator):
     ) -> None:
         self.operator = operator
         given = (is_non_singular, is_self_adjoint, is_positive_definite, is_square)
-        hints: Any = [other if own is None else own for own, other in zip(given, operator._hints())]
-        super().__init__(operator.dtype, operator.graph_parents, *hints, name)  # type: ignore[call-arg]
+        hints: Any = [other if own is None else own for own, other in zip(given, operator._hints().values())]
+        super().__init__(operator.dtype, operator.graph_parents, *hints, name or operator.name + self._suffix)  # type: ignore[call-arg]
 
 
 class LinearOperatorAdjoint(_Derived):
+    _suffix = "_adjoint"
+
     def _to_dense(self) -> Tensor:
         return factors.adjoint(self.operator.to_dense())
 
@@ -302,6 +319,8 @@ class LinearOperatorAdjoint(_Derived):
 
 
 class LinearOperatorInversion(_Derived):
+    _suffix = "_inv"
+
     def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return self.operator.solve(x, adjoint, adjoint_arg)
 
@@ -318,6 +337,10 @@ class LinearOperatorInversion(_Derived):
 class Combination(LinearOperator):
     """An operator made of several, which `_combine` joins two at a time."""
 
+    _joiner: str
+    _inherited: tuple[str, ...] = ("non_singular",)
+    """The promises that hold for the whole if they hold for every part."""
+
     def __init__(
         self,
         operators: Any,
@@ -332,16 +355,23 @@ class Combination(LinearOperator):
             raise ValueError("Expected a non-empty list of operators.")
         if len({operator.dtype for operator in self.operators}) > 1:
             raise TypeError("Expected all operators to have the same dtype.")
-        is_non_singular = all(operator.is_non_singular for operator in self.operators) or is_non_singular
-        parents = [parent for operator in self.operators for parent in operator.graph_parents]
+        hints = {
+            "non_singular": is_non_singular,
+            "self_adjoint": is_self_adjoint,
+            "positive_definite": is_positive_definite,
+        }
+        for hint in self._inherited:
+            if all(getattr(operator, f"is_{hint}") for operator in self.operators):
+                if hints[hint] is False:
+                    quality = hint.replace("_", "-")
+                    raise ValueError(f"{type(self).__name__} of {quality} operators is always {quality}.")
+                hints[hint] = True
         super().__init__(
             self.operators[0].dtype,
-            parents,
-            is_non_singular,
-            is_self_adjoint,
-            is_positive_definite,
-            is_square,
-            name,
+            [parent for operator in self.operators for parent in operator.graph_parents],
+            is_square=is_square,
+            name=name or self._joiner.join(operator.name for operator in self.operators),
+            **{f"is_{hint}": value for hint, value in hints.items()},
         )
 
     def _combine(self, first: Tensor, second: Tensor) -> Tensor:
@@ -352,6 +382,8 @@ class Combination(LinearOperator):
 
 
 class LinearOperatorComposition(Combination):
+    _joiner = "_o_"
+
     def _combine(self, first: Tensor, second: Tensor) -> Tensor:
         return matmul(first, second)
 
@@ -359,3 +391,10 @@ class LinearOperatorComposition(Combination):
         for number, operator in enumerate(self.operators if adjoint else self.operators[::-1]):
             x = operator.matmul(x, adjoint, adjoint_arg and not number)
         return x
+
+
+def _product(first: LinearOperator, second: LinearOperator) -> LinearOperator:
+    if not (first.is_square and second.is_square):
+        return LinearOperatorComposition([first, second])
+    is_singular = False in (first.is_non_singular, second.is_non_singular)
+    return LinearOperatorComposition([first, second], False if is_singular else None, is_square=True)

@@ -1,5 +1,6 @@
 """Linear operators for matrices with a structure. Only the diagonal ones save work by it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -98,6 +99,9 @@ class LinearOperatorHouseholder(LinearOperatorFullMatrix):
             matrix_diag(raw.OnesLike(axis)) - 2 * projection, is_non_singular, True, False, True, name
         )
 
+    def _inverse(self) -> LinearOperator:
+        return self
+
 
 class LinearOperatorToeplitz(LinearOperatorFullMatrix):
     def __init__(
@@ -191,6 +195,19 @@ class LinearOperatorDiag(LinearOperator):
     def _log_abs_determinant(self) -> Tensor:
         return log_abs_product(self.diag)
 
+    def _mapped(self, function: Callable[[Tensor], Tensor]) -> LinearOperator:
+        """An operator of this kind, with `function` of the diagonal."""
+        return LinearOperatorDiag(function(self.diag), **self._hints())
+
+    def _adjoint(self) -> LinearOperator:
+        return self._mapped(conj)
+
+    def _inverse(self) -> LinearOperator:
+        return self._mapped(raw.Reciprocal)
+
+    def _cholesky(self) -> LinearOperator:
+        return self._mapped(raw.Sqrt)
+
 
 class LinearOperatorIdentity(LinearOperatorDiag):
     """Sizes are always checked."""
@@ -210,6 +227,9 @@ class LinearOperatorIdentity(LinearOperatorDiag):
         diagonal = ones(_sizes(batch_shape, num_rows), dtype or dtypes.float32)
         super().__init__(diagonal, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
 
+    def _mapped(self, function: Callable[[Tensor], Tensor]) -> LinearOperator:
+        return self
+
 
 class LinearOperatorScaledIdentity(LinearOperatorDiag):
     """Sizes are always checked."""
@@ -225,19 +245,57 @@ class LinearOperatorScaledIdentity(LinearOperatorDiag):
         assert_proper_shapes: bool = False,
         name: str = "LinearOperatorScaledIdentity",
     ) -> None:
+        self._num_rows = num_rows
         self.multiplier = convert_to_tensor(multiplier, name="multiplier")
         diagonal = raw.ExpandDims(self.multiplier, -1) * ones([num_rows], self.multiplier.dtype.base_dtype)
         super().__init__(diagonal, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
 
+    def _mapped(self, function: Callable[[Tensor], Tensor]) -> LinearOperator:
+        return LinearOperatorScaledIdentity(self._num_rows, function(self.multiplier), **self._hints())
 
-class LinearOperatorBlockDiag(Combination):
+
+class _ByParts(Combination):
+    """Its adjoint, inverse and Cholesky factor are the same combination of those of its parts."""
+
+    _inherited = ("non_singular", "self_adjoint", "positive_definite")
+
+    def _adjoint(self) -> LinearOperator:
+        return type(self)([operator.adjoint() for operator in self.operators], **self._hints())
+
+    def _inverse(self) -> LinearOperator:
+        return type(self)([operator.inverse() for operator in self.operators], **self._hints())
+
+    def _cholesky(self) -> LinearOperator:
+        if not all(operator.is_self_adjoint and operator.is_positive_definite for operator in self.operators):
+            return super()._cholesky()
+        return type(self)([operator.cholesky() for operator in self.operators])
+
+
+class LinearOperatorBlockDiag(_ByParts):
+    _joiner = "_ds_"
+
+    def __init__(
+        self,
+        operators: Any,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = True,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(operators, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
+        if any(operator.is_square is False for operator in self.operators):
+            raise ValueError("The blocks of a block diagonal operator must be square matrices.")
+
     def _combine(self, first: Tensor, second: Tensor) -> Tensor:
         first, second = with_same_batch(first, second)
         corner = matmul(raw.ZerosLike(first[..., :1]), raw.ZerosLike(second[..., :1, :]))
         return concat([concat([first, corner], -1), concat([factors.adjoint(corner), second], -1)], -2)
 
 
-class LinearOperatorKronecker(Combination):
+class LinearOperatorKronecker(_ByParts):
+    _joiner = "_x_"
+
     def _combine(self, first: Tensor, second: Tensor) -> Tensor:
         blocks = first[..., :, None, :, None] * second[..., None, :, None, :]
         sizes = shape_of(blocks)
