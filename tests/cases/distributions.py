@@ -123,3 +123,26 @@ def quantile_gradients(tf):
     given = [tf.constant(x) for x in ([0.001, 0.3, 0.5, 0.97], 1.0, 2.0)]
     quantiles = tf.distributions.Normal(*given[1:]).quantile(given[0])
     return tf.Session().run([quantiles, tf.gradients(quantiles, given)])
+
+
+@cases.probe(compiled=False)
+def samples_outside_the_support(tf):
+    core, checked = tf.distributions, {"validate_args": True}
+    samples = [
+        (core.Beta(1.0, 2.0, **checked), [0.0, 0.5, 1.0]),
+        (core.Gamma(1.0, 2.0, **checked), [0.0, 0.5]),
+        (core.Dirichlet([1.0, 2.0], **checked), [[0.5, 0.4], [0.0, 1.0], [0.3, 0.7]]),
+        (core.Multinomial(3.0, probs=[0.5, 0.5], **checked), [[1.0, 1.0], [1.5, 1.5], [0.0, 3.0]]),
+        (core.DirichletMultinomial(3.0, [1.0, 2.0], **checked), [[1.0, 1.0], [1.5, 1.5], [0.0, 3.0]]),
+        (core.Bernoulli(probs=0.5, **checked), [0, 1, 2]),
+        (core.Categorical(probs=[0.5, 0.5], **checked), [1, 1.0, 0.5]),
+        (tf.contrib.distributions.Poisson(2.0, **checked), [0.0, 1.5]),
+    ]
+    run = tf.Session().run
+    return [[raised(lambda: run(family.log_prob(x))) for x in values] for family, values in samples]
+
+
+@cases.probe(compiled=False)
+def counts_as_a_column(tf):
+    family = tf.distributions.DirichletMultinomial([[2.0], [5.0]], uniform(2, 3))
+    return tf.Session().run([family.mean(), family.variance(), family.covariance()])

@@ -3,12 +3,14 @@
 from typing import Any
 
 from stillflow.api.array.diagonals import matrix_set_diag
+from stillflow.api.assertions import assert_near, assert_positive
 from stillflow.api.distributions.distribution import RegisterKL
 from stillflow.api.distributions.parametric import Parametric, as_floats, other_seed
 from stillflow.api.math.special import lbeta
 from stillflow.api.random import random_gamma, random_uniform
 from stillflow.graph.basics import cast
 from stillflow.graph.emit import raw
+from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 
@@ -131,6 +133,10 @@ class Dirichlet(Parametric):
         parts = random_gamma([n], self.concentration, None, self.dtype, seed)
         return parts / raw.Sum(parts, -1, keep_dims=True)
 
+    def _support_checks(self, x: Tensor) -> list[Operation]:
+        is_whole = assert_near(raw.Sum(x, -1), 1.0, message="sample last-dimension must sum to `1`")
+        return [*super()._support_checks(x), is_whole]
+
     def _log_prob(self, x: Tensor) -> Tensor:
         return raw.Sum(raw.Xlogy(self.concentration - 1, self._supported(x)), -1) - lbeta(self.concentration)
 
@@ -191,8 +197,14 @@ class Beta(Parametric):
         misses = random_gamma([n], self._spread(self.concentration0), None, self.dtype, other_seed(seed))
         return hits / (hits + misses)
 
+    def _support_checks(self, x: Tensor) -> list[Operation]:
+        return [
+            assert_positive(x, message="sample must be positive"),
+            assert_positive(1 - x, message="sample must be less than `1`."),
+        ]
+
     def _log_prob(self, x: Tensor) -> Tensor:
-        return self._pair.log_prob(self._supported(raw.Pack([x, 1 - x], axis=-1)))
+        return self._pair.log_prob(raw.Pack([self._supported(x), 1 - x], axis=-1))
 
     def _cdf(self, x: Tensor) -> Tensor:
         ones = raw.OnesLike(self._spread(x))

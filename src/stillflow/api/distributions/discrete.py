@@ -4,7 +4,7 @@ from typing import Any
 
 from stillflow.api.array.creation import one_hot
 from stillflow.api.array.joining import concat
-from stillflow.api.assertions import assert_less_equal, assert_near, assert_non_negative
+from stillflow.api.assertions import assert_equal, assert_less_equal, assert_near, assert_non_negative
 from stillflow.api.distributions.bounded import Dirichlet, shares_covariance
 from stillflow.api.distributions.distribution import FULLY_REPARAMETERIZED, NOT_REPARAMETERIZED, RegisterKL
 from stillflow.api.distributions.location_scale import Logistic
@@ -19,6 +19,7 @@ from stillflow.base import dtypes
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.basics import cast, shape_of
 from stillflow.graph.emit import raw
+from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 
@@ -64,6 +65,21 @@ def _expected(probs: Tensor, values: Tensor) -> Tensor:
 class _Discrete(Parametric):
     _reparameterization = NOT_REPARAMETERIZED
 
+    def _support_checks(self, x: Tensor) -> list[Operation]:
+        is_whole = assert_equal(x, raw.Floor(x), message="samples cannot contain fractional components")
+        return [assert_non_negative(x, message="samples must be non-negative"), is_whole]
+
+
+class _Counts(_Discrete):
+    """How often each class comes up in `total_count` trials."""
+
+    _event_rank = 1
+    total_count: Tensor
+
+    def _support_checks(self, x: Tensor) -> list[Operation]:
+        message = "counts last-dimension must sum to `self.total_count`"
+        return [*super()._support_checks(x), assert_equal(raw.Sum(x, -1), self.total_count, message=message)]
+
 
 class Bernoulli(_Discrete):
     def __init__(
@@ -85,6 +101,12 @@ class Bernoulli(_Discrete):
 
     def _compute(self, quantity: str, *value: Tensor) -> Tensor:
         return super()._compute(quantity, *(cast(x, self.logits.dtype.base_dtype) for x in value))
+
+    def _support_checks(self, x: Tensor) -> list[Operation]:
+        return [
+            *super()._support_checks(x),
+            assert_less_equal(x, raw.OnesLike(x), message="Elements cannot exceed 1."),
+        ]
 
     def _log_prob(self, x: Tensor) -> Tensor:
         labels = self._spread(self._supported(x))
@@ -144,6 +166,7 @@ class Categorical(_Classes):
         return cast(_choices(self.logits, n, seed), self.dtype)
 
     def _log_prob(self, x: Tensor) -> Tensor:
+        x = self._supported(x) if x.dtype.is_floating else x
         labels = cast(x, dtypes.int32) + raw.Fill(self.batch_shape_tensor(), 0)
         logits = self.logits + raw.ExpandDims(raw.ZerosLike(cast(labels, self.logits.dtype.base_dtype)), -1)
         losses, _ = raw.SparseSoftmaxCrossEntropyWithLogits(
@@ -183,9 +206,7 @@ RegisterKL(Categorical, Categorical)(_between_classes)
 RegisterKL(OneHotCategorical, OneHotCategorical)(_between_classes)
 
 
-class Multinomial(_Discrete):
-    _event_rank = 1
-
+class Multinomial(_Counts):
     def __init__(
         self,
         total_count: Any,
@@ -219,9 +240,7 @@ class Multinomial(_Discrete):
         return shares_covariance(self.probs, self._total)
 
 
-class DirichletMultinomial(_Discrete):
-    _event_rank = 1
-
+class DirichletMultinomial(_Counts):
     def __init__(
         self,
         total_count: Any,
@@ -231,7 +250,10 @@ class DirichletMultinomial(_Discrete):
         name: str = "DirichletMultinomial",
     ) -> None:
         concentration, self.total_count = as_floats(concentration=concentration, total_count=total_count)
-        given = [concentration, raw.ExpandDims(self.total_count, -1)]
+        # 1.15's moments line the counts up with the concentrations, so programs give them as a column.
+        counts, shares = self.total_count.static_shape, concentration.static_shape
+        is_column = counts and shares and len(counts) == len(shares) and counts[-1] == 1
+        given = [concentration, self.total_count if is_column else raw.ExpandDims(self.total_count, -1)]
         self.concentration, self._total = self._setup(given, validate_args, allow_nan_stats, name, given[:1])
         self._shares = Dirichlet(self._spread(self.concentration))
         self.total_concentration = raw.Sum(self.concentration, -1)

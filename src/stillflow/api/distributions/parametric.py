@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.array.joining import concat
-from stillflow.api.assertions import assert_equal, assert_non_negative, assert_positive
+from stillflow.api.assertions import assert_equal, assert_positive
 from stillflow.api.distributions.distribution import FULLY_REPARAMETERIZED, Distribution
 from stillflow.api.grouping import with_dependencies
 from stillflow.api.random import random_uniform
@@ -16,6 +16,7 @@ from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
+from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 
@@ -95,6 +96,9 @@ class Parametric(Distribution):
         check = assert_equal(is_defined, True, message="This statistic is not defined for these parameters.")
         return with_dependencies([check], self._spread(value))
 
+    def _support_checks(self, x: Tensor) -> list[Operation]:
+        return [assert_positive(x, message="samples must be positive")]
+
     def _supported(self, x: Tensor) -> Tensor:
-        """`x`, checked not to be negative if arguments are validated."""
-        return with_dependencies([assert_non_negative(x)], x) if self.validate_args else x
+        """`x`, checked to be a possible sample if arguments are validated."""
+        return with_dependencies(self._support_checks(x), x) if self.validate_args else x
