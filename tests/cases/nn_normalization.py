@@ -95,3 +95,9 @@ def mistakes(tf):
         raised(tf.nn.fused_batch_norm, IMAGES, SCALE, OFFSET, is_training=False),
         raised(tf.nn.moments, tf.constant(ROWS), [0], keep_dims=True, keepdims=True),
     ]
+
+
+@cases.probe
+def gradients_of_an_empty_batch(tf):
+    given = [tf.placeholder_with_default(tf.ones(shape), shape) for shape in ([0, 2, 2, 3], [3], [3])]
+    return tf.Session().run(tf.gradients(tf.nn.fused_batch_norm(*given)[0], given))

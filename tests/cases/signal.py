@@ -126,4 +126,5 @@ def wav_files(tf):
 
 @cases.probe(compiled=False)
 def mel_weights_without_bins(tf):
-    return raised(tf.signal.linear_to_mel_weight_matrix, num_spectrogram_bins=0)
+    weights, coefficients = tf.signal.linear_to_mel_weight_matrix, tf.signal.mfccs_from_log_mel_spectrograms
+    return raised(weights, num_spectrogram_bins=0), raised(coefficients, tf.ones([2, 0]))

@@ -103,7 +103,8 @@ class CellWrapper(RNNCell):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
-        cell = deserialize_keras_object(config["cell"], vars(cells), custom_objects, "cell")
+        if not isinstance(cell := config["cell"], RNNCell):
+            cell = deserialize_keras_object(cell, vars(cells), custom_objects, "cell")
         return cls(**config | {"cell": cell})
 
 

@@ -179,4 +179,6 @@ def linear_to_mel_weight_matrix(
 def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "mfccs_from_log_mel_spectrograms", [log_mel_spectrograms]):
         logs = convert_to_tensor(log_mel_spectrograms, dtypes.float32)
+        if logs.static_shape and logs.static_shape[-1] == 0:
+            raise ValueError(f"num_mel_bins must be positive. Got: {logs}")
         return dct(logs) * raw.Rsqrt(2 * cast(shape_of(logs)[-1], dtypes.float32))

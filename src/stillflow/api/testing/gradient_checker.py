@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.gradients import gradients
+from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.defaults import session_for
 from stillflow.graph.emit import raw
@@ -34,7 +35,7 @@ def _jacobians(x: Any, x_shape: Any, y: Any, y_shape: Any, start: Any, delta: fl
     if list(start.shape) != list(x_shape):
         raise ValueError(f"x_shape = {x_shape}, but the initial value has the shape {start.shape}")
     seed = raw.Placeholder(dtype=y.dtype.base_dtype, shape=y_shape)
-    grad = convert_to_tensor(gradients(y, x, seed, unconnected_gradients="zero")[0])
+    grad = convert_to_tensor(gradients(y, x, raw.Reshape(seed, shape_of(y)), unconnected_gradients="zero")[0])
     run, zeros = session_for(y, None).run, np.zeros(y_shape, y.dtype.numpy)
     above, below = (
         _each_nudged(start, step, lambda at: run(y, {**feeds, x: at}), zeros) for step in (delta, -delta)

@@ -75,7 +75,8 @@ def _fused_grad(k: Kernel, grad: Array, x: Array, scale: Array, *statistics: Arr
     grads = as_rows(channels_last(k, widened(grad)))
     inverse = 1 / k.xp.sqrt(variance + k.attrs["epsilon"])
     by_offset, by_scale = co_moments(k, grads, as_rows(x), mean)
-    by_scale = by_scale * inverse
+    # The statistics of an empty batch are NaN, but its gradients are zero.
+    by_scale = by_scale * inverse if len(grads) else by_offset
     if k.attrs["is_training"]:
         count, centered = len(grads), as_rows(x) - mean[None]
         grads = grads - (by_offset / count)[None] - centered * (by_scale * inverse / count)[None]
