@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from stillflow.launcher.python2.choice import judge
-from stillflow.launcher.python2.declarations import Declaration
+from stillflow.old_world.python2.choice import judge
+from stillflow.old_world.python2.declarations import Declaration
 from tests.programs import STILLFLOW, execute, launch, output, write
 
 MAYBE = "import sys\nif sys.argv[1:]:\n    xrange(1)\n"

@@ -7,9 +7,9 @@ import pytest
 from google.protobuf import descriptor_pb2
 from PIL import Image
 
-from stillflow.launcher.shims import functions, images, imp
-from stillflow.launcher.shims.table import OLD_LIBRARIES
-from stillflow.launcher.shims.views import load
+from stillflow.old_world.shims import functions, images, imp
+from stillflow.old_world.shims.table import OLD_LIBRARIES
+from stillflow.old_world.shims.views import load
 from tests.programs import STILLFLOW, execute, launch, output, write
 
 

@@ -14,11 +14,11 @@ from typing import NamedTuple
 from stillflow.api import modes
 from stillflow.cli.references import Reference, references
 from stillflow.launcher.finder import redirect_imports
-from stillflow.launcher.program_files import program_files
-from stillflow.launcher.python2.signs import old_signs
-from stillflow.launcher.python2.source import SourceFile
-from stillflow.launcher.python2.table import STANDARD_LIBRARY
-from stillflow.launcher.shims.table import MEMBERS, OLD_LIBRARIES
+from stillflow.old_world.program_files import program_files
+from stillflow.old_world.python2.signs import old_signs
+from stillflow.old_world.python2.source import SourceFile
+from stillflow.old_world.python2.table import STANDARD_LIBRARY
+from stillflow.old_world.shims.table import MEMBERS, OLD_LIBRARIES
 
 _PACKAGE_NAMES = {
     "Bio": "biopython",

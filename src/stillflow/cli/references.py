@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stillflow.launcher.python2.flow import bound_name, has_fallback
+from stillflow.old_world.python2.flow import bound_name, has_fallback
 
 
 class Reference(NamedTuple):

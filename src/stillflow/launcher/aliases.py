@@ -387,7 +387,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.util.nest": "base.nest",
     "python.util.tf_contextlib": "api.callables",
     "python.util.tf_decorator": "api.callables",
-    "python.util.tf_inspect": "launcher.shims.inspection",
+    "python.util.tf_inspect": "old_world.shims.inspection",
 }
 
 

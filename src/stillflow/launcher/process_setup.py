@@ -3,9 +3,10 @@
 import os
 
 from stillflow.launcher.finder import redirect_imports
-from stillflow.launcher.python2.choice import translate_if_python2
-from stillflow.launcher.shims.hook import restore_old_libraries
+from stillflow.launcher.processes import become_python
 from stillflow.launcher.tracebacks import hide_internal_frames
+from stillflow.old_world.python2.choice import translate_if_python2
+from stillflow.old_world.shims.hook import restore_old_libraries
 
 
 def prepare_process() -> None:
@@ -13,4 +14,5 @@ def prepare_process() -> None:
     hide_internal_frames()
     if os.environ.get("STILLFLOW_SHIMS") != "0":
         restore_old_libraries()
-    translate_if_python2()
+    if arguments := translate_if_python2():
+        become_python(arguments)

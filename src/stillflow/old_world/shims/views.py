@@ -9,8 +9,8 @@ from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
-from stillflow.launcher.ownership import is_old_code
-from stillflow.launcher.shims.table import Shims
+from stillflow.old_world.ownership import is_old_code
+from stillflow.old_world.shims.table import Shims
 
 
 @functools.cache

@@ -11,8 +11,8 @@ import threading
 from collections.abc import Callable, ItemsView, KeysView, Sized, ValuesView
 from typing import Any, NoReturn
 
-from stillflow.launcher.python2 import behaviour, numbers, removed
-from stillflow.launcher.python2.behaviour import attribute, call, encoded, old_class, orderable
+from stillflow.old_world.python2 import behaviour, numbers, removed
+from stillflow.old_world.python2.behaviour import attribute, call, encoded, old_class, orderable
 
 __all__ = ["attribute", "call", "encoded", "old_class", "orderable"]
 

@@ -2,10 +2,10 @@
 
 import enum
 
-from stillflow.launcher.python2.declarations import Declaration
-from stillflow.launcher.python2.reach import Program
-from stillflow.launcher.python2.signs import Sign, new_signs, old_signs, relative_import_signs
-from stillflow.launcher.python2.source import SourceFile
+from stillflow.old_world.python2.declarations import Declaration
+from stillflow.old_world.python2.reach import Program
+from stillflow.old_world.python2.signs import Sign, new_signs, old_signs, relative_import_signs
+from stillflow.old_world.python2.source import SourceFile
 
 
 class Verdict(enum.StrEnum):

@@ -4,7 +4,7 @@ import ast
 import functools
 import importlib.util
 
-from stillflow.launcher.python2.syntax import (
+from stillflow.old_world.python2.syntax import (
     compiles_today,
     parse_early_python3,
     parse_python2,

@@ -7,11 +7,11 @@ import builtins
 import sys
 from typing import Any
 
-from stillflow.launcher.python2 import behaviour, meaning
-from stillflow.launcher.python2.evidence import Verdict, verdict_on_file
-from stillflow.launcher.python2.loading import compile_source
-from stillflow.launcher.python2.source import SourceFile
-from stillflow.launcher.python2.syntax import parse_python2, parse_python3
+from stillflow.old_world.python2 import behaviour, meaning
+from stillflow.old_world.python2.evidence import Verdict, verdict_on_file
+from stillflow.old_world.python2.loading import compile_source
+from stillflow.old_world.python2.source import SourceFile
+from stillflow.old_world.python2.syntax import parse_python2, parse_python3
 
 
 def _scopes(globals: Any, locals: Any) -> tuple[Any, Any]:

@@ -9,10 +9,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from stillflow.launcher.program_files import module_files
-from stillflow.launcher.python2.flow import bound_name, unguarded
-from stillflow.launcher.python2.source import SourceFile
-from stillflow.launcher.python2.table import REMOVED_BUILTINS, STANDARD_LIBRARY
+from stillflow.old_world.program_files import module_files
+from stillflow.old_world.python2.flow import bound_name, unguarded
+from stillflow.old_world.python2.source import SourceFile
+from stillflow.old_world.python2.table import REMOVED_BUILTINS, STANDARD_LIBRARY
 
 _OLD_NAMES = REMOVED_BUILTINS - {"file"}
 # NumPy and its kin export the other old names, such as `long` and `reduce`.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from keyword import iskeyword
 from typing import Any
 
-from stillflow.launcher.python2.flow import bound_name
+from stillflow.old_world.python2.flow import bound_name
 
 _MADE = "__made_names__"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)

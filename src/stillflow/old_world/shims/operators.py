@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.launcher.ownership import is_old_code
-from stillflow.launcher.shims.promotion import narrow_values, promoted
-from stillflow.launcher.shims.slots import set_member
+from stillflow.old_world.ownership import is_old_code
+from stillflow.old_world.shims.promotion import narrow_values, promoted
+from stillflow.old_world.shims.slots import set_member
 
 _ARITHMETIC = "add sub mul truediv floordiv mod divmod pow lshift rshift and or xor"
 _COMPARISONS = "lt le eq ne gt ge"

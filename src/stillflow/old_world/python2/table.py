@@ -1,8 +1,8 @@
 """Python 2's standard library, in terms of today's."""
 
-from stillflow.launcher.shims.table import Shims, rows
+from stillflow.old_world.shims.table import Shims, rows
 
-_LIBRARY = "stillflow.launcher.python2.library"
+_LIBRARY = "stillflow.old_world.python2.library"
 _STRING_METHODS = "count find lower lstrip maketrans replace rstrip split strip upper zfill"
 
 REMOVED_BUILTINS = frozenset(
@@ -34,7 +34,7 @@ STANDARD_LIBRARY = Shims(
         "StringIO": "io",
         "Tkinter": "tkinter",
         "UserDict": "collections",
-        "__builtin__": "builtins stillflow.launcher.python2.removed",
+        "__builtin__": "builtins stillflow.old_world.python2.removed",
         "cPickle": "pickle",
         "cStringIO": "io",
         "commands": "subprocess",
@@ -48,7 +48,7 @@ STANDARD_LIBRARY = Shims(
     removed={
         **rows("itertools", "builtins", "ifilter=filter imap=map izip=zip"),
         **rows("itertools", "itertools", "ifilterfalse=filterfalse izip_longest=zip_longest"),
-        **rows("operator", "stillflow.launcher.python2.numbers", "div=divide"),
+        **rows("operator", "stillflow.old_world.python2.numbers", "div=divide"),
         **rows("sets", "builtins", "Set=set ImmutableSet=frozenset"),
         **rows(
             "string", "string", "letters=ascii_letters lowercase=ascii_lowercase uppercase=ascii_uppercase"
@@ -64,7 +64,7 @@ STANDARD_LIBRARY = Shims(
     changed={
         **rows("cPickle", _LIBRARY, "dump load loads"),
         **rows("pickle", _LIBRARY, "dump load loads"),
-        **rows("importlib", "stillflow.launcher.python2.removed", "reload"),
+        **rows("importlib", "stillflow.old_world.python2.removed", "reload"),
         **rows("csv", _LIBRARY, "DictReader reader"),
         **rows("StringIO", _LIBRARY, "StringIO"),
         **rows("cStringIO", _LIBRARY, "StringIO"),

@@ -4,12 +4,12 @@ import contextlib
 import os
 import sys
 
-from stillflow.launcher.ownership import is_project_file
-from stillflow.launcher.program_files import module_files, program_files
-from stillflow.launcher.python2.declarations import Declaration, declared, of_notebooks
-from stillflow.launcher.python2.evidence import Verdict, weigh
-from stillflow.launcher.python2.reach import Program
-from stillflow.launcher.python2.source import SourceFile
+from stillflow.old_world.ownership import is_project_file
+from stillflow.old_world.program_files import module_files, program_files
+from stillflow.old_world.python2.declarations import Declaration, declared, of_notebooks
+from stillflow.old_world.python2.evidence import Verdict, weigh
+from stillflow.old_world.python2.reach import Program
+from stillflow.old_world.python2.source import SourceFile
 
 # For the program's child processes: the verdict, the project, the main file and the place that decided.
 _CHOSEN = "STILLFLOW_PYTHON2_PROJECT"
@@ -93,15 +93,14 @@ def _choose() -> tuple[Verdict, str, str]:
     return verdict, project, place
 
 
-def translate_if_python2() -> None:
+def translate_if_python2() -> list[str] | None:
+    """A script cannot be translated once Python has it. Then this gives the arguments to start again with."""
     verdict, project, place = _choose()
     if verdict is Verdict.NONE:
-        return
+        return None
     if (script := _script()) and is_project_file(os.path.abspath(script)):
-        from stillflow.launcher.processes import become_python
-
-        options = sys.orig_argv[1 : -len(sys.argv)]
-        become_python([*options, "-m", __package__, *sys.argv])
-    from stillflow.launcher.python2.loading import translate_imports
+        return [*sys.orig_argv[1 : -len(sys.argv)], "-m", __package__, *sys.argv]
+    from stillflow.old_world.python2.loading import translate_imports
 
     translate_imports(verdict, project, place)
+    return None

@@ -4,13 +4,13 @@ import ast
 import copy
 from typing import Any
 
-from stillflow.launcher.python2 import scopes
-from stillflow.launcher.python2.behaviour import ATTRIBUTES, CHANGED_BUILTINS, CHANGED_FUNCTIONS
-from stillflow.launcher.python2.evidence import Verdict
-from stillflow.launcher.python2.flow import bound_to_run, may_leave
-from stillflow.launcher.python2.signs import Sign, old_signs
-from stillflow.launcher.python2.source import SourceFile
-from stillflow.launcher.python2.table import REMOVED_BUILTINS
+from stillflow.old_world.python2 import scopes
+from stillflow.old_world.python2.behaviour import ATTRIBUTES, CHANGED_BUILTINS, CHANGED_FUNCTIONS
+from stillflow.old_world.python2.evidence import Verdict
+from stillflow.old_world.python2.flow import bound_to_run, may_leave
+from stillflow.old_world.python2.signs import Sign, old_signs
+from stillflow.old_world.python2.source import SourceFile
+from stillflow.old_world.python2.table import REMOVED_BUILTINS
 
 HELPERS = "__python2__"
 _OLD_METHODS = {"next", "__nonzero__", "__cmp__", "__eq__"}

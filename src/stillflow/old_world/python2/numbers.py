@@ -42,7 +42,7 @@ def divide(a: Any, b: Any) -> Any:
 
 def divide_arrays(plain: Callable[..., Any], a: Any, b: Any, *more: Any, **options: Any) -> Any:
     """`numpy.divide`, which followed `/`."""
-    from stillflow.launcher.shims import promotion
+    from stillflow.old_world.shims import promotion
 
     is_whole = are_integers(sys.modules["numpy"].asarray(a), b) and "dtype" not in options
     return (promotion.floor_divide if is_whole else plain)(a, b, *more, **options)

@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
-from stillflow.launcher.ownership import is_old_code
-from stillflow.launcher.shims.table import MEMBERS, ON_IMPORT
-from stillflow.launcher.shims.views import load
+from stillflow.old_world.ownership import is_old_code
+from stillflow.old_world.shims.table import MEMBERS, ON_IMPORT
+from stillflow.old_world.shims.views import load
 
 _waiting, _not_yet_imported = dict(MEMBERS), dict(ON_IMPORT)
 

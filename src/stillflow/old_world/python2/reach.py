@@ -7,8 +7,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from stillflow.launcher.python2.flow import bound_to_run, unguarded
-from stillflow.launcher.python2.source import SourceFile
+from stillflow.old_world.python2.flow import bound_to_run, unguarded
+from stillflow.old_world.python2.source import SourceFile
 
 Definition = ast.FunctionDef | ast.ClassDef
 

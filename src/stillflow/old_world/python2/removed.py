@@ -6,7 +6,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from stillflow.launcher.python2 import library
+from stillflow.old_world.python2 import library
 
 StandardError, basestring, long, unichr, xrange = Exception, (str, bytes), int, chr, range
 file, intern, reduce = library.open, sys.intern, functools.reduce

@@ -10,9 +10,9 @@ import sys
 from collections.abc import Callable, ItemsView, KeysView, ValuesView
 from typing import Any
 
-from stillflow.launcher.python2 import library, numbers
-from stillflow.launcher.python2.encoded import encoded
-from stillflow.launcher.python2.numbers import division
+from stillflow.old_world.python2 import library, numbers
+from stillflow.old_world.python2.encoded import encoded
+from stillflow.old_world.python2.numbers import division
 
 __all__ = [
     "IS_PYTHON2",
@@ -143,7 +143,7 @@ def old_function(function: Any, name: str) -> Any:
         if (numpy := sys.modules.get("numpy")) and function == numpy.divide:
             return functools.partial(numbers.divide_arrays, function)
     elif function is eval or function is exec:
-        from stillflow.launcher.python2 import execution
+        from stillflow.old_world.python2 import execution
 
         return execution.evaluate if function is eval else execution.run
     return _FUNCTIONS.get(id(function), function)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-from stillflow.launcher.ownership import is_old_code
-from stillflow.launcher.shims.members import restore_members
-from stillflow.launcher.shims.schemas import OldSchemaFinder
-from stillflow.launcher.shims.table import OLD_LIBRARIES
-from stillflow.launcher.shims.views import Views
+from stillflow.old_world.ownership import is_old_code
+from stillflow.old_world.shims.members import restore_members
+from stillflow.old_world.shims.schemas import OldSchemaFinder
+from stillflow.old_world.shims.table import OLD_LIBRARIES
+from stillflow.old_world.shims.views import Views
 
 
 def restore_old_libraries() -> None:

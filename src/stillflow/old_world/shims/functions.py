@@ -12,7 +12,7 @@ import sys
 from collections.abc import Set
 from typing import Any
 
-from stillflow.launcher.python2.source import SourceFile
+from stillflow.old_world.python2.source import SourceFile
 
 ArgSpec = collections.namedtuple("ArgSpec", "args varargs keywords defaults")
 

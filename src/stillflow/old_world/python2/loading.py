@@ -12,13 +12,13 @@ from importlib.machinery import PathFinder, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any
 
-from stillflow.launcher.ownership import is_project_file
-from stillflow.launcher.python2 import meaning, undecided
-from stillflow.launcher.python2.evidence import Verdict, verdict_on_file
-from stillflow.launcher.python2.signs import old_signs, sibling_imports
-from stillflow.launcher.python2.source import SourceFile
-from stillflow.launcher.python2.table import STANDARD_LIBRARY
-from stillflow.launcher.shims.views import Views
+from stillflow.old_world.ownership import is_project_file
+from stillflow.old_world.python2 import meaning, undecided
+from stillflow.old_world.python2.evidence import Verdict, verdict_on_file
+from stillflow.old_world.python2.signs import old_signs, sibling_imports
+from stillflow.old_world.python2.source import SourceFile
+from stillflow.old_world.python2.table import STANDARD_LIBRARY
+from stillflow.old_world.shims.views import Views
 
 _preferring_siblings: set[str] = set()
 # In a file that may be Python 3, a sibling is only a last resort, and only where the code has no other.

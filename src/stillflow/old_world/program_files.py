@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from stillflow.launcher.ownership import is_project_file
+from stillflow.old_world.ownership import is_project_file
 
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]*(\([^)]*|(?:[^\n#;\\]|\\\r?\n)*)", re.MULTILINE
