@@ -1,8 +1,11 @@
 import functools
 import gzip
+import hashlib
 import http.server
 import io
+import os
 import pickle
+import subprocess
 import tarfile
 import threading
 
@@ -10,7 +13,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.api.datasets import download, mnist, mnist_model, tables
+from stillflow.api.datasets import download, mnist, mnist_model, tables, vocabulary
 
 
 def idx(array):
@@ -90,9 +93,26 @@ def test_get_file_replaces_a_file_with_the_wrong_hash_and_unpacks_it(served, cac
         member.size = 2
         tar.addfile(member, io.BytesIO(b"hi"))
     (cache / "pack.tar.gz").write_bytes(b"stale")
-    path = download.get_file("pack", served[1] + "pack.tgz", untar=True, file_hash="0" * 32)
+    digest = hashlib.sha256((served[0] / "pack.tgz").read_bytes()).hexdigest()
+    path = download.get_file("pack", served[1] + "pack.tgz", untar=True, file_hash=digest)
     assert path == str(cache / "pack")
     assert (cache / "pack" / "note").read_bytes() == b"hi"
+
+
+def test_a_download_with_the_wrong_hash_is_not_kept(served, cache):
+    (served[0] / "note").write_bytes(b"replaced")
+    with pytest.raises(ValueError, match="md5 hash"):
+        download.get_file("note", served[1] + "note", md5_hash=hashlib.md5(b"original").hexdigest())
+    assert not list(cache.iterdir())
+
+
+def test_an_archive_that_fails_halfway_leaves_no_folder(served, cache):
+    with tarfile.open(cache / "pack.tar.gz", "w:gz") as tar:
+        tar.addfile(tarfile.TarInfo("pack/first"))
+        tar.addfile(tarfile.TarInfo("../../outside"))
+    with pytest.raises(tarfile.FilterError):
+        download.get_file("pack", served[1] + "pack.tgz", untar=True)
+    assert [path.name for path in cache.iterdir()] == ["pack.tar.gz"]
 
 
 def test_the_tutorial_network_learns():
@@ -127,6 +147,42 @@ def test_keras_image_sets(cache):
         (folder / name).write_bytes(pickle.dumps({"data": planes, "labels": [4]}))
     (x, y), _ = tf.keras.datasets.cifar10.load_data()
     assert (x.shape, x[0, 5, 5].tolist(), y.tolist()) == ((5, 32, 32, 3), [0, 1, 2], [[4]] * 5)
+
+
+class Intruder:
+    """Makes a folder when it is unpickled."""
+
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def test_data_sets_and_vocabularies_run_no_code_from_their_files(cache):
+    intruder = Intruder(cache / "ran")
+    np.savez(cache / "reuters.npz", x=np.array([intruder]), y=[0])
+    (cache / "cifar-100-python").mkdir()
+    (cache / "cifar-100-python" / "train").write_bytes(pickle.dumps(intruder))
+    for name, tokenizer in [("called", intruder), ("named", subprocess.run)]:
+        vocabulary.VocabularyProcessor(2, tokenizer_fn=tokenizer).save(cache / name)
+        with pytest.raises(ValueError, match=f"{name} as a vocabulary"):
+            vocabulary.VocabularyProcessor.restore(cache / name)
+    for data in (tf.keras.datasets.reuters, tf.keras.datasets.cifar100):
+        with pytest.raises(ValueError, match="mkdir"):
+            data.load_data()
+    assert not (cache / "ran").exists()
+
+
+def letters(documents):
+    return map(list, documents)
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_a_vocabulary_keeps_the_programs_own_tokenizer(tmp_path, protocol):
+    processor = vocabulary.VocabularyProcessor(3, tokenizer_fn=letters).fit(["ab"])
+    (tmp_path / "words").write_bytes(pickle.dumps(processor, protocol))
+    assert next(processor.restore(tmp_path / "words").transform(["bca"])).tolist() == [2, 0, 1]
 
 
 def test_keras_text_sets_are_shuffled_and_encoded_as_in_tensorflow(cache):

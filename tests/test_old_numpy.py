@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from stillflow.old_world.shims.array_files import load
+from stillflow.formats.numpy_files import load
 from tests.programs import ROOT, launch, output, write
 
 DATA = ROOT / "tests/data/old_numpy"

@@ -2,14 +2,17 @@
 
 import json
 import pathlib
-import pickle
 from collections.abc import Sequence
+from pickle import UnpicklingError
+from typing import Any
 
 import numpy as np
 
 from stillflow.api.datasets.download import get_file
 from stillflow.api.datasets.mnist import read_idx
 from stillflow.api.keras.settings import image_data_format
+from stillflow.formats import numpy_files
+from stillflow.formats.pickles import load_data
 
 _SOURCE_URL = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 _CIFAR_URL = "https://www.cs.toronto.edu/~kriz/"
@@ -19,7 +22,7 @@ Pair = tuple[np.ndarray, np.ndarray]
 
 def _arrays(path: str, source: str, *names: str) -> list[np.ndarray]:
     # The texts are lists of differing lengths, which NumPy stores as pickles.
-    with np.load(get_file(path, _SOURCE_URL + source), allow_pickle=source != "mnist.npz") as archive:
+    with numpy_files.load(get_file(path, _SOURCE_URL + source)) as archive:
         return [archive[name] for name in names]
 
 
@@ -49,8 +52,16 @@ def load_fashion_mnist() -> tuple[Pair, ...]:
     )
 
 
+def _cifar_batch(path: pathlib.Path) -> Any:
+    with path.open("rb") as file:
+        try:
+            return load_data(file, "latin-1")
+        except (UnpicklingError, EOFError) as error:
+            raise ValueError(f"{path} is no batch of CIFAR: {error}. Delete its folder.") from None
+
+
 def _cifar_part(folder: str, names: Sequence[str], label_key: str) -> Pair:
-    batches = [pickle.loads(pathlib.Path(folder, name).read_bytes(), encoding="latin-1") for name in names]
+    batches = [_cifar_batch(pathlib.Path(folder, name)) for name in names]
     images = np.concatenate([batch["data"] for batch in batches]).reshape(-1, 3, 32, 32)
     labels = np.concatenate([batch[label_key] for batch in batches])[:, None]
     return images.transpose(0, 2, 3, 1) if image_data_format() == "channels_last" else images, labels

@@ -4,16 +4,21 @@ Attributes keep the names that they have in vocabularies that TensorFlow pickled
 """
 
 import collections
+import inspect
+import io
 import itertools
 import pickle
+import pkgutil
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from stillflow.base import files
 from stillflow.base.text import as_bytes
+from stillflow.formats.pickles import Refused, load_data
 
 _ACRONYM = "[A-Z][A-Z]+(?![a-z])"
 _HUMP_BEFORE_ANOTHER = "[A-Z][a-z]+(?=[A-Z])"
@@ -109,7 +114,48 @@ class VocabularyProcessor:
 
     @classmethod
     def restore(cls, filename: files.PathLike) -> Self:
-        return pickle.loads(files.read_bytes(filename), encoding="utf-8")
+        """Runs no code of the file's. The tokenizer is looked up by its name once the rest is read."""
+        try:
+            processor = load_data(io.BytesIO(files.read_bytes(filename)), "utf-8", _class_or_name)
+            if not isinstance(processor, VocabularyProcessor):
+                raise Refused(f"it holds a {type(processor).__name__}")
+            processor._tokenizer = _tokenizer_named(processor._tokenizer)
+        except (pickle.UnpicklingError, EOFError, TypeError, AttributeError, ImportError) as error:
+            raise ValueError(
+                f"Cannot load {files.as_path(filename)} as a vocabulary: {error}. A pickle can run any code. "
+                "If you trust this one, read it with pickle.load."
+            ) from None
+        return cast(Self, processor)
+
+
+class _Name:
+    """Something that a pickle names, and may not call."""
+
+    module: str
+    name: str
+
+    def __new__(cls, *arguments: Any) -> Self:
+        raise Refused(f"its pickle calls {cls.module}.{cls.name}")
+
+
+def _class_or_name(module: str, name: str) -> type:
+    home = __name__ if module.startswith("tensorflow.") else module
+    found = getattr(sys.modules.get(home), name, None)
+    if isinstance(found, type) and issubclass(found, (VocabularyProcessor, CategoricalVocabulary)):
+        return found
+    return type(name, (_Name,), {"module": home, "name": name})
+
+
+def _tokenizer_named(named: Any) -> Callable[..., Any]:
+    """A function in Python that is not the standard library's, which has those that run commands."""
+
+    def is_standard(module: str) -> bool:
+        return module.partition(".")[0] in sys.stdlib_module_names or module.endswith(".__main__")
+
+    found = None if is_standard(named.module) else pkgutil.resolve_name(f"{named.module}:{named.name}")
+    if not inspect.isfunction(found) or is_standard(found.__module__):
+        raise Refused(f"its tokenizer is {named.module}.{named.name}")
+    return found
 
 
 class ByteProcessor:

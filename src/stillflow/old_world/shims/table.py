@@ -100,7 +100,7 @@ OLD_LIBRARIES = Shims(
     changed={
         **rows("numpy", ".arrays", "array asarray fromstring hstack linspace save shape stack vstack"),
         **rows("numpy", ".arrays", "reshape"),
-        **rows("numpy", ".array_files", "load"),
+        **rows("numpy", "stillflow.formats.numpy_files", "load"),
         **rows("numpy", ".promotion", _BINARY_UFUNCS + " clip where"),
         **rows("numpy.fft", ".promotion", _TRANSFORMS),
         **rows("json", ".functions", "dump=dump_json dumps=json_text"),

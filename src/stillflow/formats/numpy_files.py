@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.lib.npyio import NpzFile
 
-from stillflow.old_world.shims.pickles import load_data
+from stillflow.formats.pickles import load_data
 
 
 def _reach_pickle(file: IO[bytes]) -> bool:

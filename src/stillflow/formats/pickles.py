@@ -8,10 +8,13 @@ import math
 import pickle
 import pkgutil
 import re
-from typing import IO, Any
+from collections.abc import Callable
+from typing import IO, Any, NoReturn
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
+
+Finder = Callable[[str, str], Any]
 
 _PLAIN = {
     "builtins": "bool bytearray bytes complex dict float frozenset int list object range set slice str tuple",
@@ -54,6 +57,10 @@ def _allowed(module: str, name: str) -> Any:
         return _ARRAY_CLASSES.get(name) or pkgutil.resolve_name(_NUMPY_MAKERS[name])
     if package == "scipy" and _SPARSE_CLASS.fullmatch(name):
         return pkgutil.resolve_name(f"scipy.sparse:{name}")
+    return None
+
+
+def _refuse(module: str, name: str) -> NoReturn:
     raise Refused(f"its pickle needs {module}.{name}")
 
 
@@ -111,13 +118,19 @@ class _Array(_StandIn):
 
 
 class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: IO[bytes], encoding: str, also: Finder) -> None:
+        super().__init__(file, encoding=encoding)
+        self._also = also
+
     def find_class(self, module: str, name: str) -> Any:
-        return _allowed(module, name)
+        return _allowed(module, name) or self._also(module, name)
 
 
-class _Rehearsal(pickle.Unpickler):
+class _Rehearsal(_Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        found = _allowed(module, name)
+        if (found := _allowed(module, name)) is None:
+            self._also(module, name)
+            return _StandIn
         # These can be parts of a dtype.
         if found in (np.record, str.encode):
             return found
@@ -127,8 +140,9 @@ class _Rehearsal(pickle.Unpickler):
         )
 
 
-def load_data(file: IO[bytes], encoding: str) -> Any:
+def load_data(file: IO[bytes], encoding: str, also: Finder = _refuse) -> Any:
+    """`also` finds any further classes that the pickle names, or refuses them."""
     start = file.tell()
-    _Rehearsal(file, encoding=encoding).load()
+    _Rehearsal(file, encoding, also).load()
     file.seek(start)
-    return _Unpickler(file, encoding=encoding).load()
+    return _Unpickler(file, encoding, also).load()
