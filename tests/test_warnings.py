@@ -156,6 +156,19 @@ def test_stale_statistics_only_matter_once_inference_uses_them(said, depends, tm
     assert len(said()) == (not depends)
 
 
+def test_copying_stale_statistics_is_not_using_them(said):
+    x, _, step = normalized(True, False)
+    kept = tf.global_variables()
+    copies = [tf.Variable(tf.zeros(v.shape)) for v in kept]
+    follow = [copy.assign(0.9 * copy + 0.1 * v) for copy, v in zip(copies, kept)]
+    with session() as sess:
+        for _ in range(5):
+            sess.run(step, {x: DATA})
+        sess.run(kept)
+        sess.run(follow)
+    assert not said()
+
+
 @pytest.mark.parametrize(
     ("actions", "warns"),
     [

@@ -19,6 +19,8 @@ _STATISTIC = re.compile(r"(moving|running|pop(ulation)?)_mean(_\d+)?$")
 _PASSING = ("Identity", "ReadVariableOp", "Switch", "RefSwitch", "Reshape", "Cast")
 _MOMENTS = ("FusedBatchNorm", "Mean", "Squeeze", "Merge")
 _BOOKKEEPING = ("Assign", "Save", "IsVariableInitialized", "VarIsInitializedOp")
+# A moving average takes up to three ops to reach its variable: subtract, scale, assign.
+_UPKEEP_DEPTH = 3
 _FEWEST_STEPS = 3
 _MANY_STEPS = 500
 _FIX = (
@@ -42,13 +44,17 @@ def _updates(variable: Operation) -> list[Operation]:
     return [op for op in writers if kind_of_write(op, variable) is Write.UPDATE]
 
 
+def _only_keeps(op: Operation, depth: int = _UPKEEP_DEPTH) -> bool:
+    """Whether all that comes of an op is stored, averaged into another variable, saved or summarized."""
+    if op.type.startswith(_BOOKKEEPING) or op.type.endswith("Summary") or "AssignMovingAvg" in op.name:
+        return True
+    readers = [reader for output in op.outputs for reader in output.readers]
+    return bool(depth and readers) and all(_only_keeps(reader, depth - 1) for reader in readers)
+
+
 def _inference_users(variable: Operation) -> list[Operation]:
-    """The ops that normalize with the statistic, as opposed to those that maintain or save it."""
-    return [
-        op
-        for op in _users(variable)
-        if not op.type.startswith(_BOOKKEEPING) and "AssignMovingAvg" not in op.name
-    ]
+    """The ops that normalize with the statistic."""
+    return [op for op in _users(variable) if not _only_keeps(op)]
 
 
 def _flags(ops: list[Operation]) -> set[Tensor]:
@@ -83,9 +89,7 @@ class StaleStatistics(Watcher):
         if step.trained:
             return self._training(step)
         used = [op for op in step.variables if op in step.used and _STATISTIC.search(op.name)]
-        if step.saves:
-            used = [op for op in used if _inference_users(op)]
-        used = [op for op in used if op not in step.writes[Write.UPDATE]]
+        used = [op for op in used if op not in step.writes[Write.UPDATE] and _inference_users(op)]
         return self._inference(step, used) if used else None
 
     def _training(self, step: Step) -> Observer | None:
