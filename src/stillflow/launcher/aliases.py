@@ -214,7 +214,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.framework.random_seed": _TF,
     "python.framework.smart_cond": "api.layers.conditions",
     "python.framework.sparse_tensor": "graph.sparse_tensor",
-    "python.framework.tensor_shape": "base.tensor_shape",
+    "python.framework.tensor_shape": ("public._tensor_shape", "base.tensor_shape"),
     "python.framework.tensor_spec": _TF,
     "python.framework.tensor_util": ("public", "graph.inference"),
     "python.framework.test_util": "api.testing.case",

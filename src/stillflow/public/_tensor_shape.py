@@ -1,0 +1,3 @@
+"""What `tensorflow.python.framework.tensor_shape` means by a name that is also one of our own."""
+
+from stillflow.base.tensor_shape import TensorShape as as_shape
