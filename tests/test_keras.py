@@ -10,7 +10,8 @@ import scipy.sparse
 
 import stillflow as tf
 from tests.cases._keras import fill_weights
-from tests.cases.keras_models import X, Y, branching, small
+from tests.cases.keras_models import X, Y, branching, small, subclass
+from tests.harness import normal
 
 keras, L = tf.keras, tf.keras.layers
 
@@ -56,6 +57,45 @@ def test_weights_that_do_not_fit_change_nothing(tmp_path):
     np.testing.assert_equal(model.get_weights(), before)
     with pytest.raises(ValueError, match="holds weights alone"):
         keras.models.load_model(tmp_path / "weights.H5")
+
+
+def test_a_models_own_weights_go_into_hdf5(tmp_path):
+    saved, loaded = subclass(tf), subclass(tf)
+    for model in (saved, loaded):
+        model.predict(X)
+    keras.backend.set_value(saved.scale, 7)
+    saved.save_weights(tmp_path / "weights.h5")
+    loaded.load_weights(tmp_path / "weights.h5")
+    np.testing.assert_allclose(loaded.predict(X), saved.predict(X))
+
+
+@pytest.mark.parametrize("cudnn", [L.CuDNNLSTM, L.CuDNNGRU])
+def test_cudnn_weights_load_into_plain_layers_at_any_depth(tmp_path, cudnn):
+    def nested(make):
+        inner = keras.Sequential([L.Bidirectional(make(), input_shape=(2, 3)), L.BatchNormalization()])
+        return keras.Sequential([L.TimeDistributed(inner, input_shape=(2, 2, 3))])
+
+    def plain():
+        options = {"reset_after": True} if cudnn is L.CuDNNGRU else {}
+        return getattr(L, cudnn.__name__[5:])(2, recurrent_activation="sigmoid", **options)
+
+    saved, loaded, clips = fill_weights(nested(lambda: cudnn(2))), nested(plain), normal(4, 2, 2, 3)
+    saved.save_weights(tmp_path / "weights.h5")
+    loaded.load_weights(tmp_path / "weights.h5")
+    np.testing.assert_allclose(loaded.predict(clips), saved.predict(clips), atol=1e-5)
+
+
+def test_yaml_keeps_small_numbers_numbers():
+    text = keras.Sequential([L.BatchNormalization(epsilon=1e-5, input_shape=(2,))]).to_yaml()
+    assert '"epsilon": 1.0e-05' in text
+    assert keras.models.model_from_yaml(text).layers[0].epsilon == 1e-5
+
+
+def test_an_emptied_sequential_model_takes_a_new_input():
+    model = small(keras)
+    model.pop()
+    model.add(L.Dense(4, input_shape=(5,)))
+    assert (model.input_shape, model.output_shape) == ((None, 5), (None, 4))
 
 
 def test_bytecode_of_another_python_is_refused_and_can_be_replaced():

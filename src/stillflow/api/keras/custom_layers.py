@@ -15,6 +15,7 @@ from stillflow.api.nn.layout import format_for
 from stillflow.base import nest
 from stillflow.base.arguments import accepts as has_arg
 from stillflow.base.arguments import as_list as to_list
+from stillflow.graph.operation import Operation
 
 __all__ = [
     "constant_value",
@@ -46,6 +47,15 @@ def shape_type_conversion(fn: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
-def get_reachable_from_inputs(inputs: Any, targets: Any) -> set[Any]:
+def get_reachable_from_inputs(inputs: Any, targets: Any = None) -> set[Any]:
+    """The inputs and the ops and tensors that need them. With `targets`, only those are looked for."""
     sources = set(nest.flatten(inputs))
-    return sources | {target for target in targets if reaches(target, sources.__contains__)}
+    if targets is not None:
+        return sources | {target for target in targets if reaches(target, sources.__contains__)}
+    found, pending = set(sources), list(sources)
+    while pending:
+        element = pending.pop()
+        after = set(element.outputs if isinstance(element, Operation) else element.consumers()) - found
+        found |= after
+        pending += after
+    return found

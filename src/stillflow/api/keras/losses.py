@@ -8,13 +8,15 @@ from stillflow.api.array.searching import where_v2
 from stillflow.api.array.shape import shape, size
 from stillflow.api.keras.backend import neural
 from stillflow.api.keras.serialization import Catalog, descendants, serialize_keras_object
+from stillflow.api.keras.session import get_value
 from stillflow.api.keras.settings import epsilon
-from stillflow.api.keras.weighting import aligned, weighted
+from stillflow.api.keras.weighting import weighted
 from stillflow.api.math.arithmetic import div_no_nan
 from stillflow.api.math.casts import cast
 from stillflow.api.math.clipping import clip_by_value
 from stillflow.api.math.reductions import reduce_all, reduce_max, reduce_mean, reduce_sum
 from stillflow.api.nn.normalization import l2_normalize
+from stillflow.base import dtypes
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -132,12 +134,24 @@ class Reduction:
     SUM_OVER_BATCH_SIZE = "sum_over_batch_size"
 
 
+def _check_reduction(reduction: str) -> None:
+    if reduction not in (Reduction.AUTO, Reduction.NONE, Reduction.SUM, Reduction.SUM_OVER_BATCH_SIZE):
+        raise ValueError(
+            f"Invalid Reduction Key {reduction}. Use 'auto', 'none', 'sum' or 'sum_over_batch_size'."
+        )
+
+
+def _reduced(losses: Tensor, reduction: str) -> Tensor:
+    _check_reduction(reduction)
+    if reduction == Reduction.NONE:
+        return losses
+    total = reduce_sum(losses)
+    return total if reduction == Reduction.SUM else div_no_nan(total, cast(size(losses), total.dtype))
+
+
 class Loss:
     def __init__(self, reduction: str = Reduction.AUTO, name: str | None = None) -> None:
-        if reduction not in (Reduction.AUTO, Reduction.NONE, Reduction.SUM, Reduction.SUM_OVER_BATCH_SIZE):
-            raise ValueError(
-                f"Invalid Reduction Key {reduction}. Use 'auto', 'none', 'sum' or 'sum_over_batch_size'."
-            )
+        _check_reduction(reduction)
         self.reduction, self.name = reduction, name
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
@@ -145,15 +159,11 @@ class Loss:
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         with name_scope((self.name or type(self).__name__).strip("<>_"), values=[y_pred]):
-            losses = weighted(self.call(y_true, y_pred), sample_weight)
-            if self.reduction == Reduction.NONE:
-                return losses
-            total = reduce_sum(losses)
-            return (
-                total
-                if self.reduction == Reduction.SUM
-                else div_no_nan(total, cast(size(losses), total.dtype))
-            )
+            losses = convert_to_tensor(self.call(y_true, y_pred))
+            dtype = losses.dtype.base_dtype
+            # The sum and the count of a batch overflow float16, and weights are fractions.
+            wide = losses if dtype is dtypes.float64 else cast(losses, dtypes.float32)
+            return cast(_reduced(weighted(wide, sample_weight), self.reduction), dtype)
 
     def get_config(self) -> dict[str, Any]:
         return {"reduction": self.reduction, "name": self.name}
@@ -171,10 +181,10 @@ class LossFunctionWrapper(Loss):
         self.fn, self._fn_kwargs = fn, kwargs
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
-        return self.fn(*aligned(y_true, y_pred), **self._fn_kwargs)
+        return self.fn(y_true, y_pred, **self._fn_kwargs)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | self._fn_kwargs
+        return super().get_config() | {name: get_value(value) for name, value in self._fn_kwargs.items()}
 
 
 class _Plain(LossFunctionWrapper):

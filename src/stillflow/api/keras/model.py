@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.keras.backend.creation import placeholder
-from stillflow.api.keras.engine.network import unwrapped
+from stillflow.api.keras.engine.topology import unwrapped
 from stillflow.api.keras.optimizers import builtin as optimizers
 from stillflow.api.keras.phase import learning_phase
 from stillflow.api.keras.saving.saved_network import SavedNetwork
@@ -66,6 +66,7 @@ class Model(SavedNetwork):
     def _set_ends(self, inputs: Any, outputs: Any) -> None:
         super()._set_ends(inputs, outputs)
         self._predict_step = self._compiled = None
+        self._has_placeholders = False
 
     @property
     def _is_connected(self) -> bool:
@@ -174,18 +175,11 @@ class Model(SavedNetwork):
         source = self._scored_source((x, y, sample_weight), reading, class_weight)
         held_out = reading._replace(steps=sources.whole_steps(validation_steps))
         validation = None
-        if sources.is_stream(validation_data):
-            validation = self._scored_source([validation_data], held_out._replace(shuffle=False))
-        elif validation_data is not None and len(validation_data):
-            if len(validation_data) not in (2, 3):
-                raise ValueError(
-                    "When passing a `validation_data` argument, it must contain either 2 items (x_val, "
-                    "y_val), "
-                    f"or 3 items (x_val, y_val, val_sample_weights). It has {len(validation_data)}."
-                )
-            validation = self._scored_source(validation_data, held_out)
+        if sources.is_stream(validation_data) or (validation_data is not None and len(validation_data)):
+            prepare = functools.partial(batch.prepare, self)
+            validation = sources.open_validation(self, validation_data, prepare, held_out, source)
         elif 0 < validation_split < 1:
-            source, validation = sources.split(source, validation_split, reading, held_out)
+            source, validation = sources.split(self, source, validation_split, reading, held_out)
         span = range(initial_epoch, epochs if nb_epoch is None else nb_epoch)
         return loops.fit(self, source, validation, span, validation_freq, callbacks, verbose)
 
@@ -220,8 +214,12 @@ class Model(SavedNetwork):
         source = sources.open_source(self, (x,), functools.partial(batch.prepare_inputs, self), reading)
         return loops.predict(self, source, callbacks, verbose)
 
-    def _score_batch(self, training: bool, data: tuple[Any, ...], reset_metrics: bool) -> Any:
-        prepared = batch.prepare(self, *data)
+    def _score_batch(
+        self, training: bool, data: tuple[Any, ...], reset_metrics: bool, class_weight: Any = None
+    ) -> Any:
+        prepared = sources.one_batch(
+            self, data, functools.partial(batch.prepare, self, class_weight=class_weight)
+        )
         scores = self._compilation.run(training, prepared)
         if reset_metrics:
             self.reset_metrics()
@@ -235,7 +233,7 @@ class Model(SavedNetwork):
         class_weight: Any = None,
         reset_metrics: bool = True,
     ) -> Any:
-        return self._score_batch(True, (x, y, sample_weight, class_weight), reset_metrics)
+        return self._score_batch(True, (x, y, sample_weight), reset_metrics, class_weight)
 
     def test_on_batch(
         self, x: Any, y: Any = None, sample_weight: Any = None, reset_metrics: bool = True
@@ -243,7 +241,7 @@ class Model(SavedNetwork):
         return self._score_batch(False, (x, y, sample_weight), reset_metrics)
 
     def predict_on_batch(self, x: Any) -> np.ndarray | list[np.ndarray]:
-        prepared = batch.prepare_inputs(self, x)
+        prepared = sources.one_batch(self, (x,), functools.partial(batch.prepare_inputs, self))
         return unwrapped(self._make_predict_function()(prepared.inputs))
 
     def fit_generator(
@@ -264,8 +262,6 @@ class Model(SavedNetwork):
         initial_epoch: int = 0,
     ) -> Any:
         options = {key: value for key, value in locals().items() if key not in ("self", "generator")}
-        # Arrays to validate on are gone through once, whatever the steps.
-        options["validation_steps"] = validation_steps if sources.is_stream(validation_data) else None
         return Model.fit(self, generator, **options)
 
     def evaluate_generator(

@@ -54,6 +54,9 @@ class SequenceReader:
         self._sequence, self._shuffle, self._prefetching = sequence, shuffle, (workers, depth)
         self._unread: list[int] = []
 
+    def rewind(self) -> None:
+        self._unread = []
+
     def read(self, count: int) -> Iterator[Any]:
         while count and len(self._sequence):
             if not self._unread:

@@ -26,6 +26,7 @@ class Sequential(Model):
     """It is a functional model if its first layer states a shape, and otherwise waits for its first call."""
 
     _is_sequential = True
+    _has_input_layer = False
     _stack: list[Any]
 
     def __init__(self, layers: Iterable[Any] | None = None, name: str | None = None) -> None:
@@ -51,16 +52,25 @@ class Sequential(Model):
         if self._is_graph_network:
             self._wire(self.inputs, self._single(layer(self.outputs[0])))
         elif isinstance(layer, InputLayer) and not self._stack:
+            self._has_input_layer = True
             self._wire(layer.output, layer.output)
         elif not self._stack and (declared := _declared_input(layer)):
             start = Input(
                 batch_shape=declared._batch_input_shape, dtype=declared.dtype, name=f"{layer.name}_input"
             )
             self._wire(start, self._single(layer(start)))
+        elif self.inputs:
+            self._extend_deferred(layer(self._nested_outputs))
         else:
             self.built = False
         if not isinstance(layer, InputLayer):
             self._stack.append(layer)
+
+    def _extend_deferred(self, outputs: Any) -> None:
+        """New outputs, for a model that took its inputs from its first call."""
+        has_placeholders = self._has_placeholders
+        self._set_ends(self._nested_inputs, outputs)
+        self._has_placeholders = has_placeholders
 
     @staticmethod
     def _single(outputs: Any) -> Any:
@@ -75,8 +85,15 @@ class Sequential(Model):
         if not self._stack:
             raise TypeError("There are no layers in the model.")
         self._stack.pop()
-        if self._is_graph_network:
+        if not self._stack and not self._has_input_layer:
+            self._topology, self.built = None, False
+            self._inbound_nodes.clear()
+            self._set_ends([], [])
+            self._set_untracked(inputs=None, outputs=None)
+        elif self._is_graph_network:
             self._wire(self.inputs, self._topology.outputs[0].node.input_tensors)
+        else:
+            self._set_ends([], [])
 
     def build(self, input_shape: Any = None) -> None:
         if not self._is_graph_network:

@@ -97,9 +97,10 @@ class Catalog:
         return identifier
 
     def make(self, identifier: Any) -> Any:
-        """As `get`, where a function's name stands for what the function returns."""
-        is_name = isinstance(identifier, str)
-        return self.get({"class_name": identifier, "config": {}} if is_name else identifier)
+        """As `get`, where a built-in function's name stands for what the function returns."""
+        found = self.get(identifier)
+        is_factory = isinstance(identifier, str) and any(found is known for known in self.objects.values())
+        return found() if is_factory else found
 
 
 class Configured:

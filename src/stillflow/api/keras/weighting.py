@@ -2,18 +2,26 @@
 
 from typing import Any
 
-from stillflow.api.array.shape import squeeze
+from stillflow.api.array.creation import ones
+from stillflow.api.array.joining import concat
+from stillflow.api.array.shape import rank, reshape, shape, squeeze
 from stillflow.api.math.casts import cast
 from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
 
 def _without_spare_axis(x: Tensor, other: Tensor) -> Tensor:
-    ranks = x.shape.ndims, other.shape.ndims
-    spare = (
-        ranks[0] is not None and ranks[1] is not None and ranks[0] == ranks[1] + 1 and x.shape[-1].value == 1
-    )
-    return squeeze(x, [-1]) if spare else x
+    if x.shape.ndims == 0:
+        return x
+    if x.shape.ndims is not None and other.shape.ndims is not None:
+        if x.shape.ndims != other.shape.ndims + 1 or x.shape[-1].value not in (1, None):
+            return x
+        if x.shape[-1].value == 1:
+            return squeeze(x, [-1])
+    sizes = shape(x)
+    is_spare = raw.Equal(rank(x), rank(other) + 1) & raw.Equal(raw.Prod(sizes[-1:], 0), 1)
+    return reshape(x, sizes[: rank(x) - cast(is_spare, "int32")])
 
 
 def aligned(first: Any, second: Any) -> tuple[Tensor, Tensor]:
@@ -22,9 +30,15 @@ def aligned(first: Any, second: Any) -> tuple[Tensor, Tensor]:
     return _without_spare_axis(first, second), _without_spare_axis(second, first)
 
 
-def _with_rank(x: Tensor, rank: int) -> Tensor:
-    missing = rank - len(x.shape) if x.shape.ndims else 0
-    return x[(..., *[None] * missing)] if missing else x
+def _with_rank_of(x: Tensor, other: Tensor) -> Tensor:
+    """With axes of size 1 at its end, if it has fewer than `other`."""
+    if 0 in (x.shape.ndims, other.shape.ndims):
+        return x
+    if x.shape.ndims is None or other.shape.ndims is None:
+        padding = ones([raw.Maximum(rank(other) - rank(x), 0)], "int32")
+        return reshape(x, concat([shape(x), padding], 0))
+    missing = other.shape.ndims - x.shape.ndims
+    return x[(..., *[None] * missing)] if missing > 0 else x
 
 
 def weighted(values: Any, weights: Any) -> Tensor:
@@ -33,5 +47,4 @@ def weighted(values: Any, weights: Any) -> Tensor:
     if weights is None:
         return values
     weights = _without_spare_axis(cast(weights, values.dtype.base_dtype), values)
-    rank = max(values.shape.ndims or 0, weights.shape.ndims or 0)
-    return _with_rank(values, rank) * _with_rank(weights, rank)
+    return _with_rank_of(values, weights) * _with_rank_of(weights, values)

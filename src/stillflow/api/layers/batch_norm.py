@@ -79,7 +79,7 @@ class BatchNormalization(ConfiguredLayer):
             gamma_constraint=gamma_constraint,
         )
         self.renorm, self.virtual_batch_size, self.adjustment = renorm, virtual_batch_size, adjustment
-        self.fused = fused is not False and not (renorm or virtual_batch_size or adjustment)
+        self.fused = fused is not False
         self.supports_masking = True
         if renorm:
             if set(renorm_clipping or ()) - _RENORM_LIMITS:
@@ -135,6 +135,7 @@ class BatchNormalization(ConfiguredLayer):
         axes = self._checked_axes(input_shape)
         self.axis, rank = list(axes), len(input_shape)
         self.input_spec = InputSpec(ndim=rank, axes=axes)
+        self.fused &= not (self.renorm or self.virtual_batch_size or self.adjustment)
         self.fused &= rank == 4 and self.axis in ([1], [3]) and self._parameter_dtype is dtypes.float32
         self._broadcast_shape = [axes.get(axis, 1) for axis in range(rank)]
         self._reduced_axes = [axis for axis in range(rank) if axis not in axes]

@@ -71,7 +71,7 @@ class Dense(ConfiguredLayer):
         inputs = convert_to_tensor(inputs)
         if (rank := len(inputs.shape)) > 2:
             outputs = tensordot(inputs, self.kernel, [[rank - 1], [0]])
-            outputs.set_shape(self.compute_output_shape(inputs.shape))
+            outputs.set_shape(inputs.shape[:-1].concatenate([self.units]))
         else:
             outputs = raw.MatMul(cast(inputs, self.dtype or dtypes.float32), self.kernel)
         if self.use_bias:
@@ -79,7 +79,12 @@ class Dense(ConfiguredLayer):
         return outputs if self.activation is None else self.activation(outputs)
 
     def compute_output_shape(self, input_shape: Any) -> TensorShape:
-        return TensorShape(input_shape).with_rank_at_least(2)[:-1].concatenate([self.units])
+        input_shape = TensorShape(input_shape).with_rank_at_least(2)
+        if input_shape[-1].value is None:
+            raise ValueError(
+                f"The innermost dimension of input_shape must be defined, but saw: {input_shape}"
+            )
+        return input_shape[:-1].concatenate([self.units])
 
 
 class Dropout(ConfiguredLayer):

@@ -23,7 +23,13 @@ class InputSpec:
         self.ndim = ndim if shape is None else len(shape)
         self.max_ndim = max_ndim
         self.min_ndim = min_ndim
-        self.axes = {int(axis): size for axis, size in (axes or {}).items()}
+        try:
+            self.axes = {int(axis): size for axis, size in (axes or {}).items()}
+        except ValueError:
+            raise TypeError(f"The keys in axes must be integers, not those of {axes}.") from None
+        rank = self.ndim or max_ndim
+        if rank and (last := max(self.axes, default=0)) >= rank:
+            raise ValueError(f"Axis {last} is greater than the last axis of an input of rank {rank}.")
 
     def get_config(self) -> dict[str, Any]:
         return {field: getattr(self, field) for field in _FIELDS}

@@ -34,9 +34,10 @@ _KEYWORDS = {"input_shape", "batch_input_shape", "batch_size", "weights", "activ
 
 
 def _parts(inputs: Any) -> set[Any]:
-    """The tensors among `inputs`, and those that sparse ones are made of."""
+    """The tensors among `inputs`, and those that sparse ones and variables are made of."""
     tensors = list(filter(is_tensor, nest.flatten(inputs)))
-    return {*tensors, *(part for x in tensors if isinstance(x, Composite) for part in x.components())}
+    components = (part for x in tensors if isinstance(x, Composite) for part in x.components())
+    return {*tensors, *components, *(x.op.outputs[0] for x in tensors if isinstance(x, Variable))}
 
 
 def _is_size(value: Any) -> bool:
@@ -48,6 +49,15 @@ def as_shapes(shapes: Any) -> Any:
     if nest.is_sequence(shapes) and not all(map(_is_size, nest.children(shapes))):
         return nest.sequence_like(shapes, map(as_shapes, nest.children(shapes)))
     return TensorShape(shapes)
+
+
+def is_trainable_weight(trainable: bool | None, synchronization: Any) -> bool:
+    if trainable and synchronization is VariableSynchronization.ON_READ:
+        raise ValueError(
+            "Synchronization value can be set to VariableSynchronization.ON_READ only for non-trainable "
+            "variables. Pass trainable=False."
+        )
+    return is_trainable(trainable, synchronization)
 
 
 class Layer(WeightOwner, Connected):
@@ -80,6 +90,8 @@ class Layer(WeightOwner, Connected):
         self._callable_losses: list[Callable[[], Any]] = []
         self._updates: list[Any] = []
         self._unconditional: set[Any] = set()
+        self._of_one_call: set[Any] = set()
+        """Those of the losses and updates that belong to a call, whether they were declared so or not."""
         self._call_inputs: set[Any] | None = None
         self._set_untracked(_inbound_nodes=[], _outbound_nodes=[], _added_metrics={}, _metric_results=[])
         if kwargs.get("batch_input_shape") is not None:
@@ -133,7 +145,7 @@ class Layer(WeightOwner, Connected):
         if isinstance(initializer, type):
             initializer = initializer()
         sizes = TensorShape(() if shape is None else shape).as_list()
-        trainable = is_trainable(trainable, synchronization)
+        trainable = is_trainable_weight(trainable, synchronization)
         variable = Variable(
             functools.partial(initializer, sizes, dtype=dtype) if callable(initializer) else initializer,
             trainable,
@@ -168,8 +180,10 @@ class Layer(WeightOwner, Connected):
                 self._callable_losses.append(loss)
             elif loss is not None:
                 self._losses.append(convert_to_tensor(loss))
-                if inputs is None and not self._is_for_this_call(self._losses[-1]):
+                if inputs is None:
                     self._unconditional.add(self._losses[-1])
+                if inputs is not None or self._is_for_this_call(self._losses[-1]):
+                    self._of_one_call.add(self._losses[-1])
 
     def _is_for_this_call(self, element: Any) -> bool:
         return self._call_inputs is not None and reaches(element, self._call_inputs.__contains__)
@@ -202,8 +216,13 @@ class Layer(WeightOwner, Connected):
             if not isinstance(update, Operation):
                 update = update.op if hasattr(update, "op") else convert_to_tensor(update)
             self._updates.append(update)
-            if inputs is None and self._call_inputs is None:
+            sources = self._call_inputs
+            if sources is None:
+                sources = _parts([inputs, [node.input_tensors for node in self._inbound_nodes]])
+            if not (sources and reaches(update, sources.__contains__)):
                 self._unconditional.add(update)
+            if self._call_inputs is not None:
+                self._of_one_call.add(update)
 
     @property
     def losses(self) -> list[Any]:
@@ -231,6 +250,12 @@ class Layer(WeightOwner, Connected):
 
     def get_losses_for(self, inputs: Any) -> list[Any]:
         return self._select_for(inputs, self.losses)
+
+    def _losses_of(self, inputs: Any) -> list[Any]:
+        """What training on `inputs` minimizes: all but the losses that calls on other inputs added."""
+        of_calls = {loss for layer in (self, *self.submodules) for loss in layer._of_one_call}
+        sources = _parts(inputs)
+        return distinct(x for x in self.losses if x not in of_calls or reaches(x, sources.__contains__))
 
     def get_updates_for(self, inputs: Any) -> list[Any]:
         return self._select_for(inputs, self.updates)
@@ -327,7 +352,7 @@ class Layer(WeightOwner, Connected):
         with name_scope("ActivityRegularizer"):
             for output in nest.flatten(outputs):
                 loss = convert_to_tensor(self.activity_regularizer(output))
-                self.add_loss(loss / cast(shape_of(output)[0], loss.dtype), inputs=inputs)
+                self.add_loss(loss / cast(shape_of(convert_to_tensor(output))[0], loss.dtype), inputs=inputs)
 
     def _placeholders(self, input_shape: Any) -> Any:
         dtype = self.dtype or settings.floatx()
@@ -338,18 +363,29 @@ class Layer(WeightOwner, Connected):
         with self._trial():
             return nest.map_structure(lambda output: output.shape, self(self._placeholders(input_shape)))
 
+    def compute_output_signature(self, input_signature: Any) -> Any:
+        from stillflow.api.data.specs import TensorSpec
+
+        specs = nest.flatten(input_signature)
+        if not all(isinstance(spec, TensorSpec) for spec in specs):
+            raise TypeError(f"Only TensorSpec signature types are supported, but saw {input_signature}.")
+        shapes = self.compute_output_shape(nest.map_structure(lambda spec: spec.shape, input_signature))
+        dtype = self.dtype or specs[0].dtype
+        return nest.map_structure(lambda shape: TensorSpec(shape, dtype), as_shapes(shapes))
+
     @contextlib.contextmanager
     def _trial(self) -> Iterator[None]:
         """Calls made within leave no losses, updates or metrics behind. The weights that they make stay."""
         first = get_default_graph().version
         yield
+
+        def is_older(x: Any) -> bool:
+            return getattr(x, "op", x).id <= first
+
         for layer in (self, *self.submodules):
-
-            def stays(x: Any, layer: Any = layer) -> bool:
-                return x in layer._unconditional or getattr(x, "op", x).id <= first
-
-            layer._losses[:], layer._updates[:] = filter(stays, layer._losses), filter(stays, layer._updates)
-            layer._metric_results[:] = [pair for pair in layer._metric_results if stays(pair[1])]
+            for added in (layer._losses, layer._updates):
+                added[:] = [x for x in added if is_older(x) or x not in layer._of_one_call]
+            layer._metric_results[:] = [pair for pair in layer._metric_results if is_older(pair[1])]
 
     def count_params(self) -> int:
         if not self.built:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from stillflow.api.layers.configured import int_tuple
+from stillflow.api.layers.scoped import ScopedLayer
 from stillflow.api.layers.windowed import WindowedLayer, conv_output_length
 from stillflow.api.nn import layout
 from stillflow.graph.emit import emit
@@ -19,6 +20,8 @@ class Pooling(WindowedLayer):
         data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
+        if strides is None and isinstance(self, ScopedLayer):
+            raise ValueError("Argument `strides` must not be None in tf.layers: give the pool's size.")
         super().__init__(**kwargs)
         self._configure(pool_size=int_tuple(pool_size, self.rank, "pool_size"))
         self._configure_window(pool_size if strides is None else strides, padding, data_format)

@@ -7,9 +7,9 @@ from typing import Any
 from stillflow.api.default_graph import add_to_collection, get_collection_ref, init_scope
 from stillflow.api.keras import initializers
 from stillflow.api.keras.session import track_variable
-from stillflow.api.layers.layer import Layer
+from stillflow.api.layers.layer import Layer, is_trainable_weight
 from stillflow.api.layers.naming import next_uid, snake_case
-from stillflow.api.variables.options import VariableAggregation, VariableSynchronization, is_trainable
+from stillflow.api.variables.options import VariableAggregation, VariableSynchronization
 from stillflow.api.variables.partitioned import PartitionedVariable
 from stillflow.api.variables.scope import VariableScope, get_variable, get_variable_scope, variable_scope
 from stillflow.api.variables.state import variable_store
@@ -94,7 +94,7 @@ class ScopedLayer(Layer):
         **kwargs: Any,
     ) -> Any:
         self._set_scope()
-        trainable = is_trainable(trainable, synchronization)
+        trainable = is_trainable_weight(trainable, synchronization)
         dtype = dtypes.as_dtype(dtype or self.dtype or dtypes.float32)
         known = variable_store().variables
         count_before = len(known)
@@ -115,12 +115,15 @@ class ScopedLayer(Layer):
                 aggregation=aggregation,
                 **kwargs,
             )
+        parts = list(variable) if isinstance(variable, PartitionedVariable) else [variable]
         # A variable that is shared was regularized when it was made.
         if regularizer is not None and len(known) > count_before:
-            for part in variable if isinstance(variable, PartitionedVariable) else [variable]:
+            for part in parts:
                 with self._name_scope(), name_scope(f"{name}/Regularizer"), init_scope():
                     self.add_loss(regularizer(part))
-        self._own_weight(variable, trainable, name)
+        # A custom getter may have frozen it, or given a tensor in its place.
+        is_frozen = self.trainable and not all(isinstance(x, Variable) and x.trainable for x in parts)
+        self._own_weight(variable, trainable and not is_frozen, name)
         if self._use_resource_variables and isinstance(variable, Variable):
             track_variable(variable)
         return variable

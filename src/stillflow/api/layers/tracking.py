@@ -33,6 +33,8 @@ class WeightOwner:
 
     _tracks_attributes = True
     _trainable = True
+    _awaits_weights: Any = False
+    """True of a model that refuses to list its weights yet. One that holds it, unused, lists the rest."""
     _trainable_weights: list[Any]
     _non_trainable_weights: list[Any]
     _tracked: dict[str, Any]
@@ -114,7 +116,8 @@ class WeightOwner:
         found = list(self._trainable_weights if trainable else self._non_trainable_weights)
         for member in self._members():
             if isinstance(member, WeightOwner):
-                found += member.trainable_weights if trainable else member.non_trainable_weights
+                if not member._awaits_weights:
+                    found += member.trainable_weights if trainable else member.non_trainable_weights
             elif bool(member.trainable) == trainable and not any(member is weight for weight in own):
                 found.append(member)
         return found

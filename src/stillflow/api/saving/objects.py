@@ -127,14 +127,15 @@ class Restoration:
                 ).nodes
 
     def _matched_objects(self) -> dict[int, Any]:
-        matched, taken, queue = {0: self._root}, {id(self._root)}, [0]
+        # One object may stand for two saved ones: a Keras model names each layer by its place among all
+        # layers and among those with weights, and a new layer without weights shifts only the first.
+        matched, queue = {0: self._root}, [0]
         for number in queue:
             children = _children(matched[number])
             for saved in self._nodes[number].children:
                 child = children.get(saved.local_name)
-                if child is not None and saved.node_id not in matched and id(child) not in taken:
+                if child is not None and saved.node_id not in matched:
                     matched[saved.node_id] = child
-                    taken.add(id(child))
                     queue.append(saved.node_id)
         for number in queue:
             slots = _slots(matched[number])
@@ -158,9 +159,10 @@ class Restoration:
                 if all(self._reader.has_tensor(name + ending) for ending in _saved_tensors(x))
             }
         matched = self._matched_objects()
+        # A variable that stands for two saved ones takes the first.
         return {
             matched[number]: key
-            for number, key in self._saved_keys()
+            for number, key in reversed(list(self._saved_keys()))
             if isinstance(matched.get(number), Variable if key.endswith(_VALUE) else SaveableHolder)
         }
 

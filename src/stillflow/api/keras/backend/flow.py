@@ -1,7 +1,7 @@
 """Branches, and functions that run part of a graph."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,19 @@ def _feedable(value: Any) -> Any:
     return SparseTensorValue(np.stack([matrix.row, matrix.col], 1), matrix.data, matrix.shape)
 
 
+def _values_for(inputs: Any, values: Any) -> list[Any]:
+    """One for each of the flattened `inputs`. Lists that go deeper than those of `inputs` are data."""
+    if not nest.is_sequence(values):
+        return [values]
+    values = nest.children(values)
+    if not nest.is_sequence(inputs) or len(values) == len(nest.flatten(inputs)):
+        return values
+    pairs = zip(nest.children(inputs), values)
+    return [
+        x for part, value in pairs for x in (_values_for(part, value) if nest.is_sequence(part) else [value])
+    ]
+
+
 class Function:
     """Gives the values of `outputs` for those of `inputs`, and then applies `updates`."""
 
@@ -84,30 +97,35 @@ class Function:
         updates: Any = None,
         name: str | None = None,
         *,
-        feed_dict: Mapping[Any, Any] | None = None,
+        feed_dict: dict[Any, Any] | None = None,
         fetches: Any = (),
         options: Any = None,
         run_metadata: Any = None,
     ) -> None:
         self.inputs, self.outputs, self.name = nest.flatten(inputs), outputs, name
-        self.feed_dict, self.fetches = dict(feed_dict or {}), nest.flatten(fetches)
+        # The caller may change the values between calls.
+        self.feed_dict = {} if feed_dict is None else feed_dict
+        self.fetches = nest.flatten(fetches)
         self.run_options, self.run_metadata = options, run_metadata
+        self._input_structure = inputs
         self._graph = graph_of(nest.flatten([outputs, inputs]))
+        self._fixed_feeds: dict[Any, Any] = {}
         self._updates = []
         if updates:
             with self._graph.as_default(), self._graph.control_dependencies(nest.flatten(outputs)[:1]):
                 self._updates.append(group([assign(*x) if isinstance(x, tuple) else x for x in updates]))
 
     def __call__(self, inputs: Any) -> Any:
-        # A list is the values of the inputs, but what is inside it is data.
-        values = nest.children(inputs) if nest.is_sequence(inputs) else [inputs]
         # The learning phase is a plain number once it is set, and then there is nothing to feed.
-        feeds = {
-            x: _feedable(value) for x, value in zip(self.inputs, values) if is_tensor(x) and value is not None
-        }
-        fetches = [self.outputs, self._updates, self.fetches]
+        given = zip(self.inputs, _values_for(self._input_structure, inputs))
+        feeds = {x: _feedable(value) for x, value in given if is_tensor(x) and value is not None}
         session = session_of(self._graph)
-        return session.run(fetches, feeds | self.feed_dict, self.run_options, self.run_metadata)[0]
+        if tensors := {x: value for x, value in feeds.items() if is_tensor(value)}:
+            feeds |= zip(tensors, session.run(list(tensors.values())))
+        fetches = [self.outputs, self._updates, self.fetches]
+        return session.run(
+            fetches, feeds | self._fixed_feeds | self.feed_dict, self.run_options, self.run_metadata
+        )[0]
 
 
 def map_fn(fn: Callable[..., Any], elems: Any, name: str | None = None, dtype: Any = None) -> Any:

@@ -18,8 +18,7 @@ class _Watcher(Callback):
 
     def __init__(self, monitor: str, mode: str, verbose: int, min_delta: float = 0) -> None:
         self.monitor, self.verbose, self.min_delta = monitor, verbose, abs(min_delta)
-        is_score = "acc" in monitor or monitor.startswith("fmeasure")
-        self._sign = {"min": 1, "max": -1}.get(mode, -1 if is_score else 1)
+        self._sign = {"min": 1, "max": -1}.get(mode, -1 if "acc" in monitor else 1)
         self.monitor_op = np.less if self._sign == 1 else np.greater
         self._forget()
 
@@ -61,7 +60,8 @@ class ModelCheckpoint(_Watcher):
         period: int = 1,
         load_weights_on_restart: bool = False,
     ) -> None:
-        super().__init__(monitor, mode, verbose)
+        is_score = mode != "min" and monitor.startswith("fmeasure")
+        super().__init__(monitor, "max" if is_score else mode, verbose)
         if save_freq != "epoch" and not isinstance(save_freq, int):
             raise ValueError(f"Unrecognized save_freq: {save_freq}. Use 'epoch', or a number of examples.")
         self.filepath, self.save_best_only, self.save_weights_only = (

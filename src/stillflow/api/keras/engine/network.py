@@ -2,23 +2,20 @@
 
 import collections
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
-from stillflow.api.keras.engine import summary
+from stillflow.api.keras.engine import summary, wiring_config
 from stillflow.api.keras.engine.inputs import InputLayer
 from stillflow.api.keras.engine.op_layers import AddLoss, AddMetric
-from stillflow.api.keras.engine.topology import Topology
-from stillflow.api.layers.calling import TRAINING, accepted, masks_of
+from stillflow.api.keras.engine.topology import Topology, unwrapped
+from stillflow.api.keras.layers import catalog
+from stillflow.api.layers.calling import TRAINING, accepted
 from stillflow.api.layers.connectivity import Node, comes_from_input, history_of, mask_of
 from stillflow.api.layers.layer import Layer
 from stillflow.api.layers.tracking import distinct, leaves
 from stillflow.base import nest
 from stillflow.base.arguments import as_list
 from stillflow.graph.convert import is_tensor
-
-
-def unwrapped(tensors: Any) -> Any:
-    return tensors[0] if isinstance(tensors, list) and len(tensors) == 1 else tensors
 
 
 def _check_ends(inputs: list[Any], outputs: list[Any]) -> None:
@@ -53,11 +50,23 @@ class Network(Layer):
     def __init__(
         self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
+        # Subclasses often pass a stray argument, as in `super().__init__(self)`.
+        is_functional = outputs is not None or any(map(is_tensor, nest.flatten(inputs)))
+        if is_functional and (unknown := kwargs.keys() - {"trainable"}):
+            raise TypeError(f"A model of inputs and outputs got the unexpected arguments {sorted(unknown)}.")
         super().__init__(name=name, **kwargs)
         self.supports_masking = False
         self._set_ends([], [])
-        if inputs is not None or outputs is not None:
+        if is_functional:
             self._wire(inputs, outputs)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_name" not in vars(self) and any(isinstance(x, Layer) for x in leaves(value)):
+            raise RuntimeError(
+                f"It looks like {type(self).__name__} forgot to call `super().__init__()`, which must come "
+                "before its layers are assigned."
+            )
+        super().__setattr__(name, value)
 
     def _set_ends(self, inputs: Any, outputs: Any) -> None:
         self._set_untracked(_nested_inputs=unwrapped(inputs), _nested_outputs=unwrapped(outputs))
@@ -75,7 +84,7 @@ class Network(Layer):
         self._set_untracked(_entrances=[x._keras_history.node for x in self.inputs])
         self._entrances: list[Node]
         unused = [node.outbound_layer for node in self._entrances if node not in self._topology.nodes]
-        self._topology.layers += unused
+        self._topology.add_unused(unused)
         self._check_topology()
         self.input_names = [node.outbound_layer.name for node in self._entrances]
         self.output_names = _output_names([origin.layer for origin in self._topology.outputs])
@@ -132,14 +141,43 @@ class Network(Layer):
         return found[own:] + found[:own]
 
     @property
+    def _awaits_weights(self) -> bool:
+        """Whether its own `build` is yet to make them, so that a list of them now would be silently short."""
+        if self.built or "build" not in vars(type(self)):
+            return False
+        has_none = not (self._gather_weights(True) or self._gather_weights(False))
+        return has_none or not all(layer.built for layer in self._listed_layers())
+
+    def _unbuilt_error(self) -> ValueError:
+        return ValueError(
+            f"Weights for model {self.name} have not yet been created. They are created when it is first "
+            "called on inputs, or when `build()` is called with an `input_shape`."
+        )
+
+    def _require_weights(self) -> None:
+        if self._awaits_weights:
+            raise self._unbuilt_error()
+
+    @property
+    def trainable_weights(self) -> list[Any]:
+        self._require_weights()
+        return super().trainable_weights
+
+    @property
+    def non_trainable_weights(self) -> list[Any]:
+        self._require_weights()
+        return super().non_trainable_weights
+
+    @property
     def weights(self) -> list[Any]:
         """Layer by layer, where a list or dict of layers counts as one, with its trainable weights first."""
+        self._require_weights()
         by_layer = [weight for layer in self._listed_layers() for weight in layer.weights]
         for held in self._tracked.values():
+            layers = [x for x in leaves(held) if isinstance(x, Layer) and not x._awaits_weights]
             if isinstance(held, Layer):
-                by_layer += held.weights
+                by_layer += [weight for layer in layers for weight in layer.weights]
                 continue
-            layers = [member for member in leaves(held) if isinstance(member, Layer)]
             by_layer += [weight for layer in layers for weight in layer.trainable_weights]
             by_layer += [weight for layer in layers for weight in layer.non_trainable_weights]
         return distinct(by_layer + self.trainable_weights + self.non_trainable_weights)
@@ -227,9 +265,30 @@ class Network(Layer):
         with self._passing_on(inputs, training, mask):
             return nest.pack_sequence_as(self._nested_outputs, self._topology.replay(self._bind(inputs)))
 
+    def get_config(self) -> dict[str, Any]:
+        if not self._is_graph_network:
+            raise NotImplementedError(
+                f"{type(self).__name__} is a subclassed model, whose `call` cannot be saved as a config. "
+                "Use save_weights and load_weights."
+            )
+        return wiring_config.write(self)
+
+    @classmethod
+    def from_config(cls, config: Any, custom_objects: Any = None) -> Any:
+        return cls._rewired(config, lambda entry: catalog.deserialize(entry, custom_objects))
+
+    @classmethod
+    def _rewired(cls, config: Any, make_layer: Any) -> Self:
+        inputs, outputs, results = wiring_config.read(config, make_layer)
+        model = cls(inputs=inputs, outputs=outputs, name=config.get("name"))
+        for tensor in results:
+            if isinstance(tensor._keras_history.layer, (AddLoss, AddMetric)):
+                model._topology.add_branch(tensor)
+        return model
+
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         with self._trial():
-            return masks_of(self.call(inputs, **accepted(self.call, mask=mask)))
+            return nest.map_structure(mask_of, self.call(inputs, **accepted(self.call, mask=mask)))
 
     def _output_masks(self, inputs: Any, outputs: Any, mask: Any) -> list[Any]:
         if type(self).compute_mask is Network.compute_mask:

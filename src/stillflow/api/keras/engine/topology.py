@@ -11,6 +11,10 @@ from stillflow.base import nest
 from stillflow.graph.convert import is_tensor
 
 
+def unwrapped(tensors: Any) -> Any:
+    return tensors[0] if isinstance(tensors, list) and len(tensors) == 1 else tensors
+
+
 def origin_of(tensor: Any) -> Any:
     """The call that made `tensor`, or None if no Keras input is behind it. A bare op gets a layer here."""
     if history_of(tensor) is None and comes_from_input(tensor):
@@ -32,7 +36,9 @@ class Topology:
         self._met: dict[Node, None] = {}
         for origin in self.outputs:
             self._walk(origin.node)
-        self.layers = self._layers_by_depth()
+        self._depths = self._layer_depths()
+        # Farthest from the outputs first, then as they were met. Weight files rely on this order.
+        self.layers = sorted(self._depths, key=lambda layer: -self._depths[layer])
 
     def _walk(self, end: Node) -> None:
         path: list[tuple[Node | None, Iterator[Node]]] = [(None, iter([end]))]
@@ -44,15 +50,19 @@ class Topology:
             elif path.pop() and node is not None:
                 self.nodes.append(node)
 
-    def _layers_by_depth(self) -> list[Any]:
-        """Farthest from the outputs first, then as they were met. Weight files rely on this order."""
+    def _layer_depths(self) -> dict[Any, int]:
         needed: dict[Node, int] = collections.Counter()
         depths = dict.fromkeys((node.outbound_layer for node in self._met), 0)
         for node in reversed(self.nodes):
             depth = depths[node.outbound_layer] = max(needed[node], depths[node.outbound_layer])
             for source in _sources(node):
                 needed[source] = max(needed[source], depth + 1)
-        return sorted(depths, key=lambda layer: -depths[layer])
+        return depths
+
+    def add_unused(self, input_layers: list[Any]) -> None:
+        """Inputs that no output needs go just before the last layers."""
+        place = sum(depth > 0 for depth in self._depths.values())
+        self.layers[place:place] = input_layers
 
     def add_branch(self, tensor: Any) -> None:
         """Takes in the calls that lead to `tensor`. Their layers go last."""

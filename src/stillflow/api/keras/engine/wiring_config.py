@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from stillflow.api.keras.engine.inputs import InputLayer
-from stillflow.api.keras.engine.network import Network, unwrapped
+from stillflow.api.keras.engine.topology import unwrapped
 from stillflow.api.keras.layers import catalog
 from stillflow.api.keras.session import get_value
 from stillflow.api.layers.connectivity import KerasHistory, Node
@@ -16,14 +16,14 @@ from stillflow.graph.convert import is_tensor
 
 def _first_call(layer: Any) -> int:
     """A functional model's node 0 is its own wiring, and not a call."""
-    return int(isinstance(layer, Network) and layer._is_graph_network)
+    return int(getattr(layer, "_is_graph_network", False))
 
 
 def _listed(references: Any, original: Any) -> Any:
     return references if nest.is_sequence(original) else [references]
 
 
-def write(network: Network) -> dict[str, Any]:
+def write(network: Any) -> dict[str, Any]:
     topology = network._topology
     members = {*topology.nodes, *network._entrances}
     calls = {layer: [node for node in layer.inbound_nodes if node in members] for layer in topology.layers}

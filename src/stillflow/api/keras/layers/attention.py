@@ -27,6 +27,8 @@ class BaseDenseAttention(ConfiguredLayer):
     def call(self, inputs: Any, mask: Any = None) -> Any:
         if not isinstance(inputs, list) or len(inputs) not in (2, 3):
             raise ValueError(f"{self.name} must be called on a list: [query, value] or [query, value, key].")
+        if mask and (not isinstance(mask, list) or not 2 <= len(mask) <= len(inputs)):
+            raise ValueError(f"The mask of {self.name} must be a list: [query_mask, value_mask].")
         query_mask, value_mask = (mask or [None, None])[:2]
         scores = self._calculate_scores(inputs[0], inputs[-1])
         allowed = matrix_band_part(ones_like(scores), -1, 0) if self.causal else None

@@ -8,10 +8,21 @@ from typing import Any
 from stillflow.api.array.creation import ones_like
 from stillflow.api.keras.backend import arithmetic, arrays
 from stillflow.api.layers.configured import ConfiguredLayer
+from stillflow.api.math.casts import cast
 from stillflow.api.nn.normalization import l2_normalize
-from stillflow.base import nest
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.emit import raw
+
+
+def _checked_masks(inputs: Any, mask: Any) -> list[Any]:
+    if mask is None:
+        return []
+    for name, value in (("mask", mask), ("inputs", inputs)):
+        if not isinstance(value, (list, tuple)):
+            raise ValueError(f"`{name}` should be a list. Received: {value}")
+    if len(mask) != len(inputs):
+        raise ValueError(f"The {len(inputs)} `inputs` and the {len(mask)} masks should have the same length.")
+    return list(mask)
 
 
 class Merge(ConfiguredLayer):
@@ -22,19 +33,23 @@ class Merge(ConfiguredLayer):
         super().__init__(**kwargs)
         self.supports_masking = True
 
-    def build(self, input_shape: Any) -> None:
-        count = len(input_shape) if isinstance(input_shape, (list, tuple)) else 1
+    def _check_count(self, inputs: Any) -> None:
+        count = len(inputs) if isinstance(inputs, (list, tuple)) else 1
         if count < 2 or (self._takes_pairs_only and count > 2):
             wanted = "exactly" if self._takes_pairs_only else "at least"
             raise ValueError(
                 f"Merge layer {self.name} should be called on a list of {wanted} 2 inputs. Got {count}."
             )
+
+    def build(self, input_shape: Any) -> None:
+        self._check_count(input_shape)
         self.built = True
 
     def _merge_function(self, inputs: list[Any]) -> Any:
         return functools.reduce(type(self)._combine, inputs)
 
     def call(self, inputs: Any) -> Any:
+        self._check_count(inputs)
         # Inputs of a lower rank get their new axes just after the batch.
         rank = max(x.shape.ndims or 0 for x in inputs)
         return self._merge_function(
@@ -45,7 +60,7 @@ class Merge(ConfiguredLayer):
         )
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        masks = [part for part in nest.flatten(mask) if part is not None]
+        masks = [cast(part, "bool") for part in _checked_masks(inputs, mask) if part is not None]
         return functools.reduce(operator.and_, masks) if masks else None
 
 
@@ -93,18 +108,20 @@ class Concatenate(Merge):
             )
 
     def call(self, inputs: Any) -> Any:
+        self._check_count(inputs)
         return arrays.concatenate(inputs, self.axis)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        if all(part is None for part in nest.flatten(mask)):
+        if all(part is None for part in _checked_masks(inputs, mask)):
             return None
+        masks = [None if part is None else cast(part, "bool") for part in mask]
         spread = [
             ones_like(x, "bool")
             if part is None
             else part[..., None]
             if len(part.shape) < len(x.shape)
             else part
-            for x, part in zip(inputs, mask)
+            for x, part in zip(inputs, masks)
         ]
         return arithmetic.all_(arrays.concatenate(spread, self.axis), -1)
 

@@ -69,7 +69,7 @@ class _Spatial(ConfiguredLayer):
     def _configure_margins(self, name: str, value: Any) -> None:
         """The amounts before and after on each axis. One number serves for both, or for all axes."""
         by_axis = [value] * self.rank if self.rank == 1 or isinstance(value, numbers.Integral) else value
-        if len(by_axis) != self.rank:
+        if not hasattr(by_axis, "__len__") or len(by_axis) != self.rank:
             raise ValueError(f"`{name}` should have {self.rank} elements. Found: {value}")
         self._margins = tuple(int_tuple(pair, 2, name) for pair in by_axis)
         self._configure(**{name: self._margins[0] if self.rank == 1 else self._margins})

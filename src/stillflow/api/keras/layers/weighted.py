@@ -1,6 +1,7 @@
 """Embedding, layer normalization, and convolutions that share no weights."""
 
 import math
+import numbers
 from typing import Any
 
 from stillflow.api.array.shape import reshape
@@ -73,6 +74,8 @@ class LayerNormalization(Elementwise):
         name: str | None = None,
         **kwargs: Any,
     ) -> None:
+        if not isinstance(axis, (numbers.Integral, list, tuple)):
+            raise ValueError(f"Expected an int or a list/tuple of ints for `axis`, but received: {axis!r}")
         of_weights = {key: value for key, value in locals().items() if key.startswith(("beta_", "gamma_"))}
         settings = {"axis": axis, "epsilon": epsilon, "center": center, "scale": scale, **of_weights}
         super().__init__(settings, trainable=trainable, name=name, **kwargs)

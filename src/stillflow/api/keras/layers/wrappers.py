@@ -6,10 +6,13 @@ from typing import Any
 from stillflow.api.array.shape import reshape, shape
 from stillflow.api.keras.backend.arithmetic import any_
 from stillflow.api.keras.layers import catalog
+from stillflow.api.keras.recurrent.loop import rnn
+from stillflow.api.layers.batch_norm import BatchNormalization
 from stillflow.api.layers.calling import accepted
 from stillflow.api.layers.connectivity import mask_of
 from stillflow.api.layers.layer import Layer
 from stillflow.base.tensor_shape import TensorShape
+from stillflow.graph.convert import is_tensor
 
 
 class Wrapper(Layer):
@@ -46,6 +49,21 @@ def _examples_as_steps(x: Any, like: Any) -> Any:
     return reshape(x, [*_sizes(like, range(2)), *_sizes(x, range(1, len(x.shape)))])
 
 
+def _inner_mask(mask: Any) -> Any:
+    return None if mask is None else _steps_as_examples(mask)
+
+
+def _with_mask(x: Any, mask: Any) -> Any:
+    x._keras_mask = mask
+    return x
+
+
+def _goes_step_by_step(layer: Layer, batch_size: int | None) -> bool:
+    """With a known batch size, 1.15 gives batch normalization and users' own layers one step at a time."""
+    builtin = next(kind for kind in type(layer).__mro__ if kind.__module__.startswith("stillflow."))
+    return bool(batch_size) and (builtin is Layer or issubclass(builtin, BatchNormalization))
+
+
 class TimeDistributed(Wrapper):
     def __init__(self, layer: Any, **kwargs: Any) -> None:
         super().__init__(layer, **kwargs)
@@ -55,20 +73,41 @@ class TimeDistributed(Wrapper):
         sizes = TensorShape(input_shape).as_list()
         if len(sizes) < 3:
             raise ValueError(f"`TimeDistributed` needs inputs with at least 3 dimensions, received: {sizes}")
-        super().build(TensorShape([None, *sizes[2:]]))
+        batch_size = sizes[0] if _goes_step_by_step(self.layer, sizes[0]) else None
+        super().build(TensorShape([batch_size, *sizes[2:]]))
+
+    def _inner_call(self, inputs: Any, **options: Any) -> Any:
+        options = accepted(self.layer.call, **options)
+        return self.layer(inputs, **{key: x for key, x in options.items() if x is not None})
+
+    def _call_folded(self, inputs: Any, training: Any, mask: Any) -> Any:
+        """Takes every step for an example of its own."""
+        folded = _with_mask(_steps_as_examples(inputs), _inner_mask(mask))
+        inner = self._inner_call(folded, training=training, mask=mask_of(folded))
+        inner_mask = mask_of(inner)
+        return _with_mask(
+            _examples_as_steps(inner, inputs),
+            None if inner_mask is None else _examples_as_steps(inner_mask, inputs),
+        )
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
-        options = accepted(
-            self.layer.call, training=training, mask=None if mask is None else _steps_as_examples(mask)
-        )
-        inner = self.layer(
-            _steps_as_examples(inputs), **{key: x for key, x in options.items() if x is not None}
-        )
-        outputs = _examples_as_steps(inner, inputs)
-        if (inner_mask := mask_of(inner)) is not None:
-            outputs._keras_mask = _examples_as_steps(inner_mask, inputs)
+        if not _goes_step_by_step(self.layer, inputs.shape[0].value):
+            return self._call_folded(inputs, training, mask)
+        layers = (self.layer, *self.layer.submodules)
+        records = [x for layer in layers for x in (layer._losses, layer._updates, layer._metric_results)]
+        counts = [len(record) for record in records]
+        _, outputs, _ = rnn(lambda step, _: (self._inner_call(step, training=training), []), inputs, [])
+        # Nothing that is made inside a loop can be run from outside it, so these come from all steps at once.
+        if counts != [len(record) for record in records]:
+            for record, count in zip(records, counts):
+                del record[count:]
+            self._call_folded(inputs, training, mask)
         return outputs
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        """A step counts if any part of it does."""
+        """The inner layer's. If it has none, a step counts if any part of it does."""
+        if self.layer.supports_masking:
+            inner = self.layer.compute_mask(_steps_as_examples(inputs), _inner_mask(mask))
+            if is_tensor(inner):
+                return _examples_as_steps(inner, inputs)
         return mask if mask is None or len(mask.shape) <= 2 else any_(mask, list(range(2, len(mask.shape))))

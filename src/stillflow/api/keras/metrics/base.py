@@ -8,15 +8,15 @@ import numpy as np
 
 from stillflow.api.array.creation import ones_like
 from stillflow.api.grouping import group
-from stillflow.api.keras.session import batch_set_value
+from stillflow.api.keras.session import batch_set_value, get_session, get_value
 from stillflow.api.keras.settings import floatx
 from stillflow.api.keras.weighting import aligned, weighted
 from stillflow.api.layers.configured import ConfiguredLayer
 from stillflow.api.math.arithmetic import div_no_nan
 from stillflow.api.math.casts import cast
-from stillflow.api.math.reductions import reduce_sum
+from stillflow.api.math.reductions import reduce_mean, reduce_sum
 from stillflow.base import nest
-from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.convert import is_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph, graph_of
 from stillflow.graph.operation import Operation
@@ -102,8 +102,15 @@ class Mean(Sum):
         self.count = self.add_weight("count", initializer="zeros")
 
     def update_state(self, values: Any, sample_weight: Any = None) -> None:
+        values = cast(values, self.dtype)
+        if sample_weight is not None:
+            sample_weight = cast(sample_weight, self.dtype)
+            ranks = sample_weight.shape.ndims, values.shape.ndims
+            # A weight for a whole block of values counts once. One for a row counts for each of its values.
+            if ranks[0] and ranks[1] and ranks[1] > ranks[0] + 1:
+                values = reduce_mean(values, list(range(*ranks)))
         super().update_state(values, sample_weight)
-        weights = weighted(ones_like(convert_to_tensor(values), self.dtype), sample_weight)
+        weights = weighted(ones_like(values), sample_weight)
         self.count.assign_add(reduce_sum(weights), read_value=False)
 
     def result(self) -> Any:
@@ -124,6 +131,8 @@ class MeanTensor(Metric):
             self.total, self.count = (
                 self.add_weight(x, values.shape, initializer="zeros") for x in ("total", "count")
             )
+            # They did not exist when the program initialized the metric's variables.
+            get_session([self.total])
         if values.shape != self.total.shape:
             raise ValueError(
                 f"MeanTensor input values must have one shape: {self.total.shape}, not {values.shape}."
@@ -144,9 +153,19 @@ class MeanMetricWrapper(Mean):
         super().__init__(name, dtype)
         self._fn, self._fn_kwargs = fn, kwargs
 
+    def _aligned(self, y_true: Any, y_pred: Any) -> tuple[Any, Any]:
+        return aligned(y_true, y_pred)
+
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
-        pair = aligned(cast(y_true, self.dtype), cast(y_pred, self.dtype))
+        pair = self._aligned(cast(y_true, self.dtype), cast(y_pred, self.dtype))
         super().update_state(self._fn(*pair, **self._fn_kwargs), sample_weight)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | self._fn_kwargs
+        return super().get_config() | {name: get_value(value) for name, value in self._fn_kwargs.items()}
+
+
+class CompiledFunction(MeanMetricWrapper):
+    """A function of the user's own that `compile` was given. It sees the outputs with all their axes."""
+
+    def _aligned(self, y_true: Any, y_pred: Any) -> tuple[Any, Any]:
+        return y_true, y_pred

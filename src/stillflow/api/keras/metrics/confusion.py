@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from stillflow.api.array.creation import one_hot, ones_like
 from stillflow.api.keras.metrics.base import Metric
 from stillflow.api.keras.weighting import aligned, weighted
@@ -13,7 +15,6 @@ from stillflow.api.math.reductions import argmin, reduce_sum
 from stillflow.api.nn.ranking import top_k as largest
 from stillflow.api.scores import means, outcomes
 from stillflow.api.scores.outcomes import EPSILON, FN, FP, TN, TP
-from stillflow.base.arguments import as_list
 from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
@@ -28,7 +29,7 @@ class _Counts(Metric):
     _outcomes: tuple[str, ...] = (TP, TN, FP, FN)
 
     def _count_at(self, thresholds: Sequence[float]) -> None:
-        self._cuts = list(thresholds)
+        self.thresholds = [float(cut) for cut in thresholds]
         for outcome in self._outcomes:
             name = outcome if len(self._outcomes) > 1 else "accumulator"
             setattr(self, name, self.add_weight(name, [len(thresholds)], initializer="zeros"))
@@ -39,7 +40,7 @@ class _Counts(Metric):
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         y_true, y_pred = aligned(y_true, cast(y_pred, self.dtype))
         y_true, y_pred, weights = self._candidates(y_true, y_pred, weighted(ones_like(y_pred), sample_weight))
-        counts = outcomes.batch_counts(self._outcomes, y_true, y_pred, self._cuts, weights)
+        counts = outcomes.batch_counts(self._outcomes, y_true, y_pred, self.thresholds, weights)
         for variable, count in zip(self.weights, counts):
             variable.assign_add(cast(count, self.dtype), read_value=False)
 
@@ -47,15 +48,18 @@ class _Counts(Metric):
 class _AtThresholds(_Counts):
     def __init__(self, thresholds: Any = None, name: str | None = None, dtype: Any = None) -> None:
         super().__init__(name, dtype)
-        self._configure(thresholds=thresholds)
-        cuts = as_list(0.5 if thresholds is None else thresholds)
-        if not all(0 <= cut <= 1 for cut in cuts):
+        self.init_thresholds = thresholds
+        cuts = [0.5] if thresholds is None else list(np.ravel(thresholds))
+        if not all(cut is not None and 0 <= cut <= 1 for cut in cuts):
             raise ValueError(f"Threshold values must be in [0, 1]. Received: {thresholds}")
         self._count_at(cuts)
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"thresholds": self.init_thresholds}
+
     def result(self) -> Any:
         values = self.weights[0] if len(self._outcomes) == 1 else _share(*self.weights)
-        return values[0] if len(self._cuts) == 1 else raw.Identity(values)
+        return values[0] if len(self.thresholds) == 1 else raw.Identity(values)
 
 
 class TruePositives(_AtThresholds):
@@ -91,7 +95,7 @@ class _Retrieval(_AtThresholds):
             chosen = reduce_sum(
                 one_hot(largest(y_pred, self.top_k).indices, raw.Shape(y_pred)[-1], dtype=y_pred.dtype), -2
             )
-            y_pred = chosen if self.thresholds is None else chosen * y_pred
+            y_pred = chosen if self.init_thresholds is None else chosen * y_pred
         return tuple(x if self.class_id is None else x[..., self.class_id] for x in (y_true, y_pred, weights))
 
 
@@ -163,6 +167,8 @@ class AUC(_Curve):
                 f"Invalid curve {curve!r} or summation method {summation_method!r}. Use 'ROC' or 'PR', and "
                 "'interpolation', 'minoring' or 'majoring'."
             )
+        if thresholds is None and num_thresholds <= 1:
+            raise ValueError(f"`num_thresholds` must be > 1. Received: {num_thresholds}")
         inner = [
             float(cut)
             for cut in (
@@ -173,9 +179,11 @@ class AUC(_Curve):
             num_thresholds=len(inner) + 2,
             curve=curve.upper(),
             summation_method=summation_method,
-            thresholds=inner,
         )
         self._count_at([-EPSILON, *inner, 1 + EPSILON])
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"thresholds": self.thresholds[1:-1]}
 
     def result(self) -> Any:
         tp, tn, fp, fn = self.weights

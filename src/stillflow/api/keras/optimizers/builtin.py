@@ -1,7 +1,8 @@
 """Keras's optimizers, most of them one of TensorFlow's update ops."""
 
 import types
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 from stillflow.api.grouping import group
 from stillflow.api.keras import settings
@@ -93,7 +94,7 @@ def _uses_momentum(momentum: Any) -> bool:
         return True
     if not 0 <= momentum <= 1:
         raise ValueError(f"`momentum` must be between [0, 1], not {momentum}.")
-    return momentum > 0
+    return bool(momentum > 0)
 
 
 class SGD(_Builtin):
@@ -108,7 +109,7 @@ class SGD(_Builtin):
         super().__init__(
             name, kwargs, {"learning_rate": learning_rate, "momentum": momentum}, nesterov=nesterov
         )
-        self._slot_names = ("momentum",) * _uses_momentum(momentum)
+        self._slot_names = ("momentum",) if _uses_momentum(momentum) else ()
 
     def _update(self, var: Any, c: Any, **gradient: Tensor) -> Any:
         if self._slot_names:
@@ -134,7 +135,8 @@ class RMSprop(_Builtin):
         hypers = {"learning_rate": learning_rate, "rho": rho, "momentum": momentum}
         super().__init__(name, kwargs, hypers, epsilon=epsilon, centered=centered)
         self._updates_rows = _uses_momentum(momentum)
-        self._slot_names = ("rms", *["momentum"] * self._updates_rows, *["mg"] * centered)
+        slots = {"rms": True, "momentum": self._updates_rows, "mg": centered}
+        self._slot_names = tuple(name for name, is_needed in slots.items() if is_needed)
 
     def _update(self, var: Any, c: Any, **gradient: Tensor) -> Any:
         if "momentum" in self._slot_names:
@@ -275,7 +277,8 @@ class Adam(_Moments):
     ) -> None:
         super().__init__(learning_rate, beta_1, beta_2, epsilon, name, **kwargs)
         self.amsgrad, self._fixed = amsgrad, (*self._fixed, "amsgrad")
-        self._slot_names += ("vhat",) * amsgrad
+        if amsgrad:
+            self._slot_names += ("vhat",)
 
     def _update(self, var: Any, c: Any, **gradient: Tensor) -> Any:
         formula = "AdamWithAmsgrad" if self.amsgrad else "Adam"
@@ -320,6 +323,12 @@ class Nadam(_Moments):
     ) -> None:
         kwargs["decay"] = kwargs.pop("schedule_decay", 0.004)
         super().__init__(learning_rate, beta_1, beta_2, epsilon, name, **kwargs)
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any], custom_objects: Any = None) -> Self:
+        """The config gives as `decay` what the constructor takes as `schedule_decay`."""
+        pace = {"schedule_decay": config["decay"]} if "decay" in config else {}
+        return super().from_config({**pace, **config}, custom_objects)
 
     def _create_slots(self, var_list: list[Any]) -> None:
         if "momentum_cache" not in self._named:

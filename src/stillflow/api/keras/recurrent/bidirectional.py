@@ -135,14 +135,6 @@ class Bidirectional(TakesStates, Wrapper):
         for layer in self._both:
             layer.reset_states()
 
-    def adapted_weights(self, values: list[Any]) -> list[Any]:
-        halves = values[: len(values) // 2], values[len(values) // 2 :]
-        return [
-            x
-            for layer, half in zip(self._both, halves)
-            for x in getattr(layer, "adapted_weights", list)(half)
-        ]
-
     def get_config(self) -> dict[str, Any]:
         own = {"backward_layer": self._backward_config} if self._backward_config else {}
         return super().get_config() | {"merge_mode": self.merge_mode} | own

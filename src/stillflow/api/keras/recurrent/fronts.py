@@ -19,6 +19,8 @@ class CellFront(RNN):
 
     def __init__(self, **arguments: Any) -> None:
         settings = {name: arguments.pop(name) for name in self._cell_settings}
+        # Configs of standalone Keras have it for SimpleRNN too, where it never meant anything.
+        arguments.pop("implementation", None)
         arguments["activity_regularizer"] = regularizers.get(arguments["activity_regularizer"])
         cell = self._cell_class(
             **settings, dtype=arguments.get("dtype"), trainable=arguments.get("trainable", True)

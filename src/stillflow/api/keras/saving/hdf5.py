@@ -3,7 +3,6 @@
 import contextlib
 import io
 import itertools
-import math
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,12 +10,16 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.keras import session
+from stillflow.api.keras.recurrent.fronts import CellFront
+from stillflow.api.layers.tracking import distinct
 from stillflow.base import files
 from stillflow.base.text import as_bytes, as_text
 
 KERAS_VERSION = "2.2.4-tf"
 # An attribute has to fit in its object's header.
 _ATTRIBUTE_BYTES = 60000
+# 1.15 leaves a model's own weights out of the file. This is where later versions put them; it ignores them.
+_OWN_WEIGHTS = "top_level_model_weights"
 
 
 def is_hdf5_name(path: Any) -> bool:
@@ -72,7 +75,8 @@ def write_version(group: Any) -> None:
 
 def _write_names(group: Any, key: str, names: Sequence[str]) -> None:
     array = np.array([as_bytes(name) for name in names])
-    parts = np.array_split(array, math.ceil(array.nbytes / _ATTRIBUTE_BYTES) or 1)
+    per_part = max(1, _ATTRIBUTE_BYTES // array.itemsize)
+    parts = np.split(array, range(per_part, len(array), per_part))
     for index, part in enumerate(parts):
         group.attrs[key if len(parts) == 1 else f"{key}{index}"] = part
 
@@ -95,20 +99,40 @@ def read_values(group: Any) -> list[np.ndarray]:
 
 
 def _stored_order(layer: Any) -> list[Any]:
-    return layer.trainable_weights + layer.non_trainable_weights
+    return [] if layer._awaits_weights else layer.trainable_weights + layer.non_trainable_weights
 
 
-def write_weights(group: Any, layers: Sequence[Any]) -> None:
+def _own_weights(model: Any) -> list[Any]:
+    """Those that belong to none of its layers, in an order that freezing does not change."""
+    of_layers = {id(weight) for layer in model.layers for weight in _stored_order(layer)}
+    held = model._gather_weights(True) + model._gather_weights(False)
+    return [weight for weight in distinct(held) if id(weight) not in of_layers]
+
+
+def write_weights(group: Any, model: Any) -> None:
     write_version(group)
-    _write_names(group, "layer_names", [layer.name for layer in layers])
-    for layer in layers:
+    _write_names(group, "layer_names", [layer.name for layer in model.layers])
+    for layer in model.layers:
         write_variables(group.require_group(layer.name), _stored_order(layer))
+    if own := _own_weights(model):
+        write_variables(group.require_group(_OWN_WEIGHTS), own)
 
 
-def _assignments(layer: Any, saved_name: str, values: list[np.ndarray]) -> Iterator[tuple[Any, np.ndarray]]:
+def _adapted(layer: Any, values: list[np.ndarray]) -> list[np.ndarray]:
+    """Converts between the cuDNN and plain layouts, for each recurrent layer at any depth."""
     weights = _stored_order(layer)
-    if hasattr(layer, "adapted_weights"):
-        values = layer.adapted_weights(values)
+    if len(weights) != len(values):
+        return values
+    saved = dict(zip(weights, values))
+    for inner in (layer, *layer.submodules):
+        if isinstance(inner, CellFront):
+            saved |= zip(inner.weights, inner.adapted_weights([saved[weight] for weight in inner.weights]))
+    return [saved[weight] for weight in weights]
+
+
+def _assignments(
+    layer: Any, weights: list[Any], saved_name: str, values: list[np.ndarray]
+) -> Iterator[tuple[Any, np.ndarray]]:
     where = f'Layer "{layer.name}" of the model, which is "{saved_name}" in the file,'
     if len(weights) != len(values):
         raise ValueError(
@@ -123,13 +147,13 @@ def _assignments(layer: Any, saved_name: str, values: list[np.ndarray]) -> Itera
         yield weight, value
 
 
-def read_weights(group: Any, layers: Sequence[Any], by_name: bool) -> None:
+def read_weights(group: Any, model: Any, by_name: bool) -> None:
     """Sets all the weights, or none if any does not fit."""
     group = group if "layer_names" in group.attrs else group.get("model_weights", group)
     saved = {
         name: values for name in _read_names(group, "layer_names") if (values := read_values(group[name]))
     }
-    owners = [layer for layer in layers if layer.weights]
+    owners = [layer for layer in model.layers if _stored_order(layer)]
     if by_name:
         pairs = [(layer, layer.name) for layer in owners if layer.name in saved]
     elif len(saved) == len(owners):
@@ -140,4 +164,11 @@ def read_weights(group: Any, layers: Sequence[Any], by_name: bool) -> None:
             f"{len(owners)} layers. The file has weights for {list(saved)}, and the model for "
             f"{[layer.name for layer in owners]}. by_name=True loads those that both have."
         )
-    session.batch_set_value(pair for layer, name in pairs for pair in _assignments(layer, name, saved[name]))
+    parts = [(layer, _stored_order(layer), name, _adapted(layer, saved[name])) for layer, name in pairs]
+    own = _own_weights(model)
+    if own and _OWN_WEIGHTS in group:
+        values = read_values(group[_OWN_WEIGHTS])
+        # By name, the file may be that of quite another model.
+        if not by_name or [x.shape for x in values] == [tuple(x.shape.as_list()) for x in own]:
+            parts.append((model, own, _OWN_WEIGHTS, values))
+    session.batch_set_value(pair for part in parts for pair in _assignments(*part))

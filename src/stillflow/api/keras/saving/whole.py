@@ -41,7 +41,7 @@ def save_model(
     with hdf5.writing(filepath) as file:
         hdf5.write_version(file)
         file.attrs["model_config"] = as_bytes(config)
-        hdf5.write_weights(file.create_group("model_weights"), model.layers)
+        hdf5.write_weights(file.create_group("model_weights"), model)
         # An optimizer of tf.train has no config.
         if include_optimizer and hasattr(model.optimizer, "get_config"):
             settings = {
@@ -109,7 +109,7 @@ def load_model(filepath: Any, custom_objects: Any = None, compile: bool = True) 
                 "call its load_weights."
             )
         model = model_from_json(file.attrs["model_config"])
-        hdf5.read_weights(file["model_weights"], model.layers, by_name=False)
+        hdf5.read_weights(file["model_weights"], model, by_name=False)
         if compile and "training_config" in file.attrs:
             _compile_as_saved(model, file)
     return model

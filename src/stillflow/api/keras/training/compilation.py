@@ -10,7 +10,7 @@ from stillflow.api.keras import losses
 from stillflow.api.keras.backend.creation import constant, is_placeholder, placeholder
 from stillflow.api.keras.backend.flow import Function
 from stillflow.api.keras.metrics import catalog, means
-from stillflow.api.keras.metrics.base import Mean, MeanMetricWrapper, Metric
+from stillflow.api.keras.metrics.base import CompiledFunction, Mean, MeanMetricWrapper, Metric
 from stillflow.api.keras.phase import phase_placeholder
 from stillflow.api.keras.weighting import weighted
 from stillflow.api.layers.connectivity import mask_of, reaches
@@ -119,7 +119,8 @@ class Endpoint:
         found = catalog.get(identifier)
         if isinstance(found, Metric):
             return found
-        return MeanMetricWrapper(
+        is_builtin = getattr(found, "__module__", "").startswith("stillflow.")
+        return (MeanMetricWrapper if is_builtin else CompiledFunction)(
             found, getattr(found, "name", None) or getattr(found, "__name__", str(found))
         )
 
@@ -130,7 +131,7 @@ class Step(Function):
     def __init__(self, inputs: Any, outputs: Any, updates: Any, training: bool, **options: Any) -> None:
         super().__init__(inputs, outputs, updates, **options)
         if training and (phase := phase_placeholder(self._graph)) is not None:
-            self.feed_dict[phase] = np.True_
+            self._fixed_feeds = {phase: np.True_}
 
 
 class Compilation:
@@ -146,7 +147,7 @@ class Compilation:
         # Programs freeze layers between compiling one model and the next, as those that train GANs do.
         self._trained = model.trainable_weights
         self._updates = distinct(model.get_updates_for(None) + model.get_updates_for(model.inputs))
-        self._added_losses = distinct(model.get_losses_for(None) + model.get_losses_for(model.inputs))
+        self._added_losses = model._losses_of(model.inputs)
         self._build({})
 
     def _build(self, target_ranks: Mapping[str, int]) -> None:

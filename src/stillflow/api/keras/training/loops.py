@@ -8,7 +8,7 @@ import numpy as np
 
 from stillflow.api.keras.callbacks.base import CallbackList, History, ProgbarLogger
 from stillflow.api.keras.progress import Progbar
-from stillflow.api.keras.training.sources import Arrays, Source
+from stillflow.api.keras.training.sources import Arrays, Evaluated, Source
 
 
 def _progress_bar(source: Source, verbose: int, stateful: Iterable[str] = ()) -> Progbar:
@@ -39,6 +39,7 @@ def _scored_pass(
     scores: dict[str, Any] = {}
     total, seen, steps = np.float64(0), 0, 0
     for steps, batch in enumerate(source.epoch(), 1):
+        source.last_batch_size = batch.size
         size = batch.size if source.counts_rows else 1
         logs = {"batch": steps - 1, "size": size}
         callbacks.call(f"on_{mode}_batch_begin", steps - 1, logs)
@@ -85,7 +86,7 @@ def _announce(source: Source, validation: Source | None) -> None:
     def amount(data: Source) -> str:
         return f"{data.samples} samples" if data.samples else f"{data.steps} steps"
 
-    if isinstance(source, Arrays):
+    if isinstance(source, (Arrays, Evaluated)):
         print(f"Train on {amount(source)}" + (f", validate on {amount(validation)}" if validation else ""))
 
 
@@ -116,6 +117,7 @@ def fit(
         if not logs:
             break
         if validation is not None and _is_due(validation_freq, epoch) and not model.stop_training:
+            validation.rewind()
             scores = evaluate(model, validation, callbacks, verbose=0)
             logs |= zip((f"val_{name}" for name in names), scores if isinstance(scores, list) else [scores])
         callbacks.call("on_epoch_end", epoch, logs)

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillflow.api.keras import sequences
-from stillflow.api.keras.session import get_session
+from stillflow.api.keras.session import get_session, get_value
 from stillflow.api.keras.training.batch import Batch
 from stillflow.base import nest
 from stillflow.base.errors import OutOfRangeError
 from stillflow.graph.convert import is_tensor
+from stillflow.graph.emit import raw
+
+_INFINITE_CARDINALITY = -1
 
 Prepare = Callable[..., Batch]
 """Takes `x`, and perhaps `y` and the sample weights."""
@@ -32,11 +35,15 @@ class Source:
     samples: int | None = None
     """Set if progress is counted in examples."""
     batch_size: int | None = None
+    last_batch_size = 1
     counts_rows = True
     """Whether a batch counts in the mean training loss by its size, and not as one."""
 
     def epoch(self) -> Iterator[Batch]:
         raise NotImplementedError
+
+    def rewind(self) -> None:
+        """Has the next epoch start at the first batch. Generators and iterators cannot, and go on."""
 
 
 class Arrays(Source):
@@ -71,6 +78,19 @@ class Arrays(Source):
         return map(self.data.rows, spans)
 
 
+class ArraysBesideGenerator(Source):
+    """Validation arrays. `fit_generator` has no batch size, so they get that of the last training batch."""
+
+    def __init__(self, data: Batch, training: Source) -> None:
+        self._data, self._training = data, training
+
+    def epoch(self) -> Iterator[Batch]:
+        size = self._training.last_batch_size
+        starts = range(0, self._data.size, size)
+        self.steps = len(starts)
+        return (self._data.rows(slice(start, start + size)) for start in starts)
+
+
 class Stream(Source):
     """Items that come one at a time. `start` gives a new pass over them, if there can be another."""
 
@@ -99,6 +119,29 @@ class Evaluated(Stream):
     counts_rows = False
 
 
+class FromDataset(Evaluated):
+    def __init__(self, dataset: Any, prepare: Callable[[Any], Batch], reading: Reading) -> None:
+        iterator = dataset.make_initializable_iterator()
+        self._is_at_start = True
+        super().__init__(_passes_over(iterator.get_next(), iterator.initializer), prepare, reading)
+        if self.steps is None:
+            count = int(get_value(raw.DatasetCardinality(dataset._variant_tensor)))
+            if count == _INFINITE_CARDINALITY:
+                raise ValueError(
+                    "When passing an infinitely repeating dataset, you must specify the `steps_per_epoch`, "
+                    "`validation_steps` or `steps` argument."
+                )
+            self.steps = count if count > 0 else None
+
+    def epoch(self) -> Iterator[Batch]:
+        self._is_at_start = False
+        return super().epoch()
+
+    def rewind(self) -> None:
+        if not self._is_at_start:
+            self._items, self._is_at_start = self._start(), True
+
+
 class Indexed(Source):
     def __init__(
         self, sequence: Any, prepare: Callable[[Any], Batch], reading: Reading, is_built: bool
@@ -112,6 +155,9 @@ class Indexed(Source):
 
     def epoch(self) -> Iterator[Batch]:
         return map(self._prepare, self._reader.read(self.steps or 0))
+
+    def rewind(self) -> None:
+        self._reader.rewind()
 
 
 def _passes_over(tensors: Any, initializer: Any = None) -> Callable[[], Iterator[Any]]:
@@ -160,7 +206,7 @@ def open_source(model: Any, data: tuple[Any, ...], prepare: Prepare, reading: Re
 
     x, on_this_thread = data[0], reading._replace(workers=0)
     if not is_stream(x):
-        if not _has_tensors(x):
+        if not any(map(_has_tensors, data)):
             return Arrays(prepare(*data), reading, model._static_batch_size())
         if reading.steps is None:
             raise ValueError(
@@ -176,9 +222,18 @@ def open_source(model: Any, data: tuple[Any, ...], prepare: Prepare, reading: Re
         return Indexed(x, prepare_item, reading, model._is_connected)
     if hasattr(x, "__next__") and not hasattr(x, "get_next"):
         return Stream(lambda: x, prepare_item, reading)
-    iterator = x if hasattr(x, "get_next") else x.make_initializable_iterator()
-    passes = _passes_over(iterator.get_next(), None if iterator is x else iterator.initializer)
-    return Evaluated(passes, prepare_item, on_this_thread)
+    if hasattr(x, "get_next"):
+        return Evaluated(_passes_over(x.get_next()), prepare_item, on_this_thread)
+    return FromDataset(x, prepare_item, on_this_thread)
+
+
+def one_batch(model: Any, data: tuple[Any, ...], prepare: Prepare) -> Batch:
+    """For `train_on_batch` and its like: the arrays, the tensors' values, or a dataset's first batch."""
+    if not (is_stream(data[0]) or any(map(_has_tensors, data))):
+        return prepare(*data)
+    for batch in open_source(model, data, prepare, Reading(None, 1, False, 0, 0)).epoch():
+        return batch
+    raise OutOfRangeError(None, None, "End of sequence")
 
 
 def whole_steps(steps: float | None) -> int | None:
@@ -186,14 +241,40 @@ def whole_steps(steps: float | None) -> int | None:
     return None if steps is None else math.ceil(steps)
 
 
-def split(source: Source, fraction: float, reading: Reading, held_out: Reading) -> tuple[Source, Source]:
+def held_out_arrays(model: Any, data: Batch, reading: Reading) -> Arrays:
+    """1.15 shuffles these whatever `shuffle` says, and seeded programs repeat only if the same is drawn.
+
+    A stateful model needs them in order, and arrays on disk cannot be read out of it.
+    """
+    is_on_disk = any(hasattr(array, "read_direct") for part in data for array in part)
+    shuffle = reading.shuffle if model.stateful or is_on_disk else True
+    return Arrays(data, reading._replace(shuffle=shuffle), model._static_batch_size())
+
+
+def open_validation(model: Any, data: Any, prepare: Prepare, reading: Reading, training: Source) -> Source:
+    parts = [data] if is_stream(data) else data
+    if parts is data and len(data) not in (2, 3):
+        raise ValueError(
+            "When passing a `validation_data` argument, it must contain either 2 items (x_val, y_val), "
+            f"or 3 items (x_val, y_val, val_sample_weights). It has {len(data)}."
+        )
+    source = open_source(model, (*parts, None, None)[:3], prepare, reading._replace(shuffle=False))
+    if not isinstance(source, Arrays):
+        return source
+    if isinstance(training, (Arrays, Evaluated)):
+        return held_out_arrays(model, source.data, reading)
+    return ArraysBesideGenerator(source.data, training)
+
+
+def split(
+    model: Any, source: Source, fraction: float, reading: Reading, held_out: Reading
+) -> tuple[Source, Source]:
     """The first rows, and the last `fraction` of them."""
     if not isinstance(source, Arrays):
         raise ValueError("`validation_split` needs arrays. For other data, pass `validation_data`.")
     cut = int(source.data.size * (1 - fraction))
-    parts = (slice(cut), reading), (slice(cut, None), held_out)
-    first, last = (
-        Arrays(source.data.rows(span), how._replace(batch_size=source.batch_size), None)
-        for span, how in parts
+    reading, held_out = (how._replace(batch_size=source.batch_size) for how in (reading, held_out))
+    return (
+        Arrays(source.data.rows(slice(cut)), reading, None),
+        held_out_arrays(model, source.data.rows(slice(cut, None)), held_out),
     )
-    return first, last
