@@ -5,6 +5,7 @@ import pytest
 from google.protobuf import text_format
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.compat.proto.summary_pb2 import SummaryMetadata
 from tensorboard.plugins.projector import ProjectorConfig
 
 import stillflow as tf
@@ -100,3 +101,9 @@ def test_tensorboard_reads_the_projectors_config(tmp_path):
     projector.visualize_embeddings(tf.summary.FileWriter(tmp_path), config)
     theirs = text_format.Parse((tmp_path / "projector_config.pbtxt").read_text(), ProjectorConfig())
     assert theirs.SerializeToString() == config.SerializeToString()
+
+
+def test_metadata_may_be_tensorboards_own_message(graph):
+    metadata = SummaryMetadata(plugin_data={"plugin_name": "pr_curves"})
+    summary = tf.Session().run(tf.summary.tensor_summary("curve", [1.0], summary_metadata=metadata))
+    assert tf.Summary.FromString(summary).value[0].metadata.plugin_data.plugin_name == "pr_curves"

@@ -88,7 +88,8 @@ def tensor_summary(
 ) -> Tensor:
     metadata = protos.SummaryMetadata()
     if summary_metadata is not None:
-        metadata.CopyFrom(summary_metadata)
+        # TensorBoard has its own class for this message.
+        metadata.ParseFromString(summary_metadata.SerializeToString())
     metadata.MergeFrom(
         protos.SummaryMetadata(summary_description=summary_description, display_name=display_name)
     )
