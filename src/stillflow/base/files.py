@@ -105,6 +105,14 @@ def write_buffers(file: IO[bytes], buffers: list[Any]) -> None:
         done = max(done - len(buffer), 0)
 
 
+def start_syncing(file: IO[bytes], size: int) -> None:
+    """Has the disk begin on the last `size` bytes, so that a later `sync` has less to wait for."""
+    if isinstance(file, io.BufferedWriter) and hasattr(os, "posix_fadvise"):
+        # Linux answers this advice by writing the pages out, and keeps those that were not yet on the disk.
+        with contextlib.suppress(OSError):
+            os.posix_fadvise(file.fileno(), max(file.tell() - size, 0), size, os.POSIX_FADV_DONTNEED)
+
+
 def sync(path: PathLike) -> None:
     """Waits until a file's contents, or a folder's names, are on the disk."""
     with _at(as_path(path) or ".") as (system, name):

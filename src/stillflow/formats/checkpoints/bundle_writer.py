@@ -81,12 +81,17 @@ def _describe(stored: _Stored, offset: int, entries: Entries) -> None:
     _add_entry(entries, as_bytes(piece.name), entry)
 
 
+def _write_batch(file: IO[bytes], contents: list[Any]) -> None:
+    files.write_buffers(file, contents)
+    files.start_syncing(file, sum(map(len, contents)))
+
+
 def _write_shard(file: IO[bytes], pieces: Iterable[Piece]) -> Entries:
     """One thread writes a batch while this one takes its checksums."""
     entries: Entries = {}
     offset = 0
     for batch in _in_batches(pieces):
-        writing = background.start(files.write_buffers, file, [stored.content for stored in batch])
+        writing = background.start(_write_batch, file, [stored.content for stored in batch])
         try:
             for stored in batch:
                 _describe(stored, offset, entries)
