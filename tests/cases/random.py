@@ -141,3 +141,8 @@ def bad_arguments(tf):
         raised(tf.random_normal, [None, 2]),
         raised(tf.random_normal, [2], dtype=tf.int32),
     ]
+
+
+@cases.probe(compiled=False)
+def gamma_without_parameters(tf):
+    return tf.Session().run(tf.random_gamma([3], tf.ones([2, 0])))

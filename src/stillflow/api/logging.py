@@ -51,6 +51,7 @@ def _at_level(level: int) -> Callable[..., None]:
     def log_at_level(msg: Any, *args: Any, **kwargs: Any) -> None:
         _emit(level, msg, args, **kwargs)
 
+    log_at_level.__name__ = logging.getLevelName(level).lower()
     return log_at_level
 
 

@@ -63,8 +63,6 @@ def _arranged(values: np.ndarray, shape: np.ndarray, parameters: np.ndarray) -> 
 @kernel("RandomGamma", shape=_samples_shape, static=["shape"], host=True, effect=Effect.RANDOM)
 def _gamma(k: Kernel, stream: Variable, shape: Array, alpha: Array) -> Array:
     """Marsaglia and Tsang (2000), with the exponential distribution for an alpha of one."""
-    if not alpha.size:
-        raise ValueError("Input alpha should have non-zero element count")
     alphas = np.repeat(alpha.astype(_DOUBLE), shape.prod())
     stretches = _Stretches(stream, len(alphas))
     uniform = stretches.drawing(philox.uniform, _DOUBLE)
