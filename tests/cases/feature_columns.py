@@ -265,6 +265,15 @@ def a_bag_of_no_words_keeps_its_row(tf):
     return _observe(tf, tf.contrib.layers.bow_encoder([[0, 0], [1, 2], [0, 3], [0, 0]], 4, 2))
 
 
+@cases.probe(compiled=False)
+def integerized_ids_keep_their_type(tf):
+    layers = tf.contrib.layers
+    column = layers.sparse_column_with_integerized_feature("i", 3)
+    features = {"i": tf.SparseTensor([[0, 0], [1, 1]], [4, 2], [2, 2])}
+    total = layers.weighted_sum_from_feature_columns(features, [column], 1)[0]
+    return _observe(tf, total, layers.transform_features(features, [column])[column].values)
+
+
 @cases.probe
 def a_programs_own_column(tf):
     base = private_module(tf, "python.feature_column.feature_column")._DenseColumn

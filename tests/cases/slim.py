@@ -302,3 +302,23 @@ def mistakes(tf):
         raised(slim.get_variables_to_restore, exclude="logits"),
         raised(slim.optimize_loss, tf.Variable(1.0), None, 0.1, "sgd"),
     ]
+
+
+@cases.probe
+def zero_initializer_spares_a_variable_that_has_a_value(tf):
+    variable = tf.Variable([1.0, 2.0])
+    clear = tf.contrib.framework.zero_initializer(variable)
+    with tf.Session() as sess:
+        first = sess.run(clear)
+        sess.run(variable.initializer)
+        return first, raised(sess.run, clear), sess.run(variable)
+
+
+@cases.probe(compiled=False)
+def a_recomputed_function_is_told_which_pass_it_is(tf):
+    @tf.contrib.layers.recompute_grad
+    def scaled(x, is_recomputing=True):
+        return x * (3.0 if is_recomputing else 2.0)
+
+    with tf.Session() as sess:
+        return sess.run(scaled(tf.constant(1.0)))

@@ -151,6 +151,7 @@ _outcomes(
     lambda tf, x: [
         tf.regex_replace(["abbc", "aé.", ""], *x),
         tf.regex_replace("abab", tf.constant(x[0]), r"<\0>", False),
+        tf.regex_replace("abab", *x, replace_global=False),
     ],
     [
         ("", "-"),

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from stillflow.api.feature_columns import categorical, derived, encodings, numeric
-from stillflow.api.feature_columns.column import CategoricalColumn, Inputs, check_positive
+from stillflow.api.feature_columns.column import CategoricalColumn, Ids, Inputs, check_positive
 from stillflow.api.strings.hashing import sparse_feature_cross
 from stillflow.api.variables.initializers import TruncatedNormal
 from stillflow.base import dtypes
 from stillflow.base.arguments import not_supported
+from stillflow.graph.basics import cast
 from stillflow.graph.emit import raw
 from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.tensor import Tensor
@@ -21,6 +22,13 @@ from stillflow.graph.tensor import Tensor
 class IntegerizedColumn(categorical.HashedCategoricalColumn):
     def ids_of(self, values: Tensor) -> Tensor:
         return raw.FloorMod(values, self.num_buckets, name="mod")
+
+    def transform(self, inputs: Inputs) -> SparseTensor:
+        ids = super().transform(inputs)
+        return ids.with_values(cast(ids.values, inputs[self.key].dtype))
+
+    def ids(self, inputs: Inputs) -> Ids:
+        return Ids(inputs[self].with_values(cast(inputs[self].values, dtypes.int64)))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from stillflow.api.keras import initializers
 from stillflow.api.layers.layer import Layer
 from stillflow.base import dtypes
 from stillflow.base.arguments import not_supported
-from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
 
@@ -100,9 +99,9 @@ class DenseFeatures(Layer):
             cols_to_output_tensors.update(outputs)
         return side_by_side(outputs)
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: Any) -> Any:
         width = sum(column.variable_shape.num_elements() for column in self._feature_columns)
-        return TensorShape([None] * (1 + self._of_sequences) + [width])
+        return (None, None, width) if self._of_sequences else (None, width)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"feature_columns": list(map(_as_data, self._feature_columns))}

@@ -1,5 +1,7 @@
 """Reversible blocks. Their gradients are the ordinary ones: nothing is recomputed to save memory."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +12,11 @@ from stillflow.api.variables.template import make_template
 
 def recompute_grad(fn: Any = None, use_data_dep: Any = None, tupleize_grads: bool = False) -> Any:
     """A decorator, with or without arguments."""
-    return recompute_grad if fn is None else fn
+    if fn is None:
+        return recompute_grad
+    if "is_recomputing" not in inspect.signature(fn).parameters:
+        return fn
+    return functools.update_wrapper(functools.partial(fn, is_recomputing=False), fn)
 
 
 def _templates(name: str, functions: Any, count: int, side_input: Any) -> list[Callable[[Any], Any]]:

@@ -13,9 +13,11 @@ from stillflow.api.slim.arg_scopes import named_with_arg_scope
 from stillflow.api.variables.global_step import assert_global_step, get_global_step
 from stillflow.api.variables.options import VariableAggregation, VariableSynchronization
 from stillflow.api.variables.scope import VariableScope, get_variable, get_variable_scope
+from stillflow.api.variables.updates import is_variable_initialized
 from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes
 from stillflow.base.device_spec import DeviceSpec
+from stillflow.graph.emit import raw
 from stillflow.graph.keys import GraphKeys
 
 
@@ -93,7 +95,9 @@ def global_variable(
 
 
 def zero_initializer(ref: Any, use_locking: bool = True, name: str = "zero_initializer") -> Any:
-    return ref.assign(zeros(ref.shape, ref.dtype.base_dtype), use_locking, name)
+    check = raw.Assert(~is_variable_initialized(ref), [f"{ref.op.name} is already initialized."])
+    with default_graph.control_dependencies([check]):
+        return ref.assign(zeros(ref.shape, ref.dtype.base_dtype), use_locking, name)
 
 
 def add_model_variable(var: Any) -> None:

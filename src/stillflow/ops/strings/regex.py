@@ -60,7 +60,10 @@ def _rewrite_parts(rewrite: bytes, groups: int) -> list[bytes | int]:
 @kernel("RegexReplace", "StaticRegexReplace", shape=_shape, host=True)
 def _replace(k: Kernel, strings: Array, pattern: Array = None, rewrite: Array = None) -> Array:
     regex = compiled(_given(k, "pattern", pattern))
-    parts = _rewrite_parts(_given(k, "rewrite", rewrite), regex.groups)
+    template = _given(k, "rewrite", rewrite)
+    parts = _rewrite_parts(template, regex.groups)
+    if not k.attrs["replace_global"] and not all(map(any, _REWRITE_PART.findall(template))):
+        return strings  # RE2 gives up a single replacement that has an invalid escape
 
     def replaced(text: bytes) -> bytes:
         pieces: list[bytes] = []
