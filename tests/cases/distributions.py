@@ -146,3 +146,9 @@ def samples_outside_the_support(tf):
 def counts_as_a_column(tf):
     family = tf.distributions.DirichletMultinomial([[2.0], [5.0]], uniform(2, 3))
     return tf.Session().run([family.mean(), family.variance(), family.covariance()])
+
+
+@cases.probe(compiled=False)
+def student_with_a_negative_scale(tf):
+    family = tf.distributions.StudentT(4.0, 1.0, -2.0)
+    return tf.Session().run([f(LINE) for f in (family.log_prob, family.cdf, family.log_cdf)])

@@ -158,3 +158,10 @@ def operators_made_from_operators(tf):
         raised(lambda: linalg.LinearOperatorFullMatrix(SQUARE, is_square=False).is_square),
     ]
     return hints, refused, [type(x).__name__ for x in made], tf.Session().run([x.to_dense() for x in made])
+
+
+@cases.probe(compiled=False)
+def tridiagonal_solve_of_rows(tf):
+    bands, rows, wide, vector = (tf.constant(normal(*shape)) for shape in [(3, 4), (2, 4), (4, 5), (4,)])
+    solution = tf.linalg.tridiagonal_solve(bands, rows, transpose_rhs=True)
+    return tf.Session().run(solution), raised(tf.linalg.tridiagonal_solve, wide, vector, "matrix")

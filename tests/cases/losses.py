@@ -90,3 +90,9 @@ def contrib(tf):
         made.append(old.cosine_distance(outputs, labels, 1, weights))
     made += [old.mean_pairwise_squared_error(outputs, labels, w) for w in (2.0, ROW_WEIGHTS[:, 0])]
     return [loss.name for loss in old.get_losses()[:7]], tf.Session().run(made + [old.get_total_loss()])
+
+
+@cases.probe(compiled=False)
+def contrib_weights_as_a_column_of_unknown_size(tf):
+    weights = tf.placeholder_with_default(np.float32([[1], [2], [4]]), [None, None])
+    return tf.Session().run(tf.contrib.losses.sparse_softmax_cross_entropy(normal(3, 2), [0, 1, 1], weights))

@@ -162,3 +162,9 @@ def norms_with_nothing_to_combine(tf):
 @cases.probe
 def type_of_histogram_bins(tf):
     return tf.Session().run(tf.histogram_fixed_width_bins(X, [-1.0, 1.0], 4, tf.int64))
+
+
+@cases.probe(compiled=False)
+def sum_of_several_tensors(tf):
+    lists = [[tf.constant(x) for x in arrays] for arrays in ([X, X], [X, CUBE])]
+    return tf.Session().run([tf.contrib.framework.reduce_sum_n(tensors) for tensors in lists])

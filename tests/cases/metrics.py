@@ -145,3 +145,11 @@ def labels_as_a_sparse_value(tf):
     with tf.Session() as sess:
         sess.run(tf.local_variables_initializer())
         return sess.run(updates)
+
+
+@cases.probe(compiled=False)
+def concatenation_among_resource_variables(tf):
+    with tf.variable_scope("s", use_resource=True):
+        joined, update = tf.contrib.metrics.streaming_concat(tf.constant([1, 2]))
+    with tf.Session() as sess:
+        return [sess.run(x) for x in (tf.local_variables_initializer(), update, update, joined)][1:]

@@ -48,23 +48,26 @@ class _LocationScale(Parametric):
     def _standard_quantile(self, p: Tensor) -> Tensor:
         raise NotImplementedError(f"quantile is not implemented: {type(self).__name__}")
 
+    def _width(self) -> Tensor:
+        return self.scale
+
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
         return self._standard_sample(n, seed) * self.scale + self.loc
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        return self._standard_log_prob((x - self.loc) / self.scale) - raw.Log(self.scale)
+        return self._standard_log_prob((x - self.loc) / self._width()) - raw.Log(self._width())
 
     def _cdf(self, x: Tensor) -> Tensor:
-        return self._standard_cdf((x - self.loc) / self.scale)
+        return self._standard_cdf((x - self.loc) / self._width())
 
     def _log_cdf(self, x: Tensor) -> Tensor:
-        return self._standard_log_cdf((x - self.loc) / self.scale)
+        return self._standard_log_cdf((x - self.loc) / self._width())
 
     def _survival_function(self, x: Tensor) -> Tensor:
-        return self._standard_cdf((self.loc - x) / self.scale)
+        return self._standard_cdf((self.loc - x) / self._width())
 
     def _log_survival_function(self, x: Tensor) -> Tensor:
-        return self._standard_log_cdf((self.loc - x) / self.scale)
+        return self._standard_log_cdf((self.loc - x) / self._width())
 
     def _quantile(self, p: Tensor) -> Tensor:
         return self._standard_quantile(p) * self.scale + self.loc
@@ -206,6 +209,10 @@ class StudentT(_LocationScale):
             squares / self.df
         )
 
+    def _width(self) -> Tensor:
+        """Of this family alone, the scale may be negative."""
+        return raw.Abs(self.scale)
+
     def _log_normalizer(self) -> Tensor:
         return 0.5 * raw.Log(math.pi * self.df) + raw.Lgamma(self.df / 2) - raw.Lgamma((self.df + 1) / 2)
 
@@ -233,4 +240,4 @@ class StudentT(_LocationScale):
     def _entropy(self) -> Tensor:
         middle = (self.df + 1) / 2
         spread = middle * (raw.Digamma(middle) - raw.Digamma(self.df / 2))
-        return self._spread(raw.Log(raw.Abs(self.scale)) + self._log_normalizer() + spread)
+        return self._spread(raw.Log(self._width()) + self._log_normalizer() + spread)

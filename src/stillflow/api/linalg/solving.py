@@ -109,6 +109,7 @@ def _three_diagonals(diagonals: Any, layout: str) -> list[Tensor]:
         above, below = _padded(above, main, at_end=True), _padded(below, main, at_end=False)
     elif layout == "matrix":
         matrix = convert_to_tensor(diagonals)
+        matrix.shape[-1].assert_is_compatible_with(matrix.shape[-2])
         main = matrix_diag_part(matrix)
         zero = raw.ZerosLike(main[..., :1])
         above = raw.ConcatV2([matrix_diag_part(matrix[..., :-1, 1:]), zero], -1)
@@ -139,4 +140,6 @@ def tridiagonal_solve(
     is_vector = rhs.shape.ndims is not None and compact.shape.ndims == rhs.shape.ndims + 1
     rhs = raw.ExpandDims(rhs, -1) if is_vector else matrix_transpose(rhs) if transpose_rhs else rhs
     solution = raw.TridiagonalSolve(compact, rhs, partial_pivoting=partial_pivoting, name=name)
-    return raw.Squeeze(solution, squeeze_dims=[-1]) if is_vector else solution
+    if is_vector:
+        return raw.Squeeze(solution, squeeze_dims=[-1])
+    return matrix_transpose(solution) if transpose_rhs else solution

@@ -19,7 +19,8 @@ def _leading(weights: Any, values: Any) -> Tensor:
         raise ValueError("The rank of the weights must be known.")
     if not weights.static_shape:
         return weights
-    if len(weights.static_shape) > 1 and weights.static_shape[-1] == 1:
+    has_spare_axis = values.static_shape is not None and len(weights.static_shape) > len(values.static_shape)
+    if len(weights.static_shape) > 1 and (weights.static_shape[-1] == 1 or has_spare_axis):
         weights = squeeze(weights, [-1])
     return reshape(weights, raw.ConcatV2([shape(weights), raw.Fill([rank(values) - rank(weights)], 1)], 0))
 

@@ -273,7 +273,14 @@ def streaming_concat(
                 "all dimensions of `values` other than the one to concatenate along must be known"
             )
         collections = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
-        kept = Variable(zeros(sizes, values.dtype), False, collections, validate_shape=False, name="array")
+        kept = Variable(
+            zeros(sizes, values.dtype),
+            False,
+            collections,
+            validate_shape=False,
+            name="array",
+            use_resource=False,
+        )
         sizes[axis] = -1
         joined = concat([kept, values], axis)[(slice(None),) * (axis % len(sizes)) + (slice(max_size),)]
         update = raw.Shape(assign(kept, joined, validate_shape=False))[axis]

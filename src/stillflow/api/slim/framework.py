@@ -8,6 +8,8 @@ from stillflow.api.assertions import assert_equal, assert_scalar
 from stillflow.api.control_flow.branches import case
 from stillflow.api.grouping import with_dependencies
 from stillflow.api.layers.conditions import smart_constant_value
+from stillflow.api.math.arithmetic import add_n
+from stillflow.api.math.reductions import reduce_sum
 from stillflow.api.saving import initializing, reading
 from stillflow.api.scores import weighting
 from stillflow.base.tensor_shape import TensorShape
@@ -97,3 +99,8 @@ def smart_case(
         if known is not False:
             undecided.append((convert_to_tensor(pred), function))
     return case(undecided, default, exclusive, name=name) if undecided else default()
+
+
+def reduce_sum_n(tensors: Iterable[Any], name: str | None = None) -> Tensor:
+    """The sum of all their elements, whatever their shapes."""
+    return add_n([reduce_sum(tensor) for tensor in tensors], name)

@@ -4,7 +4,6 @@ from stillflow.api.array.searching import argsort, sort
 from stillflow.api.assertions import assert_same_float_dtype, assert_scalar
 from stillflow.api.deprecation import deprecated, deprecated_arg_values, deprecated_args, experimental
 from stillflow.api.layers.conditions import smart_cond, smart_constant_value
-from stillflow.api.math.arithmetic import add_n as reduce_sum_n
 from stillflow.api.slim.arg_scopes import (
     add_arg_scope,
     arg_scope,
@@ -21,6 +20,7 @@ from stillflow.api.slim.framework import (
     list_variables,
     load_checkpoint,
     load_variable,
+    reduce_sum_n,
     remove_squeezable_dimensions,
     smart_case,
     with_same_shape,
