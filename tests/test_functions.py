@@ -124,3 +124,9 @@ def test_a_broken_body_names_its_function(graph):
     tf.import_graph_def(text_format.Parse(POLYMORPHIC.replace('"sum:sum:0"', '"gone"'), tf.GraphDef()))
     with pytest.raises(ValueError, match=r"SumOfHalves.*gone"):
         graph.functions["SumOfHalves"].body({"T": tf.float32})
+
+
+def test_a_graph_seed_makes_a_function_repeat(tier):
+    tf.set_random_seed(2)
+    drawn = Defun()(lambda: tf.random_uniform([3]))()
+    np.testing.assert_array_equal(tf.Session().run(drawn), tf.Session().run(drawn))

@@ -1,5 +1,6 @@
 """Functions, imports into branches and loops, scopes that are misused, and what is refused while building."""
 
+import collections
 import tempfile
 
 import numpy as np
@@ -352,3 +353,43 @@ def ngram_splits_beyond_the_words(tf):
     options = {"separator": " ", "ngram_widths": [2], "left_pad": "", "right_pad": "", "pad_width": 0}
     options.update(data=["x", "y", "z"], preserve_short_sequences=False)
     return [attempt(run, tf, tf.raw_ops.StringNGrams(data_splits=[0, end], **options)[1]) for end in (3, 4)]
+
+
+@cases.probe
+def calls_of_a_function_with_its_own_seed(tf):
+    tf.set_random_seed(9)
+    noisy = defun(tf, tf.float32)(lambda x: x * tf.random_uniform([], seed=4))
+    x = tf.placeholder_with_default(1.0, [])
+    first = noisy(x)
+    with tf.Session() as sess:
+        drawn = [sess.run([first, second]) for second in [noisy(first)] for _ in range(2)]
+    return drawn, run(tf, [first, tf.gradients(first, x)])
+
+
+@probe
+def calls_under_a_graph_seed_draw_differently(tf):
+    tf.set_random_seed(1)
+    functions = [defun(tf, func_name=name)(lambda: tf.random_uniform([])) for name in ("One", "Two")]
+    calls = [function() for function in functions * 2]
+    return [call.op.type for call in calls], len(set(run(tf, calls)))
+
+
+@probe
+def gradient_function_with_too_many_results(tf):
+    gradient, x = defun(tf, tf.float32, tf.float32)(lambda x, dy: (x, dy)), tf.constant(1.0)
+    return attempt(run, tf, tf.gradients(defun(tf, tf.float32, grad_func=gradient)(lambda v: v * v)(x), x))
+
+
+@probe
+def results_of_one_or_none(tf):
+    single = collections.namedtuple("Single", "only")
+    chosen = tf.cond(tf.constant(True), lambda: single(tf.constant(1)), lambda: single(tf.constant(2)))
+    return tf.is_tensor(chosen), tf.py_func(lambda: None, [], [], stateful=False)
+
+
+@probe
+def graph_for_a_later_version(tf):
+    return [
+        raised(tf.import_graph_def, tf.GraphDef(versions={"producer": 900, "min_consumer": needed}))
+        for needed in (12, 800)
+    ]

@@ -1,5 +1,6 @@
 """The body that each kind of call stands for. The planner puts it in the call's place."""
 
+from stillflow.base.errors import InvalidArgumentError
 from stillflow.graph.backprop.sweep import Sweep
 from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import constant, convert_to_tensor
@@ -12,7 +13,14 @@ def _gradient_body(op: Operation) -> Body:
     """Takes a function's arguments and its results' gradients, and gives the arguments' gradients."""
     forward = named_body(op.graph, op.attrs["f"])
     if (given := op.graph.functions[op.attrs["f"].name].gradient_name) is not None:
-        return op.graph.functions[given].body({})
+        body = op.graph.functions[given].body({})
+        if len(body.results) != len(forward.arguments):
+            raise InvalidArgumentError.of(
+                f"SymGrad expects to return {len(forward.arguments)} tensor(s), but get {len(body.results)} "
+                f"tensor(s) instead: {given} must give a gradient for each argument.",
+                op,
+            )
+        return body
     graph = forward.graph
     with (
         graph.as_default(),

@@ -9,7 +9,7 @@ from stillflow.base.text import as_text
 from stillflow.graph.advice import NAME_RULES, explained
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.functions import read_library
-from stillflow.graph.graph import Graph, graph_of
+from stillflow.graph.graph import GRAPH_DEF_VERSION, Graph, graph_of
 from stillflow.graph.node_defs import CONTROL, Source, check_types, in_build_order, parse_source, read_nodes
 from stillflow.graph.node_loading import load_nodes
 from stillflow.graph.scopes import VALID_NAME
@@ -73,6 +73,8 @@ def import_graph_def(
 ) -> Any:
     """Adds the nodes of `graph_def` to the default graph. As in 1.15, `op_dict` has no effect."""
     graph_def = _as_graph_def(graph_def)
+    if (needed := graph_def.versions.min_consumer) > GRAPH_DEF_VERSION:
+        raise ValueError(f"GraphDef min consumer version {needed} above current version {GRAPH_DEF_VERSION}.")
     input_map = {} if input_map is None else input_map
     if not isinstance(input_map, Mapping) or not _are_names(input_map):
         raise TypeError("input_map must be a dictionary mapping strings to Tensor objects.")

@@ -4,6 +4,7 @@ import secrets
 import threading
 import time
 import warnings
+import zlib
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,6 +28,14 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.25
 _POLLS_BEFORE_WARNING = 40
 _NOT_STARTED = "the queue runners were never started. Call tf.train.start_queue_runners(sess) first."
+
+
+def _chosen_seeds(op: Operation, callers: tuple[Hashable, ...]) -> list[int]:
+    """For an op with none. Under a graph seed, each call of a function has its own, and they repeat."""
+    calls = [call for call in callers if isinstance(call, Operation)]
+    if not calls or (seed := calls[0].graph.seed) is None:
+        return [secrets.randbits(64), secrets.randbits(64)]
+    return [seed % 2**64, zlib.crc32(" ".join(x.name for x in (*calls, op)).encode())]
 
 
 class Stored:
@@ -85,7 +94,7 @@ class State:
         def start() -> Stored:
             seeds = [op.attrs["seed"] % 2**64, op.attrs["seed2"] % 2**64]
             if not any(seeds):
-                seeds = [secrets.randbits(64), secrets.randbits(64)]
+                seeds = _chosen_seeds(op, callers)
             stream = Stored(op, threading.RLock(), is_stream=True)
             stream.value, stream.shape = np.array([*seeds, 0], np.uint64), (3,)
             return stream

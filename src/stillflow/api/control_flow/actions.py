@@ -34,7 +34,7 @@ def py_func(
     with name_scope(name, "PyFunc" if stateful else "PyFuncStateless", nest.flatten(inp)) as scope:
         graph = graph_of(nest.flatten(inp))
         outputs = emit(inp, token=token, Tout=list(Tout) if is_list else [Tout], name=scope)
-    if not outputs:
+    if stateful and not outputs:
         return graph.get_operation_by_name(scope[:-1])
     return outputs if is_list else outputs[0]
 

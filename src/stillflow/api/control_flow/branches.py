@@ -57,7 +57,7 @@ def _either(false: Any, true: Any) -> Any:
 
 
 def _unwrapped(result: Any) -> Any:
-    return result[0] if type(result) in (list, tuple) and len(result) == 1 else result
+    return result[0] if isinstance(result, (list, tuple)) and len(result) == 1 else result
 
 
 def cond(

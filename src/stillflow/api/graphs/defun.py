@@ -48,6 +48,7 @@ class _DefinedFunction:
 
     def _trace(self, outer: Graph, types: tuple[DType, ...]) -> tuple[Function, list[Tensor]]:
         options, graph = self._options, FunctionGraph(outer)
+        graph.seed = None  # or every call would draw the same numbers
         # In 1.15 a scope's regularizer does not reach into a Defun.
         with (
             building(graph),
@@ -59,7 +60,7 @@ class _DefinedFunction:
                 raise ValueError(f"Function {self._function} can not return None.")
             results = [convert_to_tensor(result) for result in results]
         name = options.func_name or getattr(self._function, "__name__", "function")
-        exact_name = bool(options.func_name and options.input_types)
+        exact_name = bool(options.func_name) and types == options.input_types
         gradient: Any = options.python_grad_func
         if options.grad_func is not None:
             result_types = tuple(result.dtype.base_dtype for result in results)
