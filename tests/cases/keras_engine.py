@@ -65,6 +65,14 @@ def updates_belong_to_their_inputs(tf):
 
 
 @probe
+def a_kept_assignment_is_no_weight(tf):
+    layer = tf.keras.layers.Layer()
+    layer.count = tf.keras.backend.variable(1)
+    layer.step = layer.count.assign_add(2)
+    return layer.get_weights(), layer.get_weights()
+
+
+@probe
 def activity_of_a_variable(tf):
     layer = tf.keras.layers.ActivityRegularization(l2=0.5)
     layer(tf.keras.backend.variable(normal(2, 2)))

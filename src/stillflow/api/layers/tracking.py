@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from stillflow.api.keras.session import track_variable
-from stillflow.api.variables.variable import Variable
+from stillflow.api.variables.variable import UpdatedVariable, Variable
 
 T = TypeVar("T")
 
@@ -56,7 +56,8 @@ class WeightOwner:
         if not self._tracks_attributes or name not in vars(self) or value is replaced:
             return
         self._forget(name, replaced)
-        if name in ("_trainable_weights", "_non_trainable_weights"):
+        # What an assignment returns is no weight: reading it would assign again.
+        if name in ("_trainable_weights", "_non_trainable_weights") or isinstance(value, UpdatedVariable):
             return
         if isinstance(value, Variable):
             self._own_weight(value, value.trainable, name)
@@ -91,7 +92,7 @@ class WeightOwner:
 
     def _members(self) -> list[Any]:
         """The layers and the variables in containers, in the order of their assignment."""
-        found = leaves(self._tracked)
+        found = (x for x in leaves(self._tracked) if not isinstance(x, UpdatedVariable))
         return distinct(x for x in found if isinstance(x, (WeightOwner, Variable)) and x is not self)
 
     def _sublayers(self) -> list[Any]:
