@@ -11,7 +11,9 @@ os.environ["STILLFLOW_CACHE"] = "off"
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_state_folder(tmp_path_factory):
-    """Cluster tasks would otherwise leave their secret in the user's home."""
+    """Cluster secrets, environments and kernels would otherwise be left in the user's home."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+    os.environ["IPYTHONDIR"] = str(tmp_path_factory.mktemp("ipython"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import stillflow as tf
 from stillflow.api.train.server import free_addresses
 from tests.commands import save_classifier
-from tests.programs import ROOT, write
+from tests.programs import ROOT, write, write_notebook
 
 TRAINING = """
     import tensorflow as tf
@@ -38,19 +38,11 @@ CLUSTER_TASK = """
             pass
 """
 
-OLD_PROJECT = """\
-    import tensorflow as tf
-
-    import skimage
-    from scipy.misc import imread
-
-
-    def main():
-        image = imread("cat.png")
-        print image.shape
-
-
-    tf.enable_eager_execution()
+UNCLEAR_DIVISION = """
+    correct, total = 750, 1000
+    def ask():
+        return raw_input()
+    accuracy = correct / total
 """
 
 MISREAD_SCANS = """
@@ -87,8 +79,21 @@ def cluster(folder):
 
 
 def old_project(folder):
-    write(folder / "train.py", OLD_PROJECT)
+    source = """\
+        import os
+        import tensorflow as tf
+        import tflearn
+        from scipy.misc import imread
+
+        def main():
+            pass
+
+        print "ready"
+    """
+    write(folder / "train.py", source)
+    write(folder / "convert.py", "import caffe")
+    write_notebook(folder / "demo.ipynb", "1")
 
 
-BY_PAGE = {"commands.md": model_files, "devices-and-clusters.md": cluster, "old-code.md": old_project}
+BY_PAGE = {"commands.md": model_files, "devices-and-clusters.md": cluster, "projects.md": old_project}
 """What fills the folder in which a page's commands run. Other pages get `project`."""

@@ -1,5 +1,6 @@
 """Runs programs in processes of their own."""
 
+import json
 import os
 import pathlib
 import subprocess
@@ -38,3 +39,12 @@ def output(result):
     """The lines that a program printed, once it has succeeded with nothing on stderr."""
     assert (result.returncode, result.stderr) == (0, ""), result.stderr
     return result.stdout.splitlines()
+
+
+def write_notebook(path, *sources, kernel="python3"):
+    cells = [
+        {"cell_type": "code", "metadata": {}, "execution_count": None, "outputs": [], "source": source}
+        for source in sources
+    ]
+    metadata = {"kernelspec": {"name": kernel, "display_name": kernel, "language": "python"}}
+    return write(path, json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 2}))

@@ -1,10 +1,10 @@
 """`stillflow check`."""
 
-from tests.programs import STILLFLOW, execute, write
+from tests.programs import STILLFLOW, execute, write, write_notebook
 
 
-def check(folder, target="."):
-    result = execute([*STILLFLOW, "check", target], folder)
+def check(folder, target=".", **options):
+    result = execute([*STILLFLOW, "check", target], folder, **options)
     assert result.stderr == ""
     return result.returncode, result.stdout.splitlines()
 
@@ -19,7 +19,7 @@ def test_it_lists_what_stands_in_the_way_without_running_anything(tmp_path):
             return image.flip_up_down(image.absent(x)), array_ops.absent, tf.flags.FLAGS.rate
         def other(image):
             return image.shape, absent_package.thing
-        tf.enable_eager_execution()
+        tf.load_op_library("a.so")
     """
     write(tmp_path / "train.py", source)
     write(tmp_path / "lib/helpers.py", "x = = 1")
@@ -27,13 +27,18 @@ def test_it_lists_what_stands_in_the_way_without_running_anything(tmp_path):
     write(tmp_path / "env/tool.py", "import absent_too")
     status, lines = check(tmp_path)
     assert [line.partition(". ")[0] for line in lines] == [
+        "Only in side scripts:",
         "lib/helpers.py:1: error: cannot be read as Python 2 or 3: invalid syntax",
+        "",
+        "In the way of train.py:",
         "train.py:1: error: the package absent_package is not installed",
         "train.py:2: error: tensorflow.python.ops.absent_ops is not in Stillflow",
         "train.py:6: error: tensorflow.image.absent is not in Stillflow",
         "train.py:6: error: tensorflow.python.ops.array_ops.absent is not in Stillflow",
-        "train.py:9: error: tensorflow.enable_eager_execution is not supported by Stillflow",
-        "Files read: 2",
+        "train.py:9: error: tensorflow.load_op_library is not in Stillflow",
+        "",
+        "Files read: 2, with 5 in the way of train.py.",
+        "Next: stillflow setup --with absent_package",
     ]
     assert status == 1
     assert not (tmp_path / "ran").exists()
@@ -54,13 +59,15 @@ def test_shims_python2_and_fallbacks_do_not_stand_in_the_way(tmp_path):
     write(tmp_path / "unused.py", "import absent_too")
     status, lines = check(tmp_path, "train.py")
     assert [line.partition(" is ")[0] for line in lines] == [
+        "Notes:",
+        "train.py:7: note: this shows Python 2, so the program will be translated",
         "model.py:2: note: tensorflow.absent",
         "train.py:2: note: scipy.misc.imread",
         "train.py:4: note: the package absent_package",
-        "train.py:7: note: .tostring()",
         "train.py:7: note: numpy.float",
-        "train.py:7: note: this",
-        "Files read: 2. Findings: 6, with nothing in the way.",
+        "",
+        "Files read: 2, with nothing in the way of train.py.",
+        "Next: stillflow run train.py",
     ]
     assert status == 0
 
@@ -70,3 +77,51 @@ def test_a_path_with_nothing_to_read_is_an_error(tmp_path):
         result = execute([*STILLFLOW, "check", target], tmp_path)
         assert result.returncode == 2
         assert cause in result.stderr
+
+
+def test_side_scripts_do_not_stand_in_the_way_of_what_the_readme_runs(tmp_path):
+    write(
+        tmp_path / "README.md",
+        "Convert with `python convert.py`, then:\n\n    python -u src/run_it.py --fast",
+    )
+    write(tmp_path / "src/run_it.py", "feeds = {}\nfeeds.update(a=1)")
+    write(tmp_path / "convert.py", "import caffe")
+    write(tmp_path / "train_old.py", "import caffe")
+    status, lines = check(tmp_path)
+    assert lines[:2] == [
+        "Only in side scripts:",
+        "convert.py:1: error: the package caffe is not installed (and in 1 more)",
+    ]
+    assert (status, lines[-1]) == (0, "Next: stillflow run src/run_it.py")
+
+
+def test_it_reads_notebooks_and_shell_scripts(tmp_path):
+    cells = ["!ls\n%matplotlib inline\nimport tensorflow as tf", "%%time\nprint 1\ntf.absent", "x = = 1"]
+    write_notebook(tmp_path / "demo.ipynb", *cells)
+    write(tmp_path / "go.sh", "jupyter nbconvert --execute demo.ipynb")
+    for target in (".", "demo.ipynb", "go.sh"):
+        status, lines = check(tmp_path, target)
+        errors = [line.partition(": error")[0] for line in lines if ": error" in line]
+        assert (status, errors) == (1, ["demo.ipynb:cell 2:3", "demo.ipynb:cell 3:1"])
+
+
+def install(folder, name, version, source=""):
+    write(folder / f"site-packages/{name}/__init__.py", "from .core import *")
+    write(folder / f"site-packages/{name}/core.py", source)
+    about = f"Name: {name}\nVersion: {version}\nSummary: Builds on TensorFlow\n"
+    write(folder / f"site-packages/{name}-{version}.dist-info/METADATA", about)
+    return [str(folder / "site-packages")]
+
+
+def test_it_looks_into_installed_libraries(tmp_path):
+    install(tmp_path, "keras", "3.4.0")
+    install(tmp_path, "fine", "1.0", "import tensorflow as tf\ndef unused(): tf.absent")
+    paths = install(
+        tmp_path, "layers", "1.0", "open('ran', 'w')\nfrom tensorflow.python.ops import absent_ops"
+    )
+    write(tmp_path / "train.py", "import keras, fine, layers")
+    status, lines = check(tmp_path, paths=paths)
+    assert "keras 3.4.0 is installed, which is not for TensorFlow 1" in lines[1]
+    assert "layers cannot be imported (layers/core.py:2): tensorflow.python.ops.absent_ops" in lines[2]
+    assert (status, lines[3], lines[-1]) == (1, "", "Next: stillflow setup")
+    assert not (tmp_path / "ran").exists()

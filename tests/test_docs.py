@@ -23,14 +23,14 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
 
 # The fuzzer needs atheris, which no extra installs.
-NEEDS_A_PACKAGE_INDEX = ("pip install ", "make ", "python -m tools.fuzz ")
+NEEDS_A_PACKAGE_INDEX = ("pip install ", "make ", "stillflow setup", "python -m tools.fuzz ")
 # What is added to a command that starts so, because it would otherwise take minutes.
 QUICKER = {
     "python benchmarks/compare.py": "policy --seconds 0",
     "stillflow run benchmarks/scaling.py": "--scale 0.01",
 }
 # By a phrase of the block.
-PRINTED_BY = {"Input to reshape": doc_samples.MISREAD_SCANS}
+PRINTED_BY = {"Input to reshape": doc_samples.MISREAD_SCANS, "750 / 1000": doc_samples.UNCLEAR_DIVISION}
 PRINTED_BY_TENSORFLOW = "'_0_shuffle_batch/"
 
 needs_bash = pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")

@@ -45,7 +45,7 @@ def test_run_behaves_like_python(tmp_path, command):
 def test_run_needs_a_program(tmp_path):
     result = execute([*STILLFLOW, "run"], tmp_path)
     assert result.returncode == 2
-    assert "SCRIPT" in result.stderr
+    assert "PROGRAM" in result.stderr
 
 
 def test_soft_placement_reaches_the_program(tmp_path):

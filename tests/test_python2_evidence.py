@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from stillflow.old_world.python2.choice import judge
-from stillflow.old_world.python2.declarations import Declaration
+from stillflow.old_world.python2.choice import judge, readable_files
 from tests.programs import STILLFLOW, execute, launch, output, write
 
 MAYBE = "import sys\nif sys.argv[1:]:\n    xrange(1)\n"
@@ -87,7 +86,7 @@ def test_the_verdict(tmp_path, verdict, main, others):
     for name, text in others.items():
         write(tmp_path / name, text)
     entry = str(write(tmp_path / "main.py", main))
-    assert judge([entry], str(tmp_path), str(tmp_path), Declaration())[0] == verdict
+    assert judge(readable_files([entry]), str(tmp_path), str(tmp_path))[0] == verdict
 
 
 @pytest.mark.parametrize(

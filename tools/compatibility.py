@@ -19,7 +19,7 @@ INTRODUCTION = """\
 
 Stillflow's specification is what TensorFlow 1.15.5 does. This page lists where it is known to do otherwise,
 and what it lacks. `stillflow check PATH` finds the missing names that a project uses, and
-[old-code.md](old-code.md) covers Python 2, and [old-libraries.md](old-libraries.md) the other libraries.
+[python2.md](python2.md) covers Python 2, and [old-libraries.md](old-libraries.md) the other libraries.
 
 `python tools/compatibility.py` writes this page. To change it, change the code or `tools/differences.toml`.
 """

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 from typing import Any
 
 from stillflow.base import start_time as _start_time  # noqa: F401
@@ -11,15 +12,14 @@ from stillflow.base import start_time as _start_time  # noqa: F401
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
-def install() -> None:
-    """Makes `import tensorflow` give Stillflow, here and in the Pythons that this process starts."""
-    from stillflow.launcher.finder import redirect_imports
-    from stillflow.launcher.processes import include_children
-    from stillflow.launcher.tracebacks import hide_internal_frames
+def install(python2: bool | None = None) -> None:
+    """Gives this process, and the Pythons that it starts, what `stillflow run` would.
 
-    redirect_imports()
-    include_children()
-    hide_internal_frames()
+    `python2` settles which Python the code means, as `--python2` and `--no-python2` do.
+    """
+    from stillflow.launcher import process_setup
+
+    process_setup.install(sys._getframe(1).f_globals, python2)
 
 
 def __getattr__(name: str) -> Any:

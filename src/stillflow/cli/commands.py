@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from stillflow.cli import model_commands
-from stillflow.launcher.processes import become_python
+from stillflow.cli import model_commands, running
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -19,11 +18,35 @@ def _overview() -> None:
     """Runs TensorFlow 1.x programs and their files, unchanged, without TensorFlow."""
 
 
+@app.command()
+def setup(
+    folder: Annotated[
+        Path, typer.Argument(exists=True, file_okay=False, help="The project's top folder.")
+    ] = Path("."),
+    added: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--with",
+            metavar="REQUIREMENT",
+            help="Add a package, or overrule a pin. Repeatable, and remembered.",
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print what would be installed.")] = False,
+) -> None:
+    """Make an environment with the libraries that a project needs. `run` and `check` use it from then on."""
+    from stillflow.cli.setup import command
+
+    raise typer.Exit(command.setup(folder, added or [], dry_run))
+
+
 @app.command(context_settings={"allow_interspersed_args": False, "ignore_unknown_options": True})
 def run(
     command: Annotated[
         list[str],
-        typer.Argument(metavar="(SCRIPT | -m MODULE) [ARGS]...", help="What you would give to `python`."),
+        typer.Argument(
+            metavar="PROGRAM [ARGS]...",
+            help="What you would give to `python`, a notebook, a shell script or any command.",
+        ),
     ],
     soft_placement: Annotated[
         bool, typer.Option("--soft-placement", help="Run ops here when their device does not exist.")
@@ -68,7 +91,23 @@ def run(
         os.environ["STILLFLOW_CREDENTIALS"] = str(credentials.absolute())
     if trusted_network:
         os.environ["STILLFLOW_TRUSTED_NETWORK"] = "1"
-    become_python(command)
+    running.run(command)
+
+
+@app.command()
+def kernel(
+    prefix: Annotated[
+        str | None,
+        typer.Option(metavar="FOLDER", help="The environment that has Jupyter. By default, for this user."),
+    ] = None,
+) -> None:
+    """Register a Jupyter kernel whose cells run as under `stillflow run`."""
+    from stillflow.notebooks.kernel import register
+
+    try:
+        print(f'Wrote {register(prefix)}. In Jupyter, choose the kernel "Stillflow (TensorFlow 1)".')
+    except OSError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 @app.command("credentials")
@@ -94,19 +133,18 @@ def make_credentials(
 @app.command()
 def check(
     path: Annotated[
-        Path, typer.Argument(exists=True, help="A project's folder, or one script with what it imports.")
-    ],
+        Path, typer.Argument(exists=True, help="A project's folder, or one program with what it imports.")
+    ] = Path("."),
 ) -> None:
     """List what a project needs that is missing here, without running it. Exits 1 if anything is."""
-    from stillflow.cli.check import findings, source_paths
+    from stillflow.cli.check import report
 
-    if not (paths := source_paths(path)):
-        raise typer.BadParameter(f"{path} holds no .py files.")
-    found = findings(path, paths)
-    errors = sum(finding.blocks for finding in found)
-    verdict = f"{errors} in the way" if errors else "nothing in the way"
-    print(*found, f"Files read: {len(paths)}. Findings: {len(found)}, with {verdict}.", sep="\n")
-    raise typer.Exit(1 if errors else 0)
+    try:
+        lines, is_blocked = report.check(path)
+    except report.NothingToRead as error:
+        raise typer.BadParameter(str(error)) from None
+    print(*lines, sep="\n")
+    raise typer.Exit(int(is_blocked))
 
 
 app.command()(model_commands.inspect)

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import itertools
+import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
@@ -12,6 +13,8 @@ from typing import Any
 
 from stillflow.launcher.aliases import SAME_MODULES, sources_of
 
+METADATA = os.path.join(os.path.dirname(__file__), "metadata")
+"""What an installed TensorFlow would have said of itself."""
 _PUBLIC = "stillflow.public"
 # TensorBoard takes any `tensorflow` for version 2, and uses its own readers if this module exists.
 _TENSORBOARD_WITHOUT_TENSORFLOW = "tensorboard.compat.notf"
@@ -89,6 +92,15 @@ class _Finder:
             main = next((f"stillflow.{source}" for source in sources_of(path)), None)
             return _spec(name, _Loader(fill, main), is_package=not path.startswith("python.tools."))
         return _second_name(name, f"tensorflow.{path}")
+
+    def find_distributions(self, context: Any = None) -> Any:
+        """For `importlib.metadata`, unless it is asked about particular folders."""
+        from importlib.metadata import DistributionFinder, MetadataPathFinder
+
+        if context is not None and context.path is not sys.path:
+            return []
+        ours = DistributionFinder.Context(name=getattr(context, "name", None), path=[METADATA])
+        return MetadataPathFinder().find_distributions(ours)
 
 
 _FINDER = _Finder()

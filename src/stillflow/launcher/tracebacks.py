@@ -47,7 +47,7 @@ def _trim(error: BaseException | None) -> None:
                 pending += error.exceptions
 
 
-def _hide_in_notebook(shell: Any) -> None:
+def hide_in_notebook(shell: Any) -> None:
     show = shell.showtraceback
 
     def show_trimmed(failure: Any = None, *more: Any, **options: Any) -> None:
@@ -60,8 +60,6 @@ def _hide_in_notebook(shell: Any) -> None:
 
 @functools.cache
 def hide_internal_frames() -> None:
-    if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()) is not None:
-        _hide_in_notebook(shell)
     report, report_in_thread = sys.excepthook, threading.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:

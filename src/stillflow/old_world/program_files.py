@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from stillflow.old_world.ownership import is_project_file
 
@@ -33,9 +33,7 @@ def _added_folders(source: str, here: str) -> list[str]:
     return [*map(os.path.normpath, filter(os.path.isdir, named)), *above]
 
 
-def _imported_files(path: str, folders: list[str]) -> Iterator[str]:
-    with open(path, encoding="utf-8", errors="replace") as file:
-        source = file.read()
+def _imported_by(path: str, source: str, folders: list[str]) -> Iterator[str]:
     here = os.path.dirname(path)
     if "sys.path" in source:
         folders += [folder for folder in dict.fromkeys(_added_folders(source, here)) if folder not in folders]
@@ -48,16 +46,19 @@ def _imported_files(path: str, folders: list[str]) -> Iterator[str]:
             yield from next(filter(None, (module_files(name, folder) for folder in searched)), [])
 
 
-def program_files(entries: Sequence[str], search_path: Sequence[str]) -> list[str]:
-    folders = [
-        folder for folder in map(os.path.abspath, search_path) if is_project_file(os.path.join(folder, "x"))
-    ]
-    found = list(map(os.path.abspath, entries))
-    for path in found:
-        with contextlib.suppress(OSError):
-            found += [
-                new
-                for new in dict.fromkeys(_imported_files(path, folders))
-                if new not in found and is_project_file(new)
-            ]
+def imported_files(
+    entries: Sequence[tuple[str, str]],
+    search_path: Sequence[str],
+    is_wanted: Callable[[str], bool] = is_project_file,
+) -> list[str]:
+    """All that the `entries`, each a path and its text, lead to. They are not among it."""
+    folders = [folder for folder in map(os.path.abspath, search_path) if is_wanted(os.path.join(folder, "x"))]
+    pending, seen, found = list(entries), {path for path, _ in entries}, []
+    for path, source in pending:
+        for new in _imported_by(path, source, folders):
+            if new not in seen and is_wanted(new):
+                seen.add(new)
+                with contextlib.suppress(OSError), open(new, encoding="utf-8", errors="replace") as file:
+                    pending.append((new, file.read()))
+                    found.append(new)
     return found

@@ -26,6 +26,7 @@ _FILES = {
     "setup.py": _PACKAGING,
 }
 _KERNEL = re.compile(rb'"(?:name|pygments_lexer)": *"i?python([23])"')
+_SAVED_TODAY = re.compile(rb'"version": *"3\.([89]|1\d)\.')
 # Jupyter puts a notebook's metadata last and Colab first. Between them may lie megabytes of pictures.
 _METADATA_BYTES = 2048
 _MOST_NOTEBOOKS = 20
@@ -50,8 +51,19 @@ def _in_file(path: str, patterns: list[str]) -> list[Declaration]:
     return [Declaration(2 if re.search(r"< ?3$", match[0]) else int(match[1]), path) for match in matches]
 
 
+def _kernels(path: str) -> list[Declaration]:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        ends = file.read(_METADATA_BYTES)
+        file.seek(max(0, os.path.getsize(path) - _METADATA_BYTES))
+        if not _SAVED_TODAY.search(ends := ends + file.read()):
+            return [Declaration(int(major), path) for major in _KERNEL.findall(ends)]
+    return []
+
+
 def declared(main: str, project: str) -> Declaration:
-    """By the main file's shebang, or else by the files that describe the project's environment."""
+    """By the main file's shebang or kernel, or else by the files that describe the project's environment."""
+    if main.endswith(".ipynb"):
+        return _agreed(_kernels(main))
     if shebang := _in_file(main, [r"\A#!.*python" + _VERSION]):
         return shebang[0]
     folders = dict.fromkeys([os.path.dirname(main), project])
@@ -63,10 +75,4 @@ def of_notebooks(main: str, project: str) -> Declaration:
     """By the kernels of the notebooks beside the main file and at the top of the project."""
     places = [(os.path.dirname(main), "*.ipynb"), (project, "*.ipynb"), (project, "notebook*/*.ipynb")]
     paths = (os.path.join(root, name) for root, names in places for name in glob.iglob(names, root_dir=root))
-    found = []
-    for path in itertools.islice(paths, _MOST_NOTEBOOKS):
-        with contextlib.suppress(OSError), open(path, "rb") as file:
-            ends = file.read(_METADATA_BYTES)
-            file.seek(max(0, os.path.getsize(path) - _METADATA_BYTES))
-            found += [Declaration(int(major), path) for major in _KERNEL.findall(ends + file.read())]
-    return _agreed(found)
+    return _agreed([each for path in itertools.islice(paths, _MOST_NOTEBOOKS) for each in _kernels(path)])

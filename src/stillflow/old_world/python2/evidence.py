@@ -21,7 +21,7 @@ class Verdict(enum.StrEnum):
 
 
 def _place(file: SourceFile, sign: Sign) -> str:
-    return f"{file.path}:{getattr(sign.node, 'lineno', file.old_syntax_line)}"
+    return file.place(getattr(sign.node, "lineno", file.old_syntax_line))
 
 
 def weigh(program: Program, root: str, declared: Declaration, notebooks: Declaration) -> tuple[Verdict, str]:

@@ -1,10 +1,14 @@
 """Has Python compile a project's modules from their translation, and resolve their imports the old way."""
 
+import __future__
+
+import ast
 import atexit
 import builtins
+import dataclasses
+import functools
 import importlib.util
 import os
-import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,6 +21,7 @@ from stillflow.old_world.python2 import meaning, undecided
 from stillflow.old_world.python2.evidence import Verdict, verdict_on_file
 from stillflow.old_world.python2.signs import old_signs, sibling_imports
 from stillflow.old_world.python2.source import SourceFile
+from stillflow.old_world.python2.syntax import plain_compile
 from stillflow.old_world.python2.table import STANDARD_LIBRARY
 from stillflow.old_world.shims.views import Views
 
@@ -25,13 +30,24 @@ _preferring_siblings: set[str] = set()
 _needed_siblings: set[tuple[str, str]] = set()
 
 
-def compile_source(source: SourceFile, verdict: Verdict) -> CodeType:
+@dataclasses.dataclass
+class _Program:
+    verdict: Verdict = Verdict.NONE
+    folder: str = ""
+
+
+_program = _Program()
+
+
+def compile_source(source: SourceFile, verdict: Verdict, flags: int = 0) -> Any:
     if verdict is not Verdict.PYTHON2:
         _needed_siblings.update((source.path, name) for _, name in sibling_imports(source))
     elif "absolute_import" not in source.futures:
         _preferring_siblings.add(source.path)
     with warnings.catch_warnings(action="ignore"):
-        return compile(meaning.translate(source, verdict), source.path, "exec", dont_inherit=True)
+        return plain_compile(
+            meaning.translate(source, verdict), source.path, "exec", flags, dont_inherit=True
+        )
 
 
 def _means_sibling(name: str, module_globals: dict[str, Any]) -> bool:
@@ -55,32 +71,60 @@ def _restore_streams() -> None:
             setattr(sys, name, getattr(sys, f"__{name}__"))
 
 
-def _translated(path: str, program: Verdict, project: str) -> CodeType | None:
+def _translated(path: str, text: str | None = None, flags: int = 0) -> Any:
     """None if the file can run as it is. Outside the project, it must show by itself that it cannot."""
-    if not is_project_file(path):
+    if _program.verdict is Verdict.NONE or not is_project_file(os.path.abspath(path)):
         return None
-    source = SourceFile(path)
-    verdict = verdict_on_file(source, program)
+    source = SourceFile(path, text)
+    verdict = verdict_on_file(source, _program.verdict)
     if source.old_syntax_line:
-        undecided.settle(f"{path}:{source.old_syntax_line}")
-    is_inside = os.path.abspath(path).startswith(os.path.join(project, ""))
+        undecided.settle(source.place(source.old_syntax_line))
+    is_inside = os.path.abspath(path).startswith(os.path.join(_program.folder, ""))
     needs_it = (is_inside and verdict is not Verdict.PYTHON3) or not source.is_accepted_today
     if not (needs_it or any(old_signs(source)) or any(sibling_imports(source))):
         return None
-    return compile_source(source, verdict)
+    return compile_source(source, verdict, flags)
 
 
-def translate_imports(program: Verdict, project: str, place: str) -> None:
+def _compile(
+    source: Any,
+    filename: Any,
+    mode: str,
+    flags: int = 0,
+    dont_inherit: bool = False,
+    *more: Any,
+    **options: Any,
+) -> Any:
+    """Pytest, pdb, runpy and their like read a file and compile it themselves."""
+    is_file = (
+        isinstance(filename, (str, os.PathLike))
+        and str(filename).endswith(".py")
+        and os.path.isfile(filename)
+    )
+    if is_file and mode == "exec" and isinstance(source, (str, bytes)):
+        # Whoever else asks for a tree wants to see what the author wrote. The import system has had its turn.
+        caller = sys._getframe(1 + (sys._getframe(1).f_globals.get("__name__") == "ast")).f_code.co_filename
+        is_loading = "_pytest" in caller if flags & ast.PyCF_ONLY_AST else "importlib" not in caller
+        if is_loading:
+            text = importlib.util.decode_source(source) if isinstance(source, bytes) else source
+            if code := _translated(str(filename), text, flags & ast.PyCF_ONLY_AST):
+                return code
+    inherited = 0 if dont_inherit else sys._getframe(1).f_code.co_flags & __future__.annotations.compiler_flag
+    return plain_compile(source, filename, mode, flags | inherited, dont_inherit, *more, **options)
+
+
+def translate_imports(verdict: Verdict, project: str, place: str) -> None:
+    _program.verdict, _program.folder = verdict, project
+    undecided.question.place, undecided.question.can_be_settled = place, verdict is Verdict.OPEN
+    _install_hooks()
+
+
+@functools.cache
+def _install_hooks() -> None:
     plain_code, plain_import, views = SourceFileLoader.get_code, builtins.__import__, Views(STANDARD_LIBRARY)
-    plain_read = pkgutil.read_code
-    undecided.question.place, undecided.question.can_be_settled = place, program is Verdict.OPEN
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        return _translated(loader.get_filename(name), program, project) or plain_code(loader, name)
-
-    def read_code(stream: Any) -> Any:
-        path = str(getattr(stream, "name", ""))
-        return _translated(path, program, project) if path.endswith(".py") else plain_read(stream)
+        return _translated(loader.get_filename(name)) or plain_code(loader, name)  # type: ignore[no-any-return]
 
     def __import__(
         name: str,
@@ -103,7 +147,8 @@ def translate_imports(program: Verdict, project: str, place: str) -> None:
 
     # Every way of importing a source file ends here, `imp.load_source` and `python -m` included.
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
-    # `runpy.run_path` asks this first, and that is how a spawned process loads its parent's script.
-    pkgutil.read_code = read_code
+    builtins.compile = _compile  # type: ignore[assignment]
+    if __package__ not in (plugins := os.environ.get("PYTEST_PLUGINS", "")):
+        os.environ["PYTEST_PLUGINS"] = f"{plugins},{__package__}.pytest_plugin".lstrip(",")
     builtins.__import__ = __import__
     atexit.register(_restore_streams)

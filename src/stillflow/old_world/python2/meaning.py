@@ -2,6 +2,7 @@
 
 import ast
 import copy
+from collections.abc import Collection
 from typing import Any
 
 from stillflow.old_world.python2 import scopes
@@ -164,17 +165,19 @@ def with_old_meaning(tree: Any, imported: set[str]) -> Any:
     return ast.fix_missing_locations(_OldMeaning([], imported).visit(tree))
 
 
-def translate(source: SourceFile, verdict: Verdict) -> ast.Module:
-    """This uses the source's tree up."""
+def translate(source: SourceFile, verdict: Verdict, defined: Collection[str] = ()) -> ast.Module:
+    """This uses the source's tree up. The names that are `defined` already keep their values."""
     if any(fails or verdict is Verdict.PYTHON2 for fails in source.print_statements().values()):
         source.read_as_python2()
     tree, nodes = source.tree, list(ast.walk(source.tree))
-    imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+    imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)} | source.futures
     if not source.is_accepted_today:
         scopes.hoist_globals(tree)
     if verdict is Verdict.PYTHON2:
         opening = f"import {__package__}.behaviour as {HELPERS}\n"
-        if missed := sorted({node.id for node in nodes if isinstance(node, ast.Name)} & REMOVED_BUILTINS):
+        if missed := sorted(
+            {node.id for node in nodes if isinstance(node, ast.Name)} & REMOVED_BUILTINS.difference(defined)
+        ):
             opening += f"from {__package__}.removed import {', '.join(missed)}"
         scopes.leak_loop_variables(tree)
         tree = with_old_meaning(tree, imported)

@@ -18,7 +18,7 @@ def _module_path(file: SourceFile) -> str:
 
 
 class Program:
-    """The first `entries` of `files` run by themselves, and the very first is the main one."""
+    """The first `entries` of `files` run by themselves."""
 
     def __init__(self, files: Sequence[SourceFile], entries: int = 1) -> None:
         self.files, self._entries = files, files[:entries]
@@ -103,7 +103,7 @@ class Program:
                         enter(method, file)
                 return
             found.add(file.tree)
-            for node in bound_to_run(scope.body, is_main=file is self.files[0]):
+            for node in bound_to_run(scope.body, is_main=file in self._entries):
                 found.add(node)
                 for other in self.imported(node, file):
                     enter(other.tree, other)
@@ -114,6 +114,12 @@ class Program:
 
         for entry in self._entries:
             enter(entry.tree, entry)
+            for name, definitions in (
+                self._definitions.items() if "test" in os.path.basename(entry.path) else []
+            ):
+                for node, _, file in definitions if name.startswith("test") else []:
+                    if file is entry:
+                        enter(node, file)
         return found
 
     @functools.cached_property
@@ -123,7 +129,7 @@ class Program:
         unused = (
             node
             for name, definitions in self._definitions.items()
-            if mentions[name] == len(definitions) and name != "main" and not name.startswith("__")
+            if mentions[name] == len(definitions) and name != "main" and not name.startswith(("__", "test"))
             for node, owner, _ in definitions
             # A library may call a method of its own subclass, or whatever it decorates.
             if not node.decorator_list and {"object"} >= set(map(ast.unparse, getattr(owner, "bases", [])))

@@ -3,7 +3,10 @@
 import ast
 import functools
 import importlib.util
+import os
+from collections.abc import Iterable
 
+from stillflow.old_world.notebook_files import as_python, code_cells
 from stillflow.old_world.python2.syntax import (
     compiles_today,
     parse_early_python3,
@@ -50,9 +53,12 @@ def _is_print_call(node: ast.AST) -> bool:
 class SourceFile:
     """If neither Python accepts the file, this raises the SyntaxError of the one that got further."""
 
-    def __init__(self, path: str) -> None:
-        with open(path, "rb") as file:
-            self.path, self.text = path, importlib.util.decode_source(file.read())
+    def __init__(self, path: str, text: str | None = None, futures: Iterable[str] = ()) -> None:
+        """`futures` are those that hold already, as they do from one cell of a notebook to the next."""
+        if text is None:
+            with open(path, "rb") as file:
+                text = importlib.util.decode_source(file.read())
+        self.path, self.text, self._given_futures = path, text, frozenset(futures)
         self.old_syntax_line = 0
         try:
             self.tree = parse_python3(self.text, path)
@@ -68,7 +74,7 @@ class SourceFile:
 
     def _old_tree(self, error: SyntaxError) -> ast.Module:
         self.old_syntax_line = error.lineno or 1
-        return parse_python2(self.text, self.path)
+        return parse_python2(self.text, self.path, self._given_futures)
 
     def _inner_star_line(self) -> int:
         functions = (node for node in ast.walk(self.tree) if isinstance(node, ast.FunctionDef))
@@ -78,7 +84,8 @@ class SourceFile:
     @functools.cached_property
     def futures(self) -> set[str]:
         imports = (node for node in self.tree.body if isinstance(node, ast.ImportFrom))
-        return {alias.name for node in imports if node.module == "__future__" for alias in node.names}
+        own = (alias.name for node in imports if node.module == "__future__" for alias in node.names)
+        return {*own, *self._given_futures}
 
     @functools.cached_property
     def has_new_syntax(self) -> bool:
@@ -103,4 +110,44 @@ class SourceFile:
         return found
 
     def read_as_python2(self) -> None:
-        self.tree = parse_python2(self.text, self.path)
+        self.tree = parse_python2(self.text, self.path, self._given_futures)
+
+    def place(self, line: int) -> str:
+        return f"{self.path}:{line}" if os.path.isfile(self.path) else self.path
+
+
+class Notebook(SourceFile):
+    """All its cells as one file. A cell that neither Python accepts is left out, and is among `broken`."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path, "")
+        self.broken: dict[int, str] = {}
+        self._starts: dict[int, int] = {}
+        futures: set[str] = set()
+        has_new_syntax = False
+        for number, text in code_cells(path).items():
+            self._starts[offset := self.text.count("\n")] = number
+            try:
+                cell = SourceFile(path, as_python(text), futures)
+            except (SyntaxError, ValueError) as error:
+                self.broken[offset + (getattr(error, "lineno", None) or 1)] = str(
+                    getattr(error, "msg", error)
+                )
+                self.text += "\n" * (text.count("\n") + 1)
+                continue
+            futures, has_new_syntax = cell.futures, has_new_syntax or cell.has_new_syntax
+            self.tree.body += ast.increment_lineno(cell.tree, offset).body
+            self.text += cell.text + "\n"
+            self.is_accepted_today &= cell.is_accepted_today
+            self.old_syntax_line = self.old_syntax_line or (
+                cell.old_syntax_line and cell.old_syntax_line + offset
+            )
+        self.has_new_syntax = has_new_syntax
+
+    def place(self, line: int) -> str:
+        start = max((offset for offset in self._starts if offset < line), default=0)
+        return f"{self.path}:cell {self._starts.get(start, 1)}:{line - start}"
+
+
+def read_source(path: str) -> SourceFile:
+    return Notebook(path) if path.endswith(".ipynb") else SourceFile(path)

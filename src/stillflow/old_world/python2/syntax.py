@@ -6,9 +6,11 @@ import io
 import re
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+plain_compile: Any = compile
+"""The built-in one, which the loader replaces."""
 _FIXERS = ["except", "exec", "ne", "numliterals", "print", "raise", "repr", "tuple_params"]
 _STRING_PREFIX = re.compile("[a-zA-Z]*")
 _UNICODE_ESCAPE = re.compile(r"(?<!\\)((?:\\\\)*\\)(?=[uUN])")
@@ -22,7 +24,7 @@ _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 
 def parse_python3(source: str, path: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source, path)
+        return plain_compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)  # type: ignore[no-any-return]
 
 
 def compiles_today(source: str, path: str) -> bool:
@@ -115,13 +117,14 @@ def _original_lines(tree: Any) -> Iterator[int]:
     yield line
 
 
-def _rewrite(source: str, path: str) -> tuple[str, list[int]]:
+def _rewrite(source: str, path: str, given_futures: Iterable[str]) -> tuple[str, list[int]]:
     from fissix.pgen2 import parse, token, tokenize
 
     tool = _refactoring_tool()
     futures = " ".join(
         re.findall(r"^from\s+__future__\s+import\s+(\([^)]*|.*(?:\\\n.*)*)", source, re.MULTILINE)
     )
+    futures = " ".join([futures, *given_futures])
     tool.driver.grammar = _grammar(print_function="print_function" in futures)
     try:
         tree = tool.driver.parse_string(source + "\n")
@@ -160,9 +163,9 @@ def _untabbed(source: str) -> str:
     )
 
 
-def parse_python2(source: str, path: str) -> ast.Module:
+def parse_python2(source: str, path: str, futures: Iterable[str] = ()) -> ast.Module:
     source = _SETS_TRUTH.sub(r"\1_unused_truth", source)
-    modern, lines = _rewrite(_NOW_RESERVED.sub(rf"\g<0>{_DISGUISE}", source), path)
+    modern, lines = _rewrite(_NOW_RESERVED.sub(rf"\g<0>{_DISGUISE}", source), path, futures)
     try:
         tree = _with_reserved_words(parse_python3(_untabbed(modern), path))
     except SyntaxError as error:

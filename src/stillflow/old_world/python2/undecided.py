@@ -59,6 +59,8 @@ def _stop(difference: str) -> NoReturn:
         f"This file may be written for either: {os.path.relpath(question.place)} points to Python 2.\n"
         "Run it again with `stillflow run --python2` or `stillflow run --no-python2`."
     )
+    if "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
+        raise RuntimeError(f"{message} In a cell, that is `stillflow.install(python2=True)` or `False`.")
     # An exit gets past `except Exception`, but a thread or a pool's worker would vanish without a word.
     if threading.current_thread() is not threading.main_thread() or multiprocessing.parent_process():
         raise RuntimeError(message)

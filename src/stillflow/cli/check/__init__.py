@@ -1,0 +1,1 @@
+"""`stillflow check`: what stands between a project and a run, found without running any of it."""

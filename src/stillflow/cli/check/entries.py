@@ -1,0 +1,44 @@
+"""Which of a project's files start it."""
+
+import re
+from pathlib import Path
+
+from stillflow.cli.project import Project, source_text
+
+_PROGRAM = re.compile(r"[\w./-]+\.(?:py|ipynb)\b")
+_COMMAND = re.compile(r"(?:\bpython[\d.]*(?: -\w)* +|\./)([\w./-]+\.py)\b")
+_USUAL_NAMES = re.compile(r"(?i)train|main|run|demo")
+_NO_PROGRAMS = {"setup.py", "__init__.py", "conf.py", "conftest.py"}
+
+
+def named_in_script(script: Path) -> list[Path]:
+    """The programs that a shell script or a Makefile mentions."""
+    names = dict.fromkeys(_PROGRAM.findall(script.read_text("utf-8", "replace")))
+    return [
+        path for name in names for path in dict.fromkeys([script.parent / name, Path(name)]) if path.is_file()
+    ]
+
+
+def _rank(path: Path) -> tuple[int, bool, int]:
+    return len(path.parts), "train" not in path.stem.lower(), len(path.stem)
+
+
+def likely_entries(project: Project) -> list[Path]:
+    """The one that the README runs or that has a usual name. Failing that, all that nothing imports."""
+    imports = " ".join(
+        line for x in project.sources for line in re.findall(r".*\bimport\b.*", source_text(x))
+    )
+    imported = set(re.findall(r"\w+", imports))
+    programs = [path for path in project.sources if path.name not in _NO_PROGRAMS]
+    readmes = (
+        path for path in project.files if path.parent == project.root and path.stem.lower() == "readme"
+    )
+    commands = [name for path in readmes for name in _COMMAND.findall(path.read_text("utf-8", "replace"))]
+    told = [path for name in commands for path in programs if path.match(name.removeprefix("./").lstrip("/"))]
+    if told:
+        return [next((path for path in told if _USUAL_NAMES.search(path.stem)), told[0])]
+    scripts = [
+        x for x in programs if x.stem not in imported or "__main__" in source_text(x)
+    ] or project.sources
+    usual = [path for path in scripts if _USUAL_NAMES.match(path.stem)]
+    return [min(usual, key=_rank)] if usual else sorted(scripts, key=_rank)

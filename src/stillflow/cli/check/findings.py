@@ -1,0 +1,108 @@
+"""What one file needs that is missing, or that a shim will provide."""
+
+import importlib.util
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from stillflow.cli.check import libraries
+from stillflow.cli.check.references import Reference, references
+from stillflow.cli.check.tensorflow_names import lacking
+from stillflow.cli.project import Project
+from stillflow.cli.setup import catalog
+from stillflow.cli.setup.requirements import Wanted
+from stillflow.launcher.environments import ACTIVE
+from stillflow.old_world.python2.source import read_source
+from stillflow.old_world.python2.table import STANDARD_LIBRARY
+from stillflow.old_world.shims.table import OLD_LIBRARIES
+
+
+class Finding(NamedTuple):
+    line: int
+    place: str
+    text: str
+    blocks: bool = False
+    remedy: str | None = None
+    """If `stillflow setup` mends it: the package to name there, or "" if it needs none."""
+
+    def __str__(self) -> str:
+        return f"{os.path.relpath(self.place)}: {'error' if self.blocks else 'note'}: {self.text}"
+
+
+Problem = tuple[str, bool, str | None]
+
+
+def _shim(path: str) -> str | None:
+    """The longest start of `path` that a shim provides, with the next name if it is a module."""
+    starts = list(itertools.accumulate(path.split("."), "{}.{}".format))
+    for start, longer in reversed(list(zip(starts, [*starts[1:], path]))):
+        if start in OLD_LIBRARIES.removed or start == "numpy.fromstring":
+            return start
+        if start in OLD_LIBRARIES.modules:
+            return longer
+    return None
+
+
+def _required_modules(path: str) -> list[str]:
+    """The top-level modules that must be installed for a reference to work."""
+    top = path.partition(".")[0]
+    moved = [new for old, new in OLD_LIBRARIES.modules.items() if f"{path}.".startswith(f"{old}.")]
+    sources = [source.partition(".")[0] for source in moved[0].split()] if moved else []
+    return [name for name in sources if name] + [top] * (top not in OLD_LIBRARIES.modules)
+
+
+class Checker:
+    def __init__(self, project: Project, declared: Sequence[Wanted]) -> None:
+        self._project, self._declared = project, declared
+
+    def _is_own(self, module: str, path: str) -> bool:
+        """A folder of examples named `keras` does not make Keras the project's own."""
+        is_named = module in self._project.module_names or module == "__main__"
+        return is_named and (module not in catalog.BY_MODULE or self._project.has_module(module, Path(path)))
+
+    def _missing(self, module: str) -> Problem:
+        listed = any(wanted.name == canonicalize_name(module) for wanted in self._declared)
+        # Without an environment, a listed package may yet bring a module of another name.
+        is_known = listed or module in catalog.BY_MODULE or (self._declared and ACTIVE not in os.environ)
+        return f"the package {module} is not installed", True, "" if is_known else module
+
+    def _problems(self, reference: Reference, path: str) -> Iterator[Problem]:
+        top = reference.module.partition(".")[0]
+        if top == "tensorflow":
+            if reason := lacking(reference.module, reference.attributes):
+                yield reason, True, None
+        elif top not in STANDARD_LIBRARY.modules and not self._is_own(top, path):
+            for name in _required_modules(reference.path) if reference.is_import else []:
+                if importlib.util.find_spec(name) is None:
+                    yield self._missing(name)
+                elif reason := libraries.wrong_release(name):
+                    yield reason, True, ""
+                elif name == top and (reason := libraries.failing_import(reference.path)):
+                    yield reason, True, None
+            if shim := _shim(reference.path):
+                yield f"{shim} is gone from its library, and a shim will provide it", False, None
+
+    def findings(self, path: str) -> Iterator[Finding]:
+        try:
+            source = read_source(path)
+        except (SyntaxError, ValueError, OSError, RecursionError) as error:
+            line, kind = (
+                getattr(error, "lineno", None) or 1,
+                "a notebook" if path.endswith(".ipynb") else "Python 2 or 3",
+            )
+            yield Finding(
+                line, f"{path}:{line}", f"cannot be read as {kind}: {getattr(error, 'msg', error)}", True
+            )
+            return
+        for line, reason in getattr(source, "broken", {}).items():
+            yield Finding(line, source.place(line), f"cannot be read as Python 2 or 3: {reason}", True)
+        for reference in references(source.tree):
+            for text, blocks, remedy in self._problems(reference, path):
+                excuse = " (the code has a fallback)" * (blocks and reference.optional)
+                yield Finding(
+                    reference.line, source.place(reference.line), text + excuse, blocks and not excuse, remedy
+                )

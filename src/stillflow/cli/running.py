@@ -1,0 +1,59 @@
+"""`stillflow run`: tells a Python program from a notebook, a script and a console command, and starts it."""
+
+import os
+import shutil
+import sys
+from typing import NoReturn
+
+from stillflow.launcher.environments import choose_environment
+from stillflow.launcher.processes import become, include_children, our_python
+
+_MAKEFILES = ("makefile", "gnumakefile")
+
+
+def _interpreter(path: str) -> list[str] | None:
+    """What the file's first line names, or None for a binary. A clone may have lost its mode and got CRLF."""
+    with open(path, "rb") as file:
+        start = file.read(256).removeprefix(b"\xef\xbb\xbf")
+    if not start.startswith(b"#!"):
+        return None if b"\0" in start and not start.startswith(b"PK") else []
+    words = os.fsdecode(start[2:].splitlines()[0] if start[2:] else b"").split()
+    return [word for word in words[1:] if word != "-S"] if words and words[0].endswith("/env") else words
+
+
+def _command(first: str, others: list[str]) -> list[str]:
+    python, name = [our_python()], os.path.basename(first).lower()
+    if first.startswith("-") or name.endswith((".py", ".pyc", ".pyz")):
+        return [*python, first, *others]
+    if name.endswith(".ipynb"):
+        return [*python, "-P", "-m", "stillflow.notebooks.execution", first, *others]
+    if not os.path.isfile(first):
+        if os.path.isfile(os.path.join(first, "__main__.py")):
+            return [*python, first, *others]
+        if found := shutil.which(first):
+            return [found, *others]
+        print(f"stillflow: {first} is no file here, and no command on the PATH.", file=sys.stderr)
+        raise SystemExit(127)
+    if name in _MAKEFILES or name.endswith(".mk"):
+        return ["make", "-f", first, *others]
+    interpreter = _interpreter(first)
+    if interpreter is None:
+        return [os.path.abspath(first), *others]
+    if not interpreter and name.endswith((".sh", ".bash")):
+        interpreter = [shutil.which("bash") or "sh"]
+    if not interpreter or "python" in interpreter[0]:
+        return [*python, first, *others]
+    if not os.path.exists(interpreter[0]):
+        interpreter[0] = os.path.basename(interpreter[0])
+    return [*interpreter, first, *others]
+
+
+def run(command: list[str]) -> NoReturn:
+    first, *others = command
+    choose_environment(*[os.path.dirname(os.path.abspath(first))] * os.path.exists(first), os.getcwd())
+    include_children()
+    try:
+        become(command := _command(first, others))
+    except OSError as error:
+        print(f"stillflow: cannot start {command[0]}: {error.strerror}.", file=sys.stderr)
+        raise SystemExit(127 if isinstance(error, FileNotFoundError) else 126) from None

@@ -1,0 +1,1 @@
+"""`stillflow setup`: an environment with the libraries that a project was written for."""

@@ -1,0 +1,208 @@
+"""The course of `stillflow setup`, and what it prints."""
+
+import dataclasses
+import hashlib
+import json
+import re
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from stillflow.cli.project import Project
+from stillflow.cli.setup import catalog, host
+from stillflow.cli.setup.building import Environment
+from stillflow.cli.setup.declared import Declared, read_project
+from stillflow.cli.setup.index import Index, Unavailable
+from stillflow.cli.setup.planning import UNDATED, Choice, Kind, Planner
+from stillflow.cli.setup.requirements import Wanted
+from stillflow.cli.setup.years import project_date
+from stillflow.launcher.environments import RECORD, environment_of
+from stillflow.old_world.python2.table import STANDARD_LIBRARY
+from stillflow.old_world.shims.table import OLD_LIBRARIES
+
+_ALWAYS_THERE = {
+    *("tensorflow", "stillflow", "google", "builtins", "distutils", "__main__"),
+    *(*sys.stdlib_module_names, *STANDARD_LIBRARY.modules),
+}
+# Each round can mend one failed import of each library.
+_ROUNDS = 4
+
+
+@dataclasses.dataclass
+class Needs:
+    declared: Declared
+    guessed: list[Wanted]
+    unknown: dict[str, str]
+    """The modules that no table names, each with a file that imports it."""
+    imported: set[str]
+    date: str | None
+    date_source: str
+
+    def digest(self) -> str:
+        declared = self.declared
+        wanted = sorted({(x.name, x.versions, x.extras, x.url) for x in [*declared.wanted, *self.guessed]})
+        parts = [wanted, sorted(self.unknown), self.date, declared.folders, declared.commands]
+        return hashlib.sha256(repr([parts, host.folders(), host.versions()]).encode()).hexdigest()
+
+
+def read_needs(root: Path, added: Sequence[str] = ()) -> Needs:
+    project, given = Project(root), Declared(root)
+    for text in added:
+        given.add_line(text, root, "--with")
+    declared = read_project(project)
+    overridden = {wanted.name for wanted in given.wanted}
+    declared.wanted = given.wanted + [wanted for wanted in declared.wanted if wanted.name not in overridden]
+    declared.remarks += given.remarks
+    declared.folders += given.folders
+    guessed: dict[str, Wanted] = {}
+    unknown: dict[str, str] = {}
+    imported = set()
+    for module, path, is_top_level in project.imports():
+        imported.add(module)
+        place = str(path.relative_to(root))
+        if name := catalog.BY_MODULE.get(module):
+            guessed.setdefault(name, Wanted(name, f"imported in {place}"))
+        elif is_top_level and module not in {*_ALWAYS_THERE, *project.module_names, *OLD_LIBRARIES.modules}:
+            unknown.setdefault(module, place)
+    return Needs(declared, list(guessed.values()), unknown, imported, *project_date(root, declared.wanted))
+
+
+def _plan(needs: Needs, index: Index, broken: Iterable[str] = ()) -> Planner:
+    planner = Planner(index, needs.date, set(broken))
+    planner.add(needs.declared.wanted)
+    planner.add(needs.guessed)
+    if any(choice.kind is Kind.OLD for choice in planner.choices.values()):
+        planner.add([Wanted("setuptools", "old libraries")])
+    planner.finish()
+    return planner
+
+
+def _install(planner: Planner, environment: Environment) -> None:
+    wanted = {name: (version, f"{name}=={version}") for name, version in planner.todays.items()}
+    wanted |= {name: (x.version, x.requirement) for name, x in planner.choices.items() if x.kind is Kind.OLD}
+    for name, reason in environment.install(wanted).items():
+        asked = planner.choices[name].wanted if name in planner.choices else Wanted(name, "today's packages")
+        planner.choices[name] = Choice(asked, Kind.FAILED, reason)
+
+
+def _build(needs: Needs, index: Index, environment: Environment) -> tuple[Planner, dict[str, str]]:
+    """An old library that does not import gets what it forgot to ask for, or else gives way to today's."""
+    environment.make(needs.declared)
+    broken: set[str] = set()
+    works: set[str] = set()
+    for _ in range(_ROUNDS):
+        _install(planner := _plan(needs, index, broken), environment)
+        old = {name: choice for name, choice in planner.choices.items() if choice.kind is Kind.OLD}
+        used = {
+            module: name for name in old for module in old[name].modules if module in needs.imported - works
+        }
+        with ThreadPoolExecutor(2) as pool:
+            results = dict(zip(used, pool.map(environment.import_error, used)))
+        works |= {module for module, error in results.items() if not error}
+        errors = {used[module]: error for module, error in results.items() if error}
+        before = len(needs.guessed) + len(broken)
+        for name, error in errors.items():
+            missing = re.search(r"No module named '(\w+)'", error)
+            if (helper := missing and catalog.BY_MODULE.get(missing[1])) and helper not in planner.choices:
+                needs.guessed.append(Wanted(helper, f"imported by {name}"))
+            elif name not in catalog.KEPT_OLD and "tensorflow" not in error and not old[name].wanted.url:
+                broken.add(name)
+        if before == len(needs.guessed) + len(broken):
+            break
+    return planner, errors
+
+
+def _table(choices: Iterable[Choice]) -> list[str]:
+    rows = [
+        (str(x.wanted), x.version or "-", f"{x.reason} ({x.wanted.origin})")
+        for x in sorted(choices, key=lambda choice: choice.wanted.name)
+    ]
+    widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
+    return [f"  {asked:{widths[0]}}  {version:{widths[1]}}  {reason}" for asked, version, reason in rows]
+
+
+def _report(
+    needs: Needs, planner: Planner, errors: dict[str, str], unknown: list[str]
+) -> tuple[list[str], list[str]]:
+    """What was done, and what was not."""
+    direct = {wanted.name for wanted in [*needs.declared.wanted, *needs.guessed]}
+    choices = planner.choices.values()
+    shown = [
+        x for x in choices if x.kind is not Kind.FAILED and (x.wanted.name in direct or x.kind is Kind.OLD)
+    ]
+    failed = [choice for choice in choices if choice.kind is Kind.FAILED]
+    problems = [f"Cannot install {x.wanted} ({x.wanted.origin}): {x.reason}" for x in failed]
+    problems += [f"{name} is installed, but does not import: {error}" for name, error in errors.items()]
+    problems += [
+        f"Not installed: {module}, imported in {needs.unknown[module]}. Name its package with --with"
+        for module in unknown
+    ]
+    return _table(shown), needs.declared.remarks + problems
+
+
+def _agreed(modules: list[str], needs: Needs) -> list[str]:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return []
+    question = "{} imports {}. Install the package of that name, which may be a stranger's? [y/N] "
+    return [x for x in modules if input(question.format(needs.unknown[x], x)).strip().lower() in ("y", "yes")]
+
+
+def _still_fail(failed: list[str], needs: Needs, index: Index) -> bool:
+    planner = Planner(index, needs.date)
+    planner.add(wanted for wanted in [*needs.declared.wanted, *needs.guessed] if wanted.name in failed)
+    return all(name in planner.choices and planner.choices[name].kind is Kind.FAILED for name in failed)
+
+
+def _setup(root: Path, added: list[str], dry_run: bool, index: Index) -> None:
+    environment = Environment(environment_of(str(root)), index)
+    record_path = Path(environment.folder, RECORD)
+    record: dict[str, Any] = json.loads(record_path.read_bytes()) if record_path.is_file() else {}
+    added = list(dict.fromkeys([*added, *record.get("added", [])]))
+    digest = (needs := read_needs(root, added)).digest()
+    if not dry_run and record.get("digest") == digest and _still_fail(record["failed"], needs, index):
+        print(*record["problems"], f"The environment is up to date: {environment.folder}", sep="\n")
+        return
+    read = ", ".join(
+        str(path.relative_to(root)) for path in needs.declared.files if path.is_relative_to(root)
+    )
+    print(f"Read {read}{' and ' * bool(read)}the imports.")
+    print(f"The project's date is taken to be {needs.date or UNDATED}, {needs.date_source}.", flush=True)
+    errors: dict[str, str] = {}
+    if dry_run:
+        planner = _plan(needs, index)
+        provided = {module for choice in planner.choices.values() for module in choice.modules}
+        unknown = [
+            x
+            for x in needs.unknown
+            if x not in provided and x.lower().replace("_", "-") not in planner.choices
+        ]
+    else:
+        planner, errors = _build(needs, index, environment)
+        unknown = environment.lacking(needs.unknown)
+        if agreed := _agreed(unknown, needs):
+            return _setup(root, [*added, *agreed], dry_run, index)
+    table, problems = _report(needs, planner, errors, unknown)
+    print(*table, *problems, sep="\n", end="\n" * bool(table or problems))
+    if index.unreachable:
+        raise Unavailable("The package index cannot be reached. Run this again when it can.")
+    if dry_run:
+        return print("Nothing was changed.")
+    failed = [name for name, choice in planner.choices.items() if choice.kind is Kind.FAILED]
+    record = {"project": str(root), "added": added, "digest": digest, "failed": failed, "problems": problems}
+    record_path.with_suffix(".new").write_text(json.dumps(record, indent=1))
+    record_path.with_suffix(".new").replace(record_path)
+    print(f"The environment is ready, and `stillflow run` uses it here: {environment.folder}")
+
+
+def setup(root: Path, added: Sequence[str] = (), dry_run: bool = False) -> int:
+    """Gives the exit status. A package that fails is named, and is no failure of the whole."""
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            _setup(root.resolve(), list(added), dry_run, Index(Path(scratch)))
+        except (Unavailable, OSError) as error:
+            print(f"stillflow: {error}", file=sys.stderr)
+            return 1
+    return 0

@@ -1,0 +1,1 @@
+"""Runs notebooks, and serves as their kernel."""

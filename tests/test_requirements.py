@@ -1,0 +1,133 @@
+"""What `stillflow setup` reads from a project's files."""
+
+import subprocess
+
+import pytest
+
+from stillflow.cli.setup.command import read_needs
+from tests.programs import write, write_notebook
+
+
+def wanted(folder):
+    return [f"{each}{each.url and f' @ {each.url}'}" for each in read_needs(folder).declared.wanted]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_list_however_it_was_saved(tmp_path, encoding, ending):
+    lines = ["# für die GPU", "", "Keras==2.1.3  # pinned", "tqdm", ""]
+    (tmp_path / "Requirements.TXT").write_bytes(ending.join(lines).encode(encoding))
+    assert wanted(tmp_path) == ["keras==2.1.3", "tqdm"]
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("tensorflow_gpu == 1.4.0", "tensorflow-gpu==1.4.0"),
+        ("gym[atari]>=0.9", "gym>=0.9"),
+        ("keras=2.1", "keras==2.1.*"),
+        ("keras 2.1.3", "keras==2.1.3.*"),
+        ("keras (2.1.x)", "keras==2.1.*"),
+        ("keras=>2.1", "keras>=2.1"),
+        ("keras 2.0+", "keras>=2.0"),
+        ("keras=2.1.3=py36_0\nzlib=1.2.11=h7b6447c_3\nmkl=2018.0.3=1", "keras==2.1.3.*"),
+        ("Package    Version\n---------- -------\ntqdm       4.30.0", "tqdm==4.30.0.*"),
+        ("- sklearn", "scikit-learn"),
+        ("pip install PIL", "pillow"),
+        ("tqdm==4.30.0 \\\n    --hash=sha256:00", "tqdm==4.30.0"),
+        ("six @ file:///tmp/build/80754af9/six_1605205327372/work", "six"),
+        ("futures; python_version < '3'\ntqdm", "tqdm"),
+        (
+            "-e git+https://example.org/a/b.git@v1#egg=Some_Name",
+            "some-name @ git+https://example.org/a/b.git@v1",
+        ),
+        (
+            "git+https://example.org/a/keras-contrib.git",
+            "keras-contrib @ git+https://example.org/a/keras-contrib.git",
+        ),
+        (
+            "https://example.org/tensorflow-1.0.0-cp27.whl",
+            "tensorflow @ https://example.org/tensorflow-1.0.0-cp27.whl",
+        ),
+    ],
+)
+def test_a_line_however_it_was_typed(tmp_path, line, meant):
+    write(tmp_path / "requirements.txt", line)
+    assert wanted(tmp_path) == [meant]
+
+
+def test_includes_are_followed_and_what_is_skipped_is_named(tmp_path):
+    write(
+        tmp_path / "requirements.txt",
+        "-r sub\\base.txt\n-r gone.txt\n-i https://a.example\nTested on Ubuntu!\n-e .",
+    )
+    write(tmp_path / "sub/base.txt", "-r ../requirements.txt\ntqdm")
+    write(tmp_path / "requirements-docs.txt", "sphinx")
+    write(tmp_path / "demo/requirements.txt", "flask")
+    declared = read_needs(tmp_path).declared
+    assert ([str(each) for each in declared.wanted], declared.folders) == (["tqdm"], [tmp_path])
+    assert [remark.split()[0] for remark in declared.remarks] == [
+        "gone.txt",
+        "requirements.txt:3:",
+        "requirements.txt:4:",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("setup.py", "print 'old'\nBASE = ['keras==2.1.3']\nsetup(install_requires=BASE + ['tqdm'])"),
+        ("setup.py", "need = ['keras==2.1.3']\nneed.append('tqdm')\nsetup(**{'install_requires': need})"),
+        ("setup.cfg", "[options]\ninstall_requires =\n    keras==2.1.3\n    tqdm"),
+        ("pyproject.toml", "[project]\ndependencies = ['keras==2.1.3', 'tqdm']"),
+        ("pyproject.toml", "[tool.poetry.dependencies]\nkeras = '2.1.3'\ntqdm = {version = '*'}"),
+        ("Pipfile", "[packages]\nkeras = '==2.1.3'\ntqdm = '*'\n[dev-packages]\nblack = '*'"),
+        (
+            "environment.yml",
+            "dependencies:\n- cudatoolkit=9.0\n- _libgcc_mutex\n- pip:\n  - keras==2.1.3\n- defaults::tqdm",
+        ),
+        ("code/requirements.txt", "keras==2.1.3\ntqdm"),
+    ],
+)
+def test_every_kind_of_file(tmp_path, name, text):
+    write(tmp_path / name, text)
+    assert wanted(tmp_path) == ["keras==2.1.3", "tqdm"]
+
+
+def test_a_notebooks_pip_commands_count(tmp_path):
+    write_notebook(
+        tmp_path / "a.ipynb", "!pip install -q -i https://a.example 'keras==2.1.3' tqdm > /dev/null"
+    )
+    assert wanted(tmp_path) == ["keras==2.1.3", "tqdm"]
+
+
+def test_a_broken_file_is_named_and_the_others_are_read(tmp_path):
+    write(tmp_path / "environment.yml", "dependencies: [")
+    write(tmp_path / "requirements.txt", "tqdm")
+    assert wanted(tmp_path) == ["tqdm"]
+    assert read_needs(tmp_path).declared.remarks[0].startswith("environment.yml cannot be read")
+
+
+def test_only_known_imports_are_guessed(tmp_path):
+    write(
+        tmp_path / "train.py",
+        '"""\nimport the data first\n"""\nimport os, cv2, cPickle, model, rare\nfrom keras import layers',
+    )
+    write(tmp_path / "lib/model.py", "def show():\n    import pylab, rarer")
+    write(tmp_path / "keras/example.py", "import tqdm")
+    write(tmp_path / "tqdm.py", "")
+    needs = read_needs(tmp_path)
+    assert {each.name for each in needs.guessed} == {"opencv-python", "keras", "matplotlib"}
+    assert needs.unknown == {"rare": "train.py"}
+
+
+def test_the_date_is_that_of_the_code_or_else_of_its_tensorflow(tmp_path, monkeypatch):
+    write(tmp_path / "requirements.txt", "tensorflow==1.4.0")
+    assert read_needs(tmp_path).date.startswith("2018")
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    for name, date in [("a.py", "2017-03-01"), ("README.md", "2019-01-01"), ("b.py", "2024-01-01")]:
+        write(tmp_path / name, "")
+        git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.org"]
+        for words in (["add", name], ["commit", "-qm", name, f"--date={date}T12:00:00"]):
+            subprocess.run([*git, *words], cwd=tmp_path, check=True)
+    assert read_needs(tmp_path).date == "2017-03-01"
