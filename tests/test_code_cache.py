@@ -271,7 +271,7 @@ def test_ctrl_c_during_a_compile_loses_nothing(entries, monkeypatch):
     with tf.Session() as session:
         session.run(count.initializer)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(executable.Executable, "_compile", interrupt)
+            patch.setattr(executable.xla, "compiler_options", interrupt)
             session.run(step)
         assert session.run(step) == 6
 
