@@ -146,5 +146,8 @@ def joined_sources_are_padded_to_the_longest(tf):
 
 
 @cases.probe
-def a_readers_state_is_one_string(tf):
-    return raised(tf.IdentityReader().restore_state, ["a", "b"])
+def a_readers_state_is_checked(tf):
+    reader = tf.IdentityReader()
+    with session(tf) as sess:
+        junk = outcome(tf, sess, reader.restore_state("not a state: 123"))
+    return junk, raised(reader.restore_state, ["a", "b"])

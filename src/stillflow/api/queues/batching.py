@@ -109,7 +109,7 @@ class _Batcher:
     def _keep(self) -> Tensor:
         keep = convert_to_tensor(self.keep_input, dtypes.bool)
         if keep.shape.ndims is None:
-            raise ValueError("`keep_input` dimensions must be known when the graph is built.")
+            raise ValueError("`keep_input` dimensions must be known at graph construction.")
         if keep.shape.ndims and not self.enqueue_many:
             raise ValueError(f"`keep_input` cannot be a vector without `enqueue_many`, but is {keep.shape}.")
         if keep.shape.ndims > 1:

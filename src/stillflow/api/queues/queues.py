@@ -71,7 +71,7 @@ class Components:
         if self._names and not isinstance(vals, Mapping):
             raise ValueError(f"This queue has names, so enqueue a dictionary with the keys {self._names}.")
         if self._names and set(vals) != set(self._names):
-            raise ValueError(f"The keys {sorted(vals)} do not match the queue's names {sorted(self._names)}.")
+            raise ValueError(f"The keys {sorted(vals)} do not match names of Queue: {sorted(self._names)}.")
         values = [vals[name] for name in self._names] if self._names else as_list(vals)
         # 1.15 drops values beyond the last component.
         if len(values) < len(self._dtypes):

@@ -91,10 +91,14 @@ def _take(k: ExternalKernel, handle: Any, required: Array) -> Array:
 def _apply_slices(
     k: ExternalKernel, handle: Any, local_step: Array, rows: Array, values: Array, shape: Array
 ) -> None:
-    if rows.ndim != 1 or values.shape[:1] != rows.shape:
+    if rows.ndim != 1:
         raise InvalidArgumentError.of(
-            f"Expected a vector of indices and a row of values for each, not {rows.shape} and {values.shape}."
+            f"Input indices should be vector but received shape: {list(rows.shape)}"
         )
+    if not values.ndim:
+        raise InvalidArgumentError.of("Values cannot be 0-dimensional.")
+    if len(values) != len(rows):
+        raise InvalidArgumentError.of(f"Expected {len(rows)} non-empty input values, got {len(values)}")
     with (accumulator := behind(handle, Accumulator)).changing(k):
         if local_step >= accumulator.global_step:
             if k.attrs["has_known_shape"]:

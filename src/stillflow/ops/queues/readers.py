@@ -157,6 +157,8 @@ def _takes_a_scalar(s: ShapeQuery) -> list[shapes.Shape]:
 @both_versions("ReaderRestoreState", shape=_takes_a_scalar)
 def _restore(k: ExternalKernel, handle: Any, state: Array) -> None:
     reader = _serializable(handle)
-    if len(state.item()) != _COUNTS.size:
+    counts = _COUNTS.unpack(state.item()) if len(state.item()) == _COUNTS.size else None
+    # Each file gives at most one record, and at most one file is unfinished.
+    if counts is None or not 0 <= counts[0] <= counts[1] + 1:
         raise InvalidArgumentError.of("Could not parse state: it did not come from serialize_state().")
-    reader.reset(*_COUNTS.unpack(state.item()))
+    reader.reset(*counts)
