@@ -393,3 +393,14 @@ def graph_for_a_later_version(tf):
         raised(tf.import_graph_def, tf.GraphDef(versions={"producer": 900, "min_consumer": needed}))
         for needed in (12, 800)
     ]
+
+
+@probe
+def shapes_of_captured_variables(tf):
+    weights, seen = tf.Variable(tf.ones([3, 2]), use_resource=True), []
+
+    def body():
+        seen.extend(static_shape(x) for x in (weights.read_value(), tf.gather(weights, [0])))
+        return tf.reduce_sum(weights)
+
+    return run(tf, defun(tf)(lambda: defun(tf)(body)())()), seen

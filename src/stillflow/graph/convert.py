@@ -73,7 +73,7 @@ def _from_sizes(value: TensorShape | Dimension, dtype: DType | None, name: str |
     if dtype not in (None, dtypes.int32, dtypes.int64):
         raise TypeError(f"Cannot convert a TensorShape to dtype: {dtype}")
     sizes = value.plain if isinstance(value, TensorShape) else value.value
-    if dtype is dtypes.int32 and np.max(sizes, initial=0) > dtype.max:
+    if dtype is dtypes.int32 and np.any(np.array(sizes) > dtype.max):
         raise ValueError(f"Cannot convert {value} to dtype int32: a dimension is too large.")
     return constant(
         sizes, dtypes.int32 if dtype is None and sizes == () else dtype, name=name or "shape_as_tensor"

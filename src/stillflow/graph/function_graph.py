@@ -45,6 +45,9 @@ class FunctionGraph(Graph):
     def outermost(self) -> Graph:
         return self.outer.outermost()
 
+    def original_of(self, tensor: Tensor) -> Tensor | None:
+        return next((outer for outer, inner in self._captures.items() if inner is tensor), None)
+
     def _placeholder(self, dtype: DType, shape: Shape) -> Tensor:
         with self.name_scope(None):
             name = self.unique_name("arg")

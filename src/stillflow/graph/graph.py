@@ -65,6 +65,10 @@ class Graph(Scopes, Collections):
         """This graph, or the one that it is building a function for."""
         return self
 
+    def original_of(self, tensor: Tensor) -> Tensor | None:
+        """The tensor of an outer graph that `tensor` stands for, if it was captured."""
+        return None
+
     def finalize(self) -> None:
         self.finalized = True
 

@@ -193,8 +193,10 @@ def variable_shape(tensor: "Tensor") -> Shape:
     """The static shape of `tensor`, or of the variable if it is a variable's handle."""
     if tensor.dtype is not dtypes.resource:
         return tensor.static_shape
-    source = source_of(tensor).op
-    return source.attrs["shape"] if source.type == "VarHandleOp" else None
+    source = source_of(tensor)
+    if (original := source.graph.original_of(source)) is not None:
+        return variable_shape(original)
+    return source.op.attrs["shape"] if source.op.type == "VarHandleOp" else None
 
 
 class _StaticQuery(ShapeQuery):

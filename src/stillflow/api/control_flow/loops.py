@@ -24,6 +24,8 @@ def _invariant_shapes(value: Any, invariant: Any) -> list[Shape]:
     if isinstance(value, TensorArray):
         return [()]
     if isinstance(invariant, (TensorSpec, SparseTensorSpec)):
+        if not isinstance(value, invariant.value_type):
+            raise TypeError(f"The shape invariant {invariant} is not a spec of the loop variable {value}.")
         invariant = invariant.shape if isinstance(invariant, TensorSpec) else [invariant.shape.rank]
     wanted = (
         value.component_shapes(as_shape(invariant)) if isinstance(value, Composite) else [as_shape(invariant)]
