@@ -284,3 +284,13 @@ def test_a_port_in_use_and_a_target_without_its_scheme_are_named(targets):
         tf.train.Server({"ps": [address]})
     with pytest.raises(tf.errors.NotFoundError, match="No session factory"):
         tf.Session(address)
+
+
+def test_a_run_fills_and_drains_a_full_queue_on_another_task(targets):
+    with tf.device(PS0):
+        queue = tf.FIFOQueue(1, tf.int32, [()])
+    fed = tf.placeholder(tf.int32, [])
+    put, take = queue.enqueue(fed), queue.dequeue()
+    with started(targets[0], operation_timeout_in_ms=20000) as sess:
+        sess.run(put, {fed: 0})
+        assert [sess.run([take, put], {fed: number})[0] for number in (1, 2)] == [0, 1]

@@ -17,6 +17,7 @@ from stillflow.runtime.cluster.shipping import Unpacker
 from stillflow.runtime.cluster.stages import Stage
 from stillflow.runtime.cluster.tasks import Membership
 from stillflow.runtime.placement import Placement
+from stillflow.runtime.planner.buffers import overlap_puts_and_takes, withdraw_unfinished_puts
 from stillflow.runtime.planner.unique_rows import pad_unique_rows
 from stillflow.runtime.program import Program, Scope
 from stillflow.runtime.state import Run
@@ -79,7 +80,8 @@ class _Visitor:
         if self.state.settings.compile != "never":
             pad_unique_rows(stage.nodes, needed, stage.slots)
         scope = Scope(f"stage {number}", stage.slots, self.state)
-        self._stages[number] = stage, Program(stage.nodes, needed, stage.stored, scope)
+        nodes = overlap_puts_and_takes(stage.nodes, stage.slots)
+        self._stages[number] = stage, Program(nodes, needed, stage.stored, scope)
 
     def _execute(self, call: Call, comm: Comm) -> tuple[list[Any], Sources]:
         with self._lock:
@@ -91,8 +93,12 @@ class _Visitor:
         env, kept = stage.slots.constants.copy(), self._kept.pop(call.run, {})
         for slot, value in (*kept.items(), *zip(stage.received, call.values)):
             env[slot] = value
-        with np.errstate(all="ignore"):
-            program.run(env, run)
+        try:
+            with np.errstate(all="ignore"):
+                program.run(env, run)
+        except BaseException:
+            withdraw_unfinished_puts(stage.nodes, env)
+            raise
         if not stage.is_last:
             self._kept[call.run] = kept | {slot: env[slot] for slot in stage.kept}
         return [env[slot] for slot in stage.returned], run.sources[len(call.sources) :]
