@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+DEBUG, INFO, WARN, ERROR, FATAL = logging.DEBUG, logging.INFO, logging.WARN, logging.ERROR, logging.FATAL
 _calls: collections.Counter[tuple[str, int]] = collections.Counter()
 
 
@@ -60,6 +61,7 @@ info = _at_level(logging.INFO)
 warning = _at_level(logging.WARNING)
 error = _at_level(logging.ERROR)
 fatal = _at_level(logging.FATAL)
+vlog, warn, TaskLevelStatusMessage = log, warning, error
 
 
 def _earlier_calls() -> int:

@@ -63,6 +63,7 @@ SAME_MODULES = {
     "contrib.slim.nets.inception_v3": "public.contrib.slim.nets.inception",
     "python.platform.app": "public.app",
     "python.platform.flags": "public.flags",
+    "python.platform.tf_logging": "api.logging",
     "python.training.training": "public.train",
 }
 
@@ -326,7 +327,6 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.platform.gfile": "public.gfile",
     "python.platform.googletest": "public.test",
     "python.platform.test": "public.test",
-    "python.platform.tf_logging": "public.logging",
     "pywrap_tensorflow": _WRAPPED,
     "python.pywrap_tensorflow": _WRAPPED,
     "python.saved_model.builder": "public.saved_model.builder",
@@ -372,7 +372,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.training.queue_runner": _TRAIN,
     "python.training.queue_runner_impl": _TRAIN,
     "python.training.rmsprop": _TRAIN,
-    "python.training.saver": _TRAIN,
+    "python.training.saver": (*_TRAIN, "api.saving.builder"),
     "python.training.server_lib": _TRAIN,
     "python.training.session_manager": _TRAIN,
     "python.training.session_run_hook": _TRAIN,

@@ -1,6 +1,10 @@
-from logging import DEBUG, ERROR, FATAL, INFO, WARN
-
 from stillflow.api.logging import (
+    DEBUG,
+    ERROR,
+    FATAL,
+    INFO,
+    WARN,
+    TaskLevelStatusMessage,
     debug,
     error,
     fatal,
@@ -13,8 +17,7 @@ from stillflow.api.logging import (
     log_first_n,
     log_if,
     set_verbosity,
+    vlog,
+    warn,
     warning,
 )
-from stillflow.api.logging import error as TaskLevelStatusMessage
-from stillflow.api.logging import log as vlog
-from stillflow.api.logging import warning as warn
