@@ -97,3 +97,10 @@ def a_savers_checkpoint_must_have_every_object(tf):
         objects.restore(path).run_restore_ops(sess)
         error = raised(tf.train.Checkpoint(saved=saved, other=other).restore(path).run_restore_ops, sess)
         return sess.run([saved, objects.table.size()]), error
+
+
+@cases.probe
+def a_saveable_has_one_name(tf):
+    counts(tf)
+    (saveable,) = tf.get_collection(tf.GraphKeys.SAVEABLE_OBJECTS)
+    return [raised(tf.train.Saver, given) for given in ([saveable] * 2, {"a": saveable, "b": saveable})]

@@ -189,9 +189,7 @@ def validate_and_slice_inputs(names_to_saveables: Any) -> list[SaveableObject]:
     by_source: dict[int, SaveableObject] = {}
     for name in sorted(named):
         for saveable in saveable_objects_for_op(named[name], name):
-            if (
-                by_source.setdefault(id(saveable if saveable.op is None else saveable.op), saveable)
-                is not saveable
-            ):
+            if (source := id(saveable if saveable.op is None else saveable.op)) in by_source:
                 raise ValueError(f"The same saveable will be restored with two names: {name}")
+            by_source[source] = saveable
     return list(by_source.values())
