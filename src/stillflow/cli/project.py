@@ -65,7 +65,10 @@ class Project:
         return any(path != importer and path.is_file() for path in own)
 
     def imports(self) -> Iterator[Import]:
-        for path in self.sources:
+        """Without those of the scripts that package the project and build its documentation."""
+        for path in (
+            path for path in self.sources if not path.match("setup.py") and not path.match("doc*/conf.py")
+        ):
             for module, is_top_level in dict.fromkeys(_imported(source_text(path))):
                 if module not in self.module_names or not self.has_module(module, path):
                     yield Import(module, path, is_top_level)

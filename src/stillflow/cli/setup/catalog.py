@@ -47,8 +47,13 @@ FOLLOWS_PYTHON = re.compile(
 
 GUARDS_THE_NETWORK = {"certifi", "idna", "oauthlib", "pyopenssl", "requests", "urllib3"}
 
-TODAYS_LIMITS = {"setuptools": "<81"}
-"""Old libraries import its `pkg_resources`, which later releases lack."""
+TODAYS_LIMITS = {
+    "opencv-contrib-python": "<5",
+    "opencv-python": "<5",
+    "pandas": "<3",
+    "setuptools": "<81",
+}
+"""Later ones drop cascade classifiers, ignore `frame[a][b] = c`, and lack `pkg_resources`."""
 
 _BACKPORTS = "enum34 functools32 futures ordereddict pkg-resources singledispatch subprocess32 cpickle python"
 _SYSTEM = re.compile(
@@ -60,6 +65,7 @@ _SYSTEM = re.compile(
 )
 
 _OTHER_NAMES = _pairs("""
+    box2d-kengz:box2d box2d-py:box2d
     bs4:beautifulsoup4 cv2:opencv-python dicom:pydicom dm-sonnet-gpu:dm-sonnet image:pillow keras-base:keras
     keras-gpu:keras matplotlib-base:matplotlib msgpack-python:msgpack numpy-base:numpy
     opencv-contrib-python-headless:opencv-contrib-python opencv-python-headless:opencv-python

@@ -3,6 +3,7 @@
 import ctypes.util
 import dataclasses
 import enum
+import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +52,7 @@ def _todays_requirement(wanted: Wanted) -> str:
     # OpenCV's usual build does not load on a machine without a display's libraries.
     if name.startswith("opencv") and sys.platform == "linux" and not ctypes.util.find_library("GL"):
         name += "-headless"
-    return name + catalog.TODAYS_LIMITS.get(name, "")
+    return name + catalog.TODAYS_LIMITS.get(wanted.name, "")
 
 
 class Planner:
@@ -173,6 +174,8 @@ class Planner:
         if "opencv-contrib-python" in self.choices and "opencv-python" in self.choices:
             plain = self.choices["opencv-python"].wanted
             self.choices["opencv-python"] = Choice(plain, Kind.PROVIDED, "opencv-contrib-python holds it")
+        if "mpi4py" in self.choices and os.name == "posix" and not ctypes.util.find_library("mpi"):
+            self.add([Wanted("mpich", "mpi4py, since this machine has no MPI")])
         self._resolve_todays()
         shared = [choice for choice in self._of_kind(Kind.OLD) if choice.wanted.name in self.todays]
         with ThreadPoolExecutor(_AT_ONCE) as pool:
