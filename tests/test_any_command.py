@@ -15,6 +15,7 @@ def run(folder, *command, **options):
     ("name", "text", "command"),
     [
         ("go.sh", "python train.py", ["go.sh"]),
+        ("go.sh", '#!/bin/sh -e\r\ncd "$(dirname "$0")"\r\n\r\npython $1\r\n', ["go.sh", "train.py"]),
         ("go", "#!/opt/gone/bin/sh\npython2.7 train.py", ["go"]),
         ("go.sh", "export PYTHONPATH=$SOURCES\npython3 train.py", ["sh", "go.sh"]),
         ("Makefile", "all:\n\t@python2 train.py", ["Makefile"]),

@@ -1,5 +1,6 @@
 """`stillflow run`: tells a Python program from a notebook, a script and a console command, and starts it."""
 
+import codecs
 import os
 import shutil
 import sys
@@ -14,7 +15,7 @@ _MAKEFILES = ("makefile", "gnumakefile")
 def _interpreter(path: str) -> list[str] | None:
     """What the file's first line names, or None for a binary. A clone may have lost its mode and got CRLF."""
     with open(path, "rb") as file:
-        start = file.read(256).removeprefix(b"\xef\xbb\xbf")
+        start = file.read(256).removeprefix(codecs.BOM_UTF8)
     if not start.startswith(b"#!"):
         return None if b"\0" in start and not start.startswith(b"PK") else []
     words = os.fsdecode(start[2:].splitlines()[0] if start[2:] else b"").split()
@@ -45,6 +46,12 @@ def _command(first: str, others: list[str]) -> list[str]:
         return [*python, first, *others]
     if not os.path.exists(interpreter[0]):
         interpreter[0] = os.path.basename(interpreter[0])
+    with open(first, "rb") as file:
+        script = file.read()
+    if b"\r\n" in script and interpreter[0].endswith("sh"):
+        # A shell takes the CR for part of each line's last word.
+        text = os.fsdecode(script.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+        return [*interpreter, "-c", text, first, *others]
     return [*interpreter, first, *others]
 
 

@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
 from stillflow.cli.project import Project
 from stillflow.cli.setup import catalog, host
 from stillflow.cli.setup.building import Environment
@@ -53,7 +55,7 @@ def read_needs(root: Path, added: Sequence[str] = ()) -> Needs:
     for text in added:
         given.add_line(text, root, "--with")
     declared = read_project(project)
-    overridden = {wanted.name for wanted in given.wanted}
+    overridden = {wanted.name for wanted in given.wanted if wanted.versions or wanted.url}
     declared.wanted = given.wanted + [wanted for wanted in declared.wanted if wanted.name not in overridden]
     declared.remarks += given.remarks
     declared.folders += given.folders
@@ -191,6 +193,8 @@ def _setup(root: Path, added: list[str], dry_run: bool, index: Index) -> None:
     if dry_run:
         return print("Nothing was changed.")
     failed = [name for name, choice in planner.choices.items() if choice.kind is Kind.FAILED]
+    # A mistyped name would otherwise be reported for ever.
+    added = [text for text in added if canonicalize_name(re.split(r"[^\w.-]", text)[0]) not in failed]
     record = {"project": str(root), "added": added, "digest": digest, "failed": failed, "problems": problems}
     record_path.with_suffix(".new").write_text(json.dumps(record, indent=1))
     record_path.with_suffix(".new").replace(record_path)

@@ -117,7 +117,8 @@ def _original_lines(tree: Any) -> Iterator[int]:
     yield line
 
 
-def _rewrite(source: str, path: str, given_futures: Iterable[str]) -> tuple[str, list[int]]:
+@functools.lru_cache(maxsize=256)
+def _rewrite(source: str, path: str, given_futures: frozenset[str]) -> tuple[str, list[int]]:
     from fissix.pgen2 import parse, token, tokenize
 
     tool = _refactoring_tool()
@@ -165,7 +166,7 @@ def _untabbed(source: str) -> str:
 
 def parse_python2(source: str, path: str, futures: Iterable[str] = ()) -> ast.Module:
     source = _SETS_TRUTH.sub(r"\1_unused_truth", source)
-    modern, lines = _rewrite(_NOW_RESERVED.sub(rf"\g<0>{_DISGUISE}", source), path, futures)
+    modern, lines = _rewrite(_NOW_RESERVED.sub(rf"\g<0>{_DISGUISE}", source), path, frozenset(futures))
     try:
         tree = _with_reserved_words(parse_python3(_untabbed(modern), path))
     except SyntaxError as error:
