@@ -8,6 +8,8 @@ from typing import Any
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _STILLFLOW = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _INSTALLED = re.compile(r"(.*[\\/](?:site|dist)-packages)[\\/]([^\\/.]+)")
+_LEAST_PYTHON = re.compile(rb"\nRequires-Python:.*?(?:>=?|~=|==) *(\d+)(?:\.(\d+))?")
+_NAMED_PYTHON = re.compile(rb"\nClassifier: Programming Language :: Python :: 3\.(\d+)")
 
 
 def is_project_file(path: str) -> bool:
@@ -40,12 +42,18 @@ def _records_by_import_name(folder: str) -> dict[str, str]:
     }
 
 
+def _is_old_release(metadata: bytes) -> bool:
+    """Whether it admits Python 3.6 and names none after 3.10, the last before NumPy dropped `np.float`."""
+    least = _LEAST_PYTHON.search(metadata)
+    newest = max(map(int, _NAMED_PYTHON.findall(metadata)), default=0)
+    return newest <= 10 and (not least or (int(least[1]), int(least[2] or 0)) <= (3, 6))
+
+
 @functools.cache
 def _is_old_package(folder: str, package: str) -> bool:
-    """Packages of TensorFlow 1's time, such as Keras 2.2, do not say which Pythons they need."""
     entry = _records(folder).get(package.lower()) or _records_by_import_name(folder).get(package)
     metadata = _content(folder, entry, "METADATA") if entry else None
-    return metadata is not None and b"\nRequires-Python:" not in metadata
+    return metadata is not None and _is_old_release(metadata)
 
 
 @functools.cache
