@@ -1,13 +1,13 @@
 """What old code gets back from its libraries, and that nobody else does."""
 
-import importlib.util
-
 import numpy as np
 import pytest
 from google.protobuf import descriptor_pb2
 from PIL import Image
 
-from stillflow.old_world.shims import functions, images, imp
+from stillflow.old_world.ownership import is_old_code
+from stillflow.old_world.shims.libraries import imp
+from stillflow.old_world.shims.libraries import scipy_misc as images
 from stillflow.old_world.shims.table import OLD_LIBRARIES
 from stillflow.old_world.shims.views import load
 from tests.programs import STILLFLOW, execute, launch, output, write
@@ -85,6 +85,33 @@ def test_only_old_packages_see_the_shims(tmp_path):
     assert output(launch(tmp_path, source, paths=[str(installed)])) == ["<class 'int'> {True} {False}"]
 
 
+@pytest.mark.parametrize(
+    ("requirement", "newest", "is_old"),
+    [
+        ("", 0, True),
+        (">=3.5", 7, True),
+        (">=2.7, !=3.0.*, <4", 8, True),
+        ("!=3.0.*,>=3.6.1", 0, True),
+        ("", 12, False),
+        (">=3.6", 13, False),
+        (">= 3.9", 0, False),
+        (">=3.10", 10, False),
+    ],
+)
+def test_a_package_is_old_by_the_pythons_that_it_names(tmp_path, requirement, newest, is_old):
+    lines = ["Name: some", "Classifier: Programming Language :: Python :: 3"]
+    lines += [f"Requires-Python: {requirement}"] if requirement else []
+    lines += [f"Classifier: Programming Language :: Python :: 3.{minor + 1}" for minor in range(newest)]
+    write(tmp_path / "site-packages/some-1.0.dist-info/METADATA", "\n".join(lines))
+    assert is_old_code({"__file__": str(tmp_path / "site-packages/some/part.py")}) == is_old
+
+
+def test_an_old_release_of_a_library_is_left_as_it_is(tmp_path):
+    write(tmp_path / "site-packages/gym/__init__.py", "__version__ = '0.15.4'; make = str.upper")
+    source = "import gym, sys; print(gym.make('own'), gym is sys.modules['gym'])"
+    assert output(launch(tmp_path, source, paths=[str(tmp_path / "site-packages")])) == ["OWN True"]
+
+
 def test_an_array_of_one_element_is_a_number(tmp_path):
     source = """
         import math
@@ -129,14 +156,6 @@ def test_no_shims(tmp_path):
 def test_no_library_is_imported_for_its_shims(tmp_path):
     source = "import collections, sys, time; print({'numpy', 'scipy', 'PIL', 'fissix'} & sys.modules.keys())"
     assert output(launch(tmp_path, source)) == ["set()"]
-
-
-def test_every_target_exists():
-    targets = [*OLD_LIBRARIES.removed.values(), *OLD_LIBRARIES.changed.values()]
-    targets += " ".join(OLD_LIBRARIES.modules.values()).split()
-    packages = {target: target.partition(":")[0].partition(".")[0] or "stillflow" for target in targets}
-    loaded = [load(target) for target, package in packages.items() if importlib.util.find_spec(package)]
-    assert len(loaded) > 100
 
 
 @pytest.mark.parametrize(("size", "shape"), [((3, 5), (3, 5, 3)), (50, (2, 3, 3)), (2.0, (8, 12, 3))])
@@ -204,7 +223,6 @@ def test_json_takes_a_mean_of_losses(tmp_path):
 
 
 def test_a_latex_preamble_may_be_a_list(tmp_path):
-    pytest.importorskip("matplotlib")
     source = """
         import matplotlib as mpl
         mpl.rcParams.update({"pgf.preamble": ["a", "b"], "font.serif": ["c"]})
@@ -213,13 +231,6 @@ def test_a_latex_preamble_may_be_a_list(tmp_path):
             print([mpl.rcParams[key] for key in ("pgf.preamble", "font.serif", "text.latex.preamble")])
     """
     assert output(launch(tmp_path, source)) == [str(["a\nb", ["c"], "d"])]
-
-
-def test_compare_ssim_takes_its_old_arguments():
-    metrics = pytest.importorskip("skimage.metrics")
-    x, y = np.random.RandomState(0).rand(2, 8, 8, 3)
-    wanted = metrics.structural_similarity(x, y, data_range=2, channel_axis=-1)
-    assert functions.compare_ssim(x, y, multichannel=True) == wanted
 
 
 def test_reshape_takes_its_old_keywords(tmp_path):

@@ -13,6 +13,8 @@ from typing import Any
 from stillflow.old_world.python2 import library, numbers
 from stillflow.old_world.python2.encoded import encoded
 from stillflow.old_world.python2.numbers import division
+from stillflow.old_world.shims.libraries.standard import open_file
+from stillflow.old_world.shims.members import old_attribute
 
 __all__ = [
     "IS_PYTHON2",
@@ -121,6 +123,7 @@ _FUNCTIONS: dict[int, Callable[..., Any]] = {
     id(filter): _filter,
     id(map): _map,
     id(open): library.open,
+    id(open_file): library.open,
     id(ord): lambda character: character if isinstance(character, int) else ord(character),
     id(range): lambda *bounds: list(range(*bounds)),
     id(round): numbers.round_half_away,
@@ -191,7 +194,7 @@ ATTRIBUTES: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 def attribute(owner: Any, name: str) -> Any:
     if name == "sort":
-        return functools.partial(_sort, owner) if isinstance(owner, list) else owner.sort
+        return functools.partial(_sort, owner) if isinstance(owner, list) else old_attribute(owner, name)
     try:
         return getattr(owner, name)
     except AttributeError:

@@ -76,10 +76,13 @@ def round_half_away(number: Any, ndigits: int = 0) -> float:
 class _Draws:
     """Stands in for a generator in its own methods. Each integer came from one float."""
 
-    randrange = random.Random.randrange
-
     def __init__(self, generator: random.Random) -> None:
         self._generator = generator
+
+    def randrange(self, *bounds: Any, **named: Any) -> int:
+        """A whole float served as an integer."""
+        whole = (int(x) if isinstance(x, float) and x.is_integer() else x for x in bounds)
+        return random.Random.randrange(self, *whole, **named)  # type: ignore[arg-type]
 
     def _randbelow(self, limit: int) -> int:
         is_exact = limit < 2**53

@@ -1,14 +1,30 @@
 """NumPy's functions as they were."""
 
+import builtins
 import functools
 import math  # noqa: F401
 import warnings  # noqa: F401
-from collections.abc import Iterator, ValuesView
+from collections.abc import Iterable, Iterator, ValuesView
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
 
-NINF = -np.inf
+from stillflow.old_world.shims.table import OLD_LIBRARIES, names_in
+
+NINF, NZERO, PZERO = -np.inf, -0.0, 0.0
+sctypes = {
+    "int": [np.int8, np.int16, np.int32, np.int64],
+    "uint": [np.uint8, np.uint16, np.uint32, np.uint64],
+    "float": [np.float16, np.float32, np.float64, np.longdouble],
+    "complex": [np.complex64, np.complex128, np.clongdouble],
+    "others": [bool, object, bytes, str, np.void],
+}
+# NumPy 2 exports its own `max`, `min`, `abs` and `round`, and `max(a, b)` would take b for an axis.
+STAR_NAMES = sorted(
+    {*np.__all__, *names_in("numpy", OLD_LIBRARIES.removed)} - {*dir(builtins), "long", "unicode", "warnings"}
+    | {"all", "any", "divmod", "sum"}
+)
 
 
 def _ragged(items: Any) -> np.ndarray:
@@ -51,6 +67,17 @@ def asarray(a: Any, dtype: Any = None, *more: Any, **options: Any) -> np.ndarray
         return _or_ragged(error, a, dtype)
 
 
+def asanyarray(a: Any, dtype: Any = None, *more: Any, **options: Any) -> np.ndarray:
+    convert = asarray if isinstance(a, (list, tuple)) else np.asanyarray
+    return convert(a, dtype, *more, **options)
+
+
+def ragged_operands(operands: Iterable[Any]) -> list[Any]:
+    """Arrays of objects in place of the ragged lists, once NumPy has refused one of them."""
+    arrays = [(x, asarray(x) if isinstance(x, (list, tuple)) else None) for x in operands]
+    return [array if array is not None and array.dtype == object else x for x, array in arrays]
+
+
 def shape(a: Any) -> Any:
     return a.shape if hasattr(a, "shape") else asarray(a).shape
 
@@ -60,7 +87,16 @@ def reshape(a: Any, newshape: Any = None, *more: Any, **options: Any) -> Any:
 
 
 def save(file: Any, arr: Any, *more: Any, **options: Any) -> None:
-    np.save(file, asarray(arr) if isinstance(arr, (list, tuple)) else arr, *more, **options)
+    options.pop("fix_imports", None)
+    np.save(file, asanyarray(arr), *more[:1], **options)
+
+
+def _save_archive(save: Any, /, file: Any, *arrays: Any, **named: Any) -> None:
+    named = {name: x if name == "allow_pickle" else asanyarray(x) for name, x in named.items()}
+    save(file, *map(asanyarray, arrays), **named)
+
+
+savez, savez_compressed = (functools.partial(_save_archive, each) for each in (np.savez, np.savez_compressed))
 
 
 def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> np.ndarray:
@@ -76,11 +112,52 @@ def linspace(start: Any, stop: Any, num: Any = 50, *more: Any, **options: Any) -
     return np.linspace(start, stop, int(num), *more, **options)
 
 
-def _joined(join: Any, *arguments: Any, **options: Any) -> np.ndarray:
-    return join(*(list(x) if isinstance(x, (Iterator, ValuesView)) else x for x in arguments), **options)
+def _joined(join: Any, /, *arguments: Any, **options: Any) -> np.ndarray:
+    listed = [list(x) if isinstance(x, (Iterator, ValuesView)) else x for x in arguments]
+    try:
+        return join(*listed, **options)
+    except ValueError as error:
+        if "inhomogeneous" not in str(error) or not listed:
+            raise
+    return join(ragged_operands(listed[0]), *listed[1:], **options)
 
 
-stack, hstack, vstack = (functools.partial(_joined, join) for join in (np.stack, np.hstack, np.vstack))
+column_stack, concatenate, dstack, hstack, stack, vstack = (
+    functools.partial(_joined, join)
+    for join in (np.column_stack, np.concatenate, np.dstack, np.hstack, np.stack, np.vstack)
+)
+
+
+@functools.wraps(np.sum, assigned=["__name__", "__doc__"])
+def total(a: Any, *more: Any, **options: Any) -> Any:
+    """Python's own `sum` served for a generator."""
+    return np.sum(list(a), 0) if isinstance(a, GeneratorType) else np.sum(a, *more, **options)
+
+
+def unique(
+    ar: Any, return_index: bool = False, return_inverse: bool = False, *more: Any, **options: Any
+) -> Any:
+    """The inverse was flat, and each NaN counted as a value of its own."""
+    today: Any = np.unique
+    found = today(ar, return_index, return_inverse, *more, **{"equal_nan": False, **options})
+    if not return_inverse:
+        return found
+    return tuple(part.ravel() if at == 1 + bool(return_index) else part for at, part in enumerate(found))
+
+
+def solve(a: Any, b: Any) -> Any:
+    """With one axis fewer than a stack of matrices, `b` was a stack of vectors."""
+    if np.ndim(b) == np.ndim(a) - 1 > 1:
+        return np.linalg.solve(a, np.expand_dims(b, -1))[..., 0]
+    return np.linalg.solve(a, b)
+
+
+def inner1d(a: Any, b: Any) -> Any:
+    return np.einsum("...i,...i", a, b)
+
+
+def msort(a: Any) -> np.ndarray:
+    return np.sort(a, axis=0)
 
 
 class _Casts:
@@ -120,3 +197,12 @@ def itemset(self: np.ndarray, *index_and_value: Any) -> None:
     *parts, value = index_and_value
     index = parts[0] if len(parts) == 1 else tuple(parts)
     (self if isinstance(index, tuple) else self.flat)[index] = value
+
+
+def is_true(self: np.ndarray) -> bool:
+    """Until NumPy 2.2, an empty array was false."""
+    return self.size > 0 and bool(self)
+
+
+def newbyteorder(self: np.ndarray, new_order: Any = "S") -> np.ndarray:
+    return self.view(self.dtype.newbyteorder(new_order))

@@ -1,20 +1,110 @@
 """Answers the import statements of old code with views. Everyone else's go straight through."""
 
 import builtins
+import functools
 import sys
-from collections.abc import Sequence
-from types import ModuleType
+from collections.abc import Iterator, Sequence
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from stillflow.old_world.ownership import is_old_code
-from stillflow.old_world.shims.members import restore_members
+from stillflow.old_world.shims import census
+from stillflow.old_world.shims.members import adapt, expect_members, restore_members
 from stillflow.old_world.shims.schemas import OldSchemaFinder
-from stillflow.old_world.shims.table import OLD_LIBRARIES
-from stillflow.old_world.shims.views import Views
+from stillflow.old_world.shims.table import FIRST_SHIMMED, MEMBERS, OLD_LIBRARIES, ONLY_IF_MENTIONED, Shims
+from stillflow.old_world.shims.views import Views, load
+
+_LIBRARIES = {path.partition(".")[0] for rows in (*OLD_LIBRARIES, ONLY_IF_MENTIONED) for path in rows}
+_NEWLINE_MODES = {"U", "rU", "Ur", "rbU", "rUb", "Ub", "rtU"}
+
+
+def _is_todays(library: str) -> bool:
+    """A release from before the changes needs no shims."""
+    if library not in FIRST_SHIMMED:
+        return True
+    version = getattr(__import__(library), "__version__", "")
+    return census.release_number(str(version)) >= FIRST_SHIMMED[library]
+
+
+@functools.cache
+def _views(library: str) -> Views:
+    """Made when old code first imports the library, so that the others cost nothing."""
+    if not _is_todays(library):
+        return Views(Shims({}, {}, {}))
+
+    def is_own(key: str) -> bool:
+        return key.startswith((f"{library}.", f"{library}:")) or key == library
+
+    found = census.read(library)
+    keys = {*filter(is_own, load(".argument_table:KEYS")), *found.orders, *found.lost}
+    methods = {key for key in keys if "." in key.partition(":")[2]}
+    expect_members(methods, are_adapted=True)
+    expect_members(filter(is_own, MEMBERS))
+    shims = Shims(*({path: rows[path] for path in filter(is_own, rows)} for rows in OLD_LIBRARIES))
+    return Views(shims, keys - methods, adapt)
+
+
+def _mentions(code: CodeType) -> Iterator[Any]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _mentions(constant)
+        elif isinstance(constant, str):
+            yield constant
+
+
+def _importing_code(module_globals: dict[str, Any]) -> CodeType | None:
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals is not module_globals:
+        frame = frame.f_back
+    return frame.f_code if frame else None
+
+
+@functools.lru_cache(256)
+def _mentioned(code: CodeType | None) -> frozenset[str]:
+    return frozenset(_mentions(code) if code else ())
+
+
+def _require(module: ModuleType, name: str, wanted: Sequence[str]) -> None:
+    """Python would put an error of its own, with no reason, in the place of the module's."""
+    for item in wanted:
+        library = item not in vars(module) and item != "*" and census.library_of(name)
+        if library and f"{name}.{item}" in census.read(library).removed and not hasattr(module, item):
+            raise ImportError(f"cannot import name {item!r} from {name!r}", name=f"{name}.{item}")
+
+
+def _explain_uncaught_errors() -> None:
+    report = sys.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
+        if isinstance(error, AttributeError):
+            load(".removals:explain")(error)
+        report(kind, error, traceback)
+
+    sys.excepthook = hook
 
 
 def restore_old_libraries() -> None:
-    views, plain_import = Views(OLD_LIBRARIES), builtins.__import__
+    plain_import = builtins.__import__
+
+    def old_import(name: str, globals: Any, locals: Any, fromlist: Sequence[str] | None) -> ModuleType:
+        library, importer = name.partition(".")[0], str(globals.get("__name__")).partition(".")[0]
+        mentioned = _mentioned(_importing_code(globals))
+        if "open" in mentioned and not mentioned.isdisjoint(_NEWLINE_MODES):
+            globals.setdefault("open", load(".libraries.standard:open_file"))
+        is_needed = library not in ONLY_IF_MENTIONED or not mentioned.isdisjoint(ONLY_IF_MENTIONED[library])
+        # A library that counts as old code must not be given its own shims.
+        if (
+            library in _LIBRARIES
+            and library != importer
+            and is_needed
+            and _views(library).concerns(name, fromlist)
+        ):
+            module = _views(library).answer(name, fromlist)
+        else:
+            module = plain_import(name, globals, locals, fromlist, 0)
+        _require(module, name, fromlist or ())
+        return module
 
     def __import__(
         name: str,
@@ -26,12 +116,18 @@ def restore_old_libraries() -> None:
         # Python's C code passes a list, and then looks in sys.modules.
         if not isinstance(globals, dict) or isinstance(fromlist, list) or not is_old_code(globals):
             return plain_import(name, globals, locals, fromlist, level)
-        if not level and views.concerns(name, fromlist):
-            module = views.answer(name, fromlist)
-        else:
-            module = plain_import(name, globals, locals, fromlist, level)
+        try:
+            if level:
+                module = plain_import(name, globals, locals, fromlist, level)
+            else:
+                module = old_import(name, globals, locals, fromlist)
+        except ImportError as error:
+            load(".removals:explain")(error)
+            raise
         restore_members()
         return module
 
     builtins.__import__ = __import__
+    expect_members(key for key in MEMBERS if key.partition(":")[0].partition(".")[0] not in FIRST_SHIMMED)
+    _explain_uncaught_errors()
     sys.meta_path.insert(0, OldSchemaFinder)

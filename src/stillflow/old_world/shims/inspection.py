@@ -2,4 +2,4 @@
 
 from inspect import *  # noqa: F403
 
-from stillflow.old_world.shims.functions import getargspec as getargspec
+from stillflow.old_world.shims.libraries.standard import getargspec as getargspec

@@ -6,6 +6,7 @@ numbers cost nothing more. Everyone's NumPy operators pass through here, so the 
 
 import functools
 import operator
+import re
 import sys
 import warnings
 from collections.abc import Callable
@@ -21,6 +22,7 @@ _ARITHMETIC = "add sub mul truediv floordiv mod divmod pow lshift rshift and or 
 _COMPARISONS = "lt le eq ne gt ge"
 _SCALARS: list[type] = [np.dtype(code).type for code in "bBhHiIlLqQefdFD"]
 _INT64 = 1 << 63
+_MISFIT = re.compile("could not be broadcast|inhomogeneous")
 
 Operator = Callable[[Any, Any], Any]
 
@@ -56,14 +58,20 @@ def _apply(name: str, plain: Operator, self: Any, other: Any) -> Any:
 def _of_array(name: str, plain: Operator) -> Operator:
     def method(self: Any, other: Any) -> Any:
         kind: Any = type(other)
-        if kind is np.ndarray:
-            if self.ndim and other.ndim:
-                return plain(self, other)
-        elif (kind is float or kind is int) and self.ndim:
-            least, greatest = narrow_values(self.dtype, kind)
-            if least <= other <= greatest:
-                return plain(self, other)
-        return _apply(name, plain, self, other) if _caller_is_old() else plain(self, other)
+        try:
+            if kind is np.ndarray:
+                if self.ndim and other.ndim:
+                    return plain(self, other)
+            elif (kind is float or kind is int) and self.ndim:
+                least, greatest = narrow_values(self.dtype, kind)
+                if least <= other <= greatest:
+                    return plain(self, other)
+            return _apply(name, plain, self, other) if _caller_is_old() else plain(self, other)
+        except ValueError as error:
+            # `array == []` was simply False where the shapes did not fit.
+            if name in ("__eq__", "__ne__") and _MISFIT.search(str(error)) and _caller_is_old():
+                return name == "__ne__"
+            raise
 
     return method
 

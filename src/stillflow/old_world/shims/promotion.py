@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.old_world.shims.arrays import ragged_operands
+
 _CATEGORIES = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 2}
 _PLAIN_TYPES: dict[type, type] = dict.fromkeys([float, np.float32, np.float64], float)
 _NUMBERS = (int, float, complex, np.generic, np.ndarray)
@@ -85,6 +87,10 @@ class _Ufunc:
         except TypeError:
             # A uint64 and an int64 meet in float64, which has no bitwise operations.
             pass
+        except ValueError as error:
+            if "inhomogeneous" not in str(error):
+                raise
+            x1, x2 = ragged_operands([x1, x2])
         return self._ufunc(x1, x2, *more, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -101,10 +107,22 @@ class _Ufunc:
         return hash(self._ufunc)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return _Ufunc, (self._ufunc,)
+        return type(self), (self._ufunc,)
 
     def __repr__(self) -> str:
         return repr(self._ufunc)
+
+
+class _Rounding(_Ufunc):
+    """Integers came out as floats, which Python 2's `/` does not floor."""
+
+    def __call__(self, x: Any, /, *more: Any, **options: Any) -> Any:  # type: ignore[override]
+        result = self._ufunc(x, *more, **options)
+        is_whole = getattr(getattr(result, "dtype", None), "kind", "O") in "biu"
+        return result.astype(np.promote_types(result.dtype, np.float16)) if is_whole else result
+
+
+ceil, floor, trunc = map(_Rounding, (np.ceil, np.floor, np.trunc))
 
 
 def __getattr__(name: str) -> _Ufunc:

@@ -1,4 +1,7 @@
-"""Everything that old code gets back. A target is "module:name", and `.x` is a module of this package."""
+"""Everything that old code gets back. A target is "module:name", and `.x` is a module of this package.
+
+`argument_table` has the functions that only take other arguments than they did.
+"""
 
 from typing import NamedTuple
 
@@ -18,20 +21,68 @@ def rows(module: str, source: str, names: str) -> dict[str, str]:
     return {f"{module}.{old}": f"{source}:{new or old}" for old, _, new in pairs}
 
 
+def moved(package: str, names: str, new_home: str = "") -> dict[str, str]:
+    """Rows for modules of `package` that are gone, and whose names are in `new_home` or the package."""
+    return {f"{package}.{name}": new_home or package for name in names.split()}
+
+
+def members(owner: str, source: str, names: str) -> dict[str, str]:
+    """Rows for members of each class in `owner`, which is "module:Class Class..."."""
+    module, _, classes = owner.partition(":")
+    return {
+        key: target
+        for each in classes.split()
+        for key, target in rows(f"{module}:{each}", source, names).items()
+    }
+
+
+def names_in(module: str, table: dict[str, str]) -> list[str]:
+    return [name for parent, _, name in (path.rpartition(".") for path in table) if parent == module]
+
+
+_STANDARD, _SCIPY, _PANDAS, _SKLEARN, _SKIMAGE, _PILLOW, _MATPLOTLIB = (
+    f".libraries.{name}"
+    for name in ["standard", "scipy", "pandas", "sklearn", "skimage", "pillow", "matplotlib"]
+)
+_H5PY, _YAML, _OPENCV, _LIBROSA, _GENSIM, _NETWORKX, _GYM = (
+    f".libraries.{name}" for name in ["h5py", "yaml", "opencv", "librosa", "gensim", "networkx", "gym"]
+)
 _ABSTRACT_CLASSES = """
-    Awaitable Callable Collection Container Generator Hashable ItemsView Iterable Iterator KeysView Mapping
-    MappingView MutableMapping MutableSequence MutableSet Reversible Sequence Set Sized ValuesView
+    AsyncGenerator AsyncIterable AsyncIterator Awaitable Callable Collection Container Coroutine Generator
+    Hashable ItemsView Iterable Iterator KeysView Mapping MappingView MutableMapping MutableSequence
+    MutableSet Reversible Sequence Set Sized ValuesView
+"""
+_ASSERTIONS = """
+    assertEquals=TestCase.assertEqual assertNotEquals=TestCase.assertNotEqual assert_=TestCase.assertTrue
+    assertAlmostEquals=TestCase.assertAlmostEqual assertNotAlmostEquals=TestCase.assertNotAlmostEqual
+    assertRegexpMatches=TestCase.assertRegex assertNotRegexpMatches=TestCase.assertNotRegex
+    assertRaisesRegexp=TestCase.assertRaisesRegex failIf=TestCase.assertFalse failUnless=TestCase.assertTrue
+    failUnlessEqual=TestCase.assertEqual failUnlessRaises=TestCase.assertRaises
 """
 _NUMPY_SPELLINGS = """
     NaN=nan NAN=nan Inf=inf Infinity=inf infty=inf PINF=inf float_=float64 complex_=complex128
-    cfloat=complex128 longfloat=longdouble string_=bytes_ unicode_=str_ bool8=bool_ int0=intp uint0=uintp
+    cfloat=complex128 singlecomplex=complex64 longfloat=longdouble longcomplex=clongdouble string_=bytes_
+    unicode_=str_ bool8=bool_ int0=intp uint0=uintp str0=str_ bytes0=bytes_ object0=object_ void0=void
     product=prod cumproduct=cumprod alltrue=all sometrue=any round_=round rank=ndim mat=asmatrix
     row_stack=vstack trapz=trapezoid issubsctype=issubdtype typeDict=sctypeDict
 """
+_NUMPY_LIB = """
+    arraypad arraysetops function_base histograms index_tricks nanfunctions polynomial shape_base twodim_base
+    type_check ufunclike
+"""
 _NUMPY_IN_SCIPY = """
-    absolute arange argmax argsort around array asarray ceil concatenate cos diag dot exp eye float32 float64
-    floor hamming hanning hstack inf isnan linspace log log10 log2 maximum mean minimum nan newaxis ones pi
-    random shape sin sqrt std sum tile vstack where zeros
+    absolute add all allclose amax amin angle any append arange arccos arcsin arctan arctan2 argmax argmin
+    argsort argwhere around array array_equal asarray asmatrix atleast_1d atleast_2d average bincount blackman
+    ceil clip column_stack complex64 complex128 concatenate conj convolve copy corrcoef cos cosh cov cross
+    cumsum delete diag diff divide dot double dstack dtype e empty exp expand_dims eye finfo flatnonzero
+    fliplr flipud float32 float64 floor full genfromtxt hamming hanning histogram hstack identity imag inf
+    inner insert int8 int16 int32 int64 interp isfinite isinf isnan isscalar kron linspace load loadtxt log
+    log10 log1p log2 logical_and logical_not logical_or logspace ma mat=asmatrix matrix maximum mean median
+    meshgrid mgrid minimum mod multiply nan nan_to_num ndarray newaxis nonzero ones ones_like outer pad
+    percentile pi poly1d polyfit polyval power prod r_ c_ rand=random.rand randn=random.randn random ravel
+    real repeat reshape roll round_=round save savetxt shape sign sin sinh size sort sqrt square squeeze stack
+    std subtract sum take tan tanh tile trace transpose uint8 uint16 unique var vectorize vstack where zeros
+    zeros_like
 """
 _BINARY_UFUNCS = """
     add arctan2 bitwise_and bitwise_or bitwise_xor copysign divide divmod equal floor_divide fmax fmin fmod
@@ -39,98 +90,274 @@ _BINARY_UFUNCS = """
     multiply nextafter not_equal power remainder right_shift subtract true_divide
 """
 _TRANSFORMS = "fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn"
-_WINDOWS = "bartlett blackman blackmanharris boxcar gaussian hamming hann hanning=hann kaiser triang tukey"
+_WINDOWS = """
+    barthann bartlett blackman blackmanharris bohman boxcar chebwin cosine exponential flattop gaussian
+    general_gaussian hamming hann hanning=hann kaiser nuttall parzen triang tukey
+"""
+_INDEXING = ".libraries.pandas_indexing"
+_STATISTICS = "corr cov kurt mean median quantile sem skew std var"
+_OPENCV_2 = """
+    CV_AA=LINE_AA CV_LOAD_IMAGE_COLOR=IMREAD_COLOR CV_LOAD_IMAGE_GRAYSCALE=IMREAD_GRAYSCALE
+    CV_LOAD_IMAGE_UNCHANGED=IMREAD_UNCHANGED CV_LOAD_IMAGE_ANYCOLOR=IMREAD_ANYCOLOR
+    CV_LOAD_IMAGE_ANYDEPTH=IMREAD_ANYDEPTH CV_WINDOW_AUTOSIZE=WINDOW_AUTOSIZE
+"""
 
 OLD_LIBRARIES = Shims(
     modules={
-        "imp": ".imp",
-        "scipy.misc": ".images scipy.special",
-        "scipy.ndimage.filters": "scipy.ndimage",
-        "scipy.ndimage.interpolation": "scipy.ndimage",
-        "scipy.ndimage.measurements": "scipy.ndimage",
-        "scipy.ndimage.morphology": "scipy.ndimage",
-        "scipy.sparse.linalg.eigen": "scipy.sparse.linalg",
-        "scipy.sparse.linalg.eigen.arpack": "scipy.sparse.linalg",
-        "scipy.stats.stats": "scipy.stats",
-        "sklearn.cross_validation": ".cross_validation sklearn.model_selection",
-        "sklearn.datasets.samples_generator": "sklearn.datasets",
+        "cgi": "urllib.parse",
+        **dict.fromkeys(
+            ["distutils", *moved("distutils", "dir_util spawn util version")], ".libraries.distutils"
+        ),
+        "imghdr": _STANDARD,
+        "imp": ".libraries.imp",
+        "pipes": "shlex",
+        "dicom": "pydicom",
+        "numba.decorators": "numba",
+        "numpy.core.umath_tests": ".arrays",
+        "numpy.dual": "numpy.linalg numpy.fft",
+        "numpy.linalg.linalg": "numpy.linalg",
+        **moved("numpy.lib", _NUMPY_LIB, "numpy"),
+        "scipy.misc": ".libraries.scipy_misc scipy.special",
+        "scipy.misc.pilutil": ".libraries.scipy_misc",
+        "pandas.util.testing": "pandas.testing",
+        **moved("scipy.ndimage", "filters fourier interpolation measurements morphology"),
+        **moved("scipy.sparse", "base construct coo csc csr dok lil"),
+        **moved("scipy.sparse.linalg", "dsolve eigen eigen.arpack isolve"),
+        **moved("scipy.stats", "kde morestats stats"),
+        "sklearn.cross_validation": ".libraries.cross_validation sklearn.model_selection",
+        **moved("sklearn", "grid_search learning_curve", "sklearn.model_selection"),
+        **moved("sklearn", "lda qda", "sklearn.discriminant_analysis"),
+        **moved("sklearn.cluster", "dbscan_ hierarchical k_means_ mean_shift_ spectral"),
+        **moved("sklearn.datasets", "base samples_generator svmlight_format"),
+        **moved("sklearn.decomposition", "incremental_pca kernel_pca nmf pca truncated_svd"),
+        **moved("sklearn.ensemble", "bagging forest gradient_boosting weight_boosting"),
         "sklearn.externals.joblib": "joblib",
         "sklearn.externals.six": "six",
         "sklearn.externals.six.moves": "six.moves",
-        "sklearn.grid_search": "sklearn.model_selection",
-        "sklearn.learning_curve": "sklearn.model_selection",
-        "sklearn.metrics.classification": "sklearn.metrics",
-        "sklearn.metrics.ranking": "sklearn.metrics",
-        "sklearn.preprocessing.data": "sklearn.preprocessing",
-        "sklearn.utils.linear_assignment_": ".functions",
-        "dicom": "pydicom",
+        "sklearn.feature_extraction.stop_words": "sklearn.feature_extraction.text",
+        **moved("sklearn.linear_model", "base coordinate_descent ridge stochastic_gradient"),
+        "sklearn.linear_model.logistic": f"{_SKLEARN} sklearn.linear_model",
+        **moved("sklearn.manifold", "isomap mds t_sne"),
+        **moved("sklearn.metrics", "classification ranking regression scorer"),
+        **moved("sklearn.metrics.cluster", "supervised unsupervised"),
+        **moved("sklearn.neighbors", "ball_tree classification kd_tree kde unsupervised"),
+        **moved("sklearn.preprocessing", "data label"),
+        "sklearn.svm.classes": "sklearn.svm",
+        "sklearn.tree.tree": "sklearn.tree",
+        "sklearn.utils.linear_assignment_": _SKLEARN,
+        "skimage.external": _SKIMAGE,
+        "skimage.external.tifffile": "tifffile",
+        "skimage.measure.simple_metrics": _SKIMAGE,
+        "skimage.morphology.selem": "skimage.morphology",
+        "h5py.highlevel": "h5py",
+        "cv2.cv": ".libraries.opencv_2",
+        "librosa.output": _LIBROSA,
+        **moved("librosa", "core.time_frequency time_frequency"),
     },
     removed={
-        **rows("collections", "collections.abc", _ABSTRACT_CLASSES),
-        **rows("time", "time", "clock=perf_counter"),
-        **rows("fractions", "math", "gcd"),
         **rows("base64", "base64", "encodestring=encodebytes decodestring=decodebytes"),
-        **rows("inspect", ".functions", "getargspec"),
+        **rows("cgi", _STANDARD, "escape"),
+        **rows("cgi", "urllib.parse", "parse_qs parse_qsl"),
+        **rows("collections", "collections.abc", _ABSTRACT_CLASSES),
+        **rows("configparser", "configparser", "SafeConfigParser=ConfigParser"),
+        **rows("fractions", "math", "gcd"),
+        **rows("imghdr", _STANDARD, "what=image_format"),
+        **rows("inspect", _STANDARD, "ArgSpec getargspec"),
+        **rows("locale", "locale", "format=format_string"),
+        "os.errno": "errno",
+        **rows("platform", _STANDARD, "linux_distribution dist=linux_distribution"),
+        **rows("time", "time", "clock=perf_counter"),
+        **rows("dicom", "pydicom", "read_file=dcmread write_file=dcmwrite"),
+        **rows("pydicom", "pydicom", "read_file=dcmread write_file=dcmwrite"),
         **rows("numpy", "builtins", "alen=len complex float int object str unicode=str"),
         **rows("numpy", "numpy", _NUMPY_SPELLINGS),
         **rows("numpy", "numpy.exceptions", "AxisError ComplexWarning RankWarning VisibleDeprecationWarning"),
-        **rows("numpy", ".arrays", "NINF asfarray asscalar cast in1d math warnings"),
+        **rows(
+            "numpy", ".arrays", "NINF NZERO PZERO asfarray asscalar cast in1d math msort sctypes warnings"
+        ),
         **rows("numpy.lib", "numpy", "pad"),
-        **rows("scipy", "numpy", _NUMPY_IN_SCIPY + " interp"),
-        **rows(
-            "scipy.integrate",
-            "scipy.integrate",
-            "simps=simpson trapz=trapezoid cumtrapz=cumulative_trapezoid",
-        ),
-        **rows("scipy.ndimage", ".images", "imread"),
+        **rows("scipy", "numpy", _NUMPY_IN_SCIPY),
+        **rows("scipy.integrate", "scipy.integrate", "trapz=trapezoid cumtrapz=cumulative_trapezoid"),
+        **rows("scipy.integrate", _SCIPY, "simps"),
+        **rows("scipy.linalg", "numpy", "kron tri tril triu"),
+        **rows("scipy.linalg", "scipy.linalg", "pinv2=pinv"),
+        **rows("scipy.misc", _SCIPY, "derivative"),
+        **rows("scipy.ndimage", ".libraries.scipy_misc", "imread"),
         **rows("scipy.signal", "scipy.signal.windows", _WINDOWS),
-        **rows("PIL.Image", "PIL.Image", "ANTIALIAS=LANCZOS LINEAR=BILINEAR CUBIC=BICUBIC"),
-        **rows("pydicom", "pydicom", "read_file=dcmread write_file=dcmwrite"),
-        **rows("dicom", "pydicom", "read_file=dcmread write_file=dcmwrite"),
-        **rows("networkx", "networkx", "from_numpy_matrix=from_numpy_array to_numpy_matrix=to_numpy_array"),
+        **rows("scipy.stats", _SCIPY, "binom_test chisqprob itemfreq"),
+        **rows("pandas", _PANDAS, "ewma rolling_mean rolling_std rolling_sum value_counts"),
+        **rows("pandas", "pandas", "Float64Index=Index Int64Index=Index TimeGrouper=Grouper"),
+        **rows("pandas", "pandas.plotting", "scatter_matrix"),
+        **rows("pandas", "datetime", "datetime"),
+        "pandas.np": "numpy",
+        **rows("pandas.io.json", "pandas", "json_normalize"),
+        **rows("sklearn.decomposition", _SKLEARN, "RandomizedPCA"),
+        **rows("sklearn.lda", "sklearn.discriminant_analysis", "LDA=LinearDiscriminantAnalysis"),
+        **rows("sklearn.qda", "sklearn.discriminant_analysis", "QDA=QuadraticDiscriminantAnalysis"),
+        **rows("sklearn.metrics", _SKLEARN, "jaccard_similarity_score"),
+        **rows("sklearn.metrics", "sklearn.metrics", "calinski_harabaz_score=calinski_harabasz_score"),
+        **rows("sklearn.neighbors", "sklearn.metrics", "DistanceMetric"),
+        **rows("sklearn.preprocessing", _SKLEARN, "Imputer"),
+        **rows("sklearn.utils", "sklearn.utils", "safe_indexing=_safe_indexing"),
+        **rows("sklearn.utils.extmath", "scipy.special", "logsumexp"),
+        **rows("sklearn.utils.fixes", "inspect", "signature"),
+        **rows("skimage.color", _SKIMAGE, "rgb2grey=rgb2gray grey2rgb=gray2rgb"),
+        **rows("skimage.data", "skimage.io", "imread"),
+        **rows("skimage.draw", _SKIMAGE, "circle"),
+        **rows("skimage.feature", "skimage.feature", "greycomatrix=graycomatrix greycoprops=graycoprops"),
+        **rows("skimage.filters", _SKIMAGE, "gaussian_filter=gaussian threshold_adaptive"),
+        **rows("skimage.measure", _SKIMAGE, "compare_mse compare_nrmse compare_psnr compare_ssim"),
+        **rows("skimage.measure", "skimage.measure", "marching_cubes_lewiner=marching_cubes"),
+        **rows("skimage.morphology", "skimage.segmentation", "watershed"),
+        **rows("skimage.transform", "skimage.exposure", "match_histograms"),
+        **rows("skimage.util", "numpy", "pad"),
+        **rows("skimage.util", "skimage.util", "montage2d=montage"),
+        **rows("PIL", "PIL", "PILLOW_VERSION=__version__"),
+        **rows("PIL.Image", "PIL.Image", "ANTIALIAS=LANCZOS LINEAR=BILINEAR CUBIC=BICUBIC NONE=NEAREST"),
+        **rows("PIL.Image", "PIL.Image", "PILLOW_VERSION=__version__ fromstring=frombytes"),
+        **rows("PIL.Image", _PILLOW, "isImageType"),
+        **rows("matplotlib.cm", _MATPLOTLIB, "get_cmap register_cmap"),
+        **rows("matplotlib.cm", "matplotlib.cm", "spectral=nipy_spectral Vega10=tab10 Vega20=tab20"),
+        **rows("matplotlib.cbook", "matplotlib", "mplDeprecation=MatplotlibDeprecationWarning"),
+        **rows("matplotlib.cbook", "numpy", "iterable"),
+        **rows("matplotlib.mlab", _MATPLOTLIB, "bivariate_normal normpdf"),
+        **rows("matplotlib.pyplot", _MATPLOTLIB, "hold register_cmap"),
+        **rows("cv2", "cv2", _OPENCV_2),
+        **rows("librosa", _LIBROSA, "logamplitude"),
+        **rows("librosa.core", _LIBROSA, "logamplitude"),
+        **rows("librosa.display", "librosa.display", "waveplot=waveshow"),
+        **rows("librosa.feature", _LIBROSA, "rmse"),
+        **rows("librosa.filters", _LIBROSA, "dct"),
+        **rows("gensim.models.doc2vec", _GENSIM, "LabeledSentence"),
+        **rows("gensim.utils", _GENSIM, "smart_open"),
+        **rows("networkx", "networkx", "from_numpy_matrix=from_numpy_array OrderedGraph=Graph"),
         **rows(
-            "networkx",
-            "networkx",
-            "from_scipy_sparse_matrix=from_scipy_sparse_array adj_matrix=adjacency_matrix",
+            "networkx", "networkx", "from_scipy_sparse_matrix=from_scipy_sparse_array OrderedDiGraph=DiGraph"
         ),
-        **rows("skimage.measure", "skimage.metrics", "compare_psnr=peak_signal_noise_ratio"),
-        **rows("skimage.measure", "skimage.metrics", "compare_mse=mean_squared_error"),
-        **rows("skimage.measure", ".functions", "compare_ssim"),
+        **rows("networkx", _NETWORKX, "adj_matrix=adjacency_matrix to_numpy_matrix to_scipy_sparse_matrix"),
+        **rows("networkx", _NETWORKX, "connected_component_subgraphs read_gpickle write_gpickle"),
+        **rows("gym", _GYM, "undo_logger_setup"),
     },
     changed={
-        **rows("numpy", ".arrays", "array asarray fromstring hstack linspace save shape stack vstack"),
-        **rows("numpy", ".arrays", "reshape"),
+        **rows("codecs", _STANDARD, "open=open_encoded"),
+        **rows("json", _STANDARD, "dump=dump_json dumps=json_text"),
+        **rows("random", _STANDARD, "sample seed shuffle"),
+        **rows("re", _STANDARD, "split"),
+        **rows("numpy", ".arrays", "__all__=STAR_NAMES array asanyarray asarray fromstring linspace reshape"),
+        **rows("numpy", ".arrays", "column_stack concatenate dstack hstack stack vstack"),
+        **rows("numpy", ".arrays", "save savez savez_compressed shape sum=total unique"),
         **rows("numpy", "stillflow.formats.numpy_files", "load"),
-        **rows("numpy", ".promotion", _BINARY_UFUNCS + " clip where"),
+        **rows("numpy", ".promotion", _BINARY_UFUNCS + " ceil clip floor trunc where"),
         **rows("numpy.fft", ".promotion", _TRANSFORMS),
-        **rows("json", ".functions", "dump=dump_json dumps=json_text"),
-        **rows("random", ".functions", "sample"),
-        **rows("re", ".functions", "split"),
-        **rows("sklearn.manifold", ".keywords", "TSNE"),
-        **rows("sklearn.preprocessing", ".keywords", "OneHotEncoder"),
-        **rows("yaml", ".functions", "load=load_yaml"),
+        **rows("numpy.linalg", ".arrays", "solve"),
+        **rows("scipy", _SCIPY, "__all__=STAR_NAMES"),
+        **rows("scipy.interpolate", _SCIPY, "interp2d"),
+        **rows("scipy.spatial.distance", _SCIPY, "cityblock correlation cosine euclidean sqeuclidean"),
+        **rows("scipy.stats", _SCIPY, "mode"),
+        **rows("pandas", _PANDAS, "concat read_csv read_table to_datetime"),
+        **rows("sklearn.linear_model", _SKLEARN, "LogisticRegression"),
+        **rows("skimage.color", _SKIMAGE, "gray2rgb rgb2gray"),
+        **rows("skimage.feature", _SKIMAGE, "hog peak_local_max"),
+        **rows("skimage.filters", _SKIMAGE, "gaussian"),
+        **rows("skimage.io", _SKIMAGE, "imsave"),
+        **rows(
+            "skimage.transform", _SKIMAGE, "pyramid_expand pyramid_gaussian pyramid_reduce rescale resize"
+        ),
+        **rows("matplotlib.pyplot", _MATPLOTLIB, "gca"),
+        **rows("matplotlib.style", _MATPLOTLIB, "context=style_context use=use_style"),
+        **rows("yaml", _YAML, "load load_all"),
+        **rows("cv2", _OPENCV, "findContours"),
+        **rows("cv2.dnn", _OPENCV, "NMSBoxes"),
+        **rows("librosa", _LIBROSA, "load resample"),
+        **rows("librosa.core", _LIBROSA, "load resample"),
+        **rows("networkx", _NETWORKX, "adjacency_matrix laplacian_matrix normalized_laplacian_matrix"),
+        **rows("gym", _GYM, "ActionWrapper Env ObservationWrapper RewardWrapper Wrapper make"),
+        **rows("gym.core", _GYM, "ActionWrapper Env ObservationWrapper RewardWrapper Wrapper"),
+        **rows("gym.envs", _GYM, "make registry"),
+        **rows("gym.envs.registration", _GYM, "make registry"),
+        **rows("gym.utils.seeding", _GYM, "np_random=seeded_generator"),
+        **rows("gym.wrappers", _GYM, "TimeLimit"),
     },
 )
 
 MEMBERS = {
-    "numpy:ndarray.tostring": ".arrays:tostring",
-    "numpy:generic.tostring": ".arrays:tostring",
-    "numpy:ndarray.__float__": ".arrays:as_float",
-    "numpy:ndarray.__int__": ".arrays:as_int",
-    "numpy:ndarray.clip": ".promotion:clip",
-    "numpy:ndarray.ptp": "numpy:ptp",
-    "numpy:ndarray.itemset": ".arrays:itemset",
-    "h5py:AttributeManager.__getitem__": ".functions:attribute_value",
-    "h5py:Dataset.value": ".functions:whole_dataset",
-    "matplotlib:RcParams.__setitem__": ".functions:set_plot_setting",
-    "matplotlib:RcParams.update": ".functions:update_plot_settings",
-    "pandas:DataFrame.as_matrix": ".functions:as_matrix",
-    "pandas:Series.as_matrix": ".functions:as_matrix",
-    "pandas:DataFrame.iteritems": "pandas:DataFrame.items",
-    "pandas:Series.iteritems": "pandas:Series.items",
-    "threading:Thread.isAlive": "threading:Thread.is_alive",
+    **members("array:array", "array", "tostring=array.tobytes fromstring=array.frombytes"),
+    **members("configparser:RawConfigParser", "configparser", "readfp=RawConfigParser.read_file"),
+    **members("html.parser:HTMLParser", _STANDARD, "unescape"),
+    **members("threading:Thread", "threading", "isAlive=Thread.is_alive"),
+    **members("unittest:TestCase", "unittest", _ASSERTIONS),
+    **members("xml.etree.ElementTree:Element", _STANDARD, "getchildren=children"),
+    **members("xml.etree.ElementTree:Element ElementTree", _STANDARD, "getiterator=descendants"),
+    **members("numpy:generic ndarray", ".arrays", "tostring"),
+    **members("numpy:ndarray", ".arrays", "__bool__=is_true __float__=as_float __int__=as_int"),
+    **members("numpy:ndarray", ".arrays", "itemset newbyteorder"),
+    **members("numpy:ndarray", ".promotion", "clip"),
+    **members("numpy:ndarray", "numpy", "ptp"),
+    **members("scipy.sparse:spmatrix", _SCIPY, "A=dense H=adjoint"),
+    **members(
+        "pandas:DataFrame Series", _PANDAS, "append as_matrix clip_lower clip_upper from_csv iteritems sort"
+    ),
+    **members("pandas:DataFrame Index Series", _PANDAS, "get_values=as_matrix"),
+    **members("pandas:DataFrame Series", _PANDAS, "mad pct_change"),
+    **members("pandas:DataFrame", _PANDAS, "sort_index"),
+    **members("pandas:DataFrame", _PANDAS, f"applymap fillna groupby replace {_STATISTICS}"),
+    **members("pandas:Series", _PANDAS, "argmax argmin nonzero ptp ravel reshape"),
+    **members("pandas:DataFrame Series", _INDEXING, "get_value ix set_value to_numpy values"),
+    **members("pandas:DataFrame", _INDEXING, "__getattr__=attribute __getitem__=column lookup"),
+    **members("pandas:Series", _INDEXING, "__getitem__=item __setitem__=set_item"),
+    **members("pandas:Series", _INDEXING, "clip fillna interpolate mask replace where"),
+    **members("pandas.core.indexing:_LocationIndexer", _INDEXING, "__getitem__=located"),
+    **members(
+        "pandas.core.indexing:_LocationIndexer _AtIndexer _iAtIndexer", _INDEXING, "__setitem__=set_located"
+    ),
+    **members("pandas.core.groupby:DataFrameGroupBy SeriesGroupBy", _PANDAS, "apply=apply_to_groups"),
+    **members("pandas.core.groupby:DataFrameGroupBy", _PANDAS, "mean median std var"),
+    **members("pandas.core.strings.accessor:StringMethods", _PANDAS, "replace=replace_text"),
+    **members("sklearn.feature_extraction:DictVectorizer", _SKLEARN, "get_feature_names"),
+    **members("sklearn.feature_extraction.text:CountVectorizer", _SKLEARN, "get_feature_names"),
+    **members("sklearn.preprocessing:OneHotEncoder PolynomialFeatures", _SKLEARN, "get_feature_names"),
+    **members("PIL.Image:Image", "PIL.Image", "tostring=Image.tobytes"),
+    **members("PIL.ImageDraw:ImageDraw", _PILLOW, "multiline_textsize=textsize rectangle textsize"),
+    **members("PIL.ImageFont:FreeTypeFont ImageFont", _PILLOW, "getoffset getsize"),
+    **members("matplotlib:RcParams", _MATPLOTLIB, "__setitem__=set_setting update=update_settings"),
+    **members("matplotlib.axes:Axes", _MATPLOTLIB, "hold=hold_axes set_axis_bgcolor set_color_cycle"),
+    **members("matplotlib.axis:Tick", _MATPLOTLIB, "label=first_label"),
+    **members("matplotlib.backend_bases:FigureCanvasBase", _MATPLOTLIB, "set_window_title tostring_rgb"),
+    **members("matplotlib.figure:Figure", _MATPLOTLIB, "gca=current_axes"),
+    **members("matplotlib.legend:Legend", _MATPLOTLIB, "legendHandles=legend_handles"),
+    **members(
+        "mpl_toolkits.mplot3d.axes3d:Axes3D", _MATPLOTLIB, "__init__=add_axes_3d w_xaxis w_yaxis w_zaxis"
+    ),
+    **members("h5py:AttributeManager", _H5PY, "__getitem__=attribute_value"),
+    **members("h5py:Dataset", _H5PY, "__getitem__=read_dataset value=whole_dataset"),
+    **members("h5py:File", _H5PY, "__init__=open_file"),
+    **members("cv2.dnn:Net", _OPENCV, "getUnconnectedOutLayers"),
+    **members("gensim.models:KeyedVectors", _GENSIM, "index2entity=index2word index2word syn0 vocab wv"),
+    **members("gensim.models:Word2Vec", _GENSIM, "__contains__=has_word __getitem__=vector iter=epochs"),
+    **members(
+        "gensim.models:Word2Vec", _GENSIM, "doesnt_match load_word2vec_format most_similar n_similarity"
+    ),
+    **members(
+        "gensim.models:Word2Vec", _GENSIM, "save_word2vec_format similar_by_vector similar_by_word similarity"
+    ),
+    **members("gensim.models:Word2Vec", _GENSIM, "index2word syn0 vocab"),
+    **members("networkx:Graph", _NETWORKX, "add_cycle add_path add_star edge node"),
+    **members("networkx:Graph", _NETWORKX, "adjacency_iter degree_iter edges_iter neighbors_iter nodes_iter"),
+    **members("networkx:Graph", _NETWORKX, "nodes_with_selfloops number_of_selfloops selfloop_edges"),
 }
-"""Methods and properties that are gone from a class."""
+"""Methods and properties that are gone from a class, or that no longer do what they did."""
 
-ON_IMPORT = {"numpy:set_printoptions": ".operators:restore_promotion .printing:restore_printing"}
+ON_IMPORT = {
+    "numpy:set_printoptions": ".operators:restore_promotion .printing:restore_printing",
+    "pandas:test": f"{_PANDAS}:restore_object_strings",
+}
 """Functions to call once, when a module has been loaded as far as a name."""
+
+ALIASES = {"matplotlib.pyplot.cm": "matplotlib.cm", "matplotlib.pyplot.style": "matplotlib.style"}
+"""Other names of modules that have shims."""
+
+FIRST_SHIMMED = {"gensim": (4, 0), "gym": (0, 26), "librosa": (0, 8), "networkx": (2, 4)}
+"""An earlier release of these runs on today's Python, and is left as it is."""
+
+ONLY_IF_MENTIONED = {"codecs": {"U", "rU"}, "math": {"factorial"}, "os": {"errno"}}
+"""A view slows each use of a module. Only code that holds one of the words is given one of these."""

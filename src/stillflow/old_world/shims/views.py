@@ -4,13 +4,13 @@ import functools
 import importlib
 import importlib.util
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
 from stillflow.old_world.ownership import is_old_code
-from stillflow.old_world.shims.table import Shims
+from stillflow.old_world.shims.table import ALIASES, Shims
 
 
 @functools.cache
@@ -25,22 +25,43 @@ def _parents(name: str) -> list[str]:
     return [".".join(parts[:length]) for length in range(1, len(parts))]
 
 
-class Views:
-    """The views for one table. Each is made once, so that old modules share it."""
+def _first(sources: list[ModuleType], attribute: str) -> Any:
+    for source in sources[:-1]:
+        if hasattr(source, attribute):
+            return getattr(source, attribute)
+    return getattr(sources[-1], attribute)
 
-    def __init__(self, shims: Shims) -> None:
-        self.shims = shims
+
+class Views:
+    """The views for one table. Each is made once, so that old modules share it.
+
+    `adapt` is given each "module:name" of `adapted` with its value, and returns what old code is to call.
+    """
+
+    def __init__(
+        self,
+        shims: Shims,
+        adapted: Iterable[str] = (),
+        adapt: Callable[[str, Any], Any] = lambda key, value: value,
+    ) -> None:
+        self.shims, self._adapt = shims, adapt
+        self._adapted = [key.partition(":")[::2] for key in adapted]
         self._paths = {*shims.modules, *shims.removed, *shims.changed}
-        self.covered = {*shims.modules, *(parent for path in self._paths for parent in _parents(path))}
+        leaves = [*self._paths, *map(".".join, self._adapted)]
+        self.covered = {*shims.modules, *(parent for path in leaves for parent in _parents(path))}
         self._made: dict[str, ModuleType] = {}
 
     def is_gone(self, name: str) -> bool:
         """A top-level module may still be there, or the program may have its own by that name."""
         if name not in self.shims.modules:
             return False
-        return "." in name or (name not in sys.modules and importlib.util.find_spec(name) is None)
+        top = name.partition(".")[0]
+        return top not in self.shims.modules or (
+            top not in sys.modules and importlib.util.find_spec(top) is None
+        )
 
     def get(self, name: str) -> ModuleType:
+        name = ALIASES.get(name, name)
         if name not in self.covered:
             return importlib.import_module(name)
         if name not in self._made:
@@ -63,29 +84,53 @@ class Views:
 
     def _view(self, name: str, sources: list[ModuleType]) -> ModuleType:
         real, shims, get = sources[0], self.shims, self.get
-        children = ((path, *path.rpartition(".")) for path in self._paths | self.covered)
+        children = ((path, *path.rpartition(".")) for path in {*self._paths, *self.covered, *ALIASES})
         paths = {attribute: path for path, parent, _, attribute in children if parent == name}
+        # A name of the first source hides the second's, whose arguments may be others.
+        keys = {
+            each: f"{module}:{each}"
+            for module, each in self._adapted
+            if module in (name, real.__name__) or (module == sources[-1].__name__ and each not in vars(real))
+        }
+        special = {*paths, *keys, "__reduce_ex__"}
+        calls: dict[str, tuple[Any, Any]] = {}
+
+        def find(attribute: str, is_old: bool) -> Any:
+            path = paths.get(attribute)
+            if path in shims.changed:
+                # A library that is handed the view, as Numba is, finds the real function.
+                if is_old:
+                    return load(shims.changed[path])
+            elif path in shims.removed:
+                if attribute not in vars(real):
+                    return load(shims.removed[path])
+            elif path:
+                return get(path)
+            return _first(sources, attribute)
+
+        def old_value(attribute: str, is_old: bool) -> Any:
+            if attribute == "__reduce_ex__":
+                return lambda protocol: (importlib.import_module, (real.__name__,))
+            value = find(attribute, is_old)
+            if not is_old or attribute not in keys:
+                return value
+            if attribute not in calls or calls[attribute][0] is not value:
+                calls[attribute] = value, self._adapt(keys[attribute], value)
+            return calls[attribute][1]
 
         class View(ModuleType):
             def __getattribute__(self, attribute: str) -> Any:
-                if path := paths.get(attribute):
-                    if path in shims.changed:
-                        # A library that is handed the view, as Numba is, finds the real function.
-                        if is_old_code(sys._getframe(1).f_globals):
-                            return load(shims.changed[path])
-                    elif path not in shims.removed:
-                        return get(path)
-                    elif attribute not in vars(real):
-                        return load(shims.removed[path])
-                if attribute == "__reduce_ex__":
-                    return lambda protocol: (importlib.import_module, (real.__name__,))
-                for source in sources[:-1]:
-                    if hasattr(source, attribute):
-                        return getattr(source, attribute)
-                return getattr(sources[-1], attribute)
+                try:
+                    if attribute in special:
+                        return old_value(attribute, is_old_code(sys._getframe(1).f_globals))
+                    return getattr(real, attribute) if len(sources) == 1 else _first(sources, attribute)
+                except AttributeError as error:
+                    if not attribute.startswith("_"):
+                        load(".removals:explain")(error, f"{name}.{attribute}")
+                    raise
 
             def __setattr__(self, attribute: str, value: Any) -> None:
-                paths.pop(attribute, None)
+                special.discard(attribute)
                 setattr(real, attribute, value)
 
             def __delattr__(self, attribute: str) -> None:
