@@ -55,3 +55,7 @@ def test_summaries_keep_their_tags(tmp_path):
         writer.add_summary(tf.Session().run(tf.merge_all_summaries()))
     *_, event = tf.train.summary_iterator(next(tmp_path.iterdir()))
     assert [value.tag for value in event.summary.value] == ["a b", "c", "weights:0", "picture/image"]
+
+
+def test_sizes_as_keras_2_0_reads_them():
+    assert [size._value for size in tf.TensorShape([3, None])._dims] == [3, None]

@@ -44,6 +44,11 @@ class Dimension:
     def __init__(self, value: Any) -> None:
         self.value = as_dim(value)
 
+    @property
+    def _value(self) -> int | None:
+        """What Keras 2.0 reads."""
+        return self.value
+
     __eq__ = _lifted(operator.eq, wrap=False)
     __ne__ = _lifted(operator.ne, wrap=False)
     __lt__ = _lifted(operator.lt, wrap=False)
