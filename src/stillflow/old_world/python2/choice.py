@@ -22,6 +22,8 @@ _ANNOUNCEMENTS = {
     Verdict.PYTHON2: "shows Python 2, so this program is translated as it loads (--no-python2 prevents that)",
     Verdict.MIXED: "shows Python 2 and other parts show Python 3, so each file is judged by itself",
 }
+# They are read at every start.
+_MOST_NEIGHBOURS = 100
 _TEST_RUNNER = re.compile(r"py\.?test|unittest|nose(tests|2)?")
 _TEST_FILE = re.compile(r"test.*\.py|.*_tests?\.py|conftest\.py")
 
@@ -88,6 +90,23 @@ def forced_verdict() -> Verdict | None:
     return {"0": Verdict.PYTHON3, "1": Verdict.PYTHON2}.get(os.environ.get(FORCED, ""))
 
 
+def _of_importers(main: SourceFile) -> Declaration:
+    """A script is Python 2 if all its neighbours that import it are, and it does not look ported."""
+    folder, name = os.path.split(main.path)
+    if not name.endswith(".py") or re.search(r"\bprint *\(", main.text):
+        return Declaration()
+    importing = re.compile(rf"(?m)^(?:from +|import (?:[\w. ]+,)* *){re.escape(name[:-3])}(?![\w.])".encode())
+    paths = []
+    for other in sorted(glob.glob("*.py", root_dir=folder))[:_MOST_NEIGHBOURS]:
+        with contextlib.suppress(OSError), open(path := os.path.join(folder, other), "rb") as file:
+            if other != name and importing.search(file.read()):
+                paths.append(path)
+    importers = readable_files(paths)
+    if importers and all(file.old_syntax_line for file in importers):
+        return Declaration(2, importers[0].place(importers[0].old_syntax_line))
+    return Declaration()
+
+
 def judge(
     entries: Sequence[SourceFile], root: str, project: str, of_caller: Declaration | None = None
 ) -> tuple[Verdict, str]:
@@ -95,10 +114,9 @@ def judge(
         return Verdict.NONE, ""
     imported = imported_files([(entry.path, entry.text) for entry in entries], [root, os.getcwd(), *sys.path])
     said = declared(entries[0].path, project)
+    said = said if said.major else of_caller or _of_importers(entries[0])
     program = Program([*entries, *readable_files(imported)], len(entries))
-    return weigh(
-        program, root, said if said.major else of_caller or said, of_notebooks(entries[0].path, project)
-    )
+    return weigh(program, root, said, of_notebooks(entries[0].path, project))
 
 
 def announce(verdict: Verdict, place: str) -> None:
