@@ -129,6 +129,27 @@ def test_an_array_of_one_element_is_a_number(tmp_path):
     assert output(launch(tmp_path, source)) == ["2.5 2 [2.5] 2.5 2 2", "3.0 1"]
 
 
+def test_an_array_of_one_integer_is_a_size(tmp_path):
+    source = """
+        import gzip, io
+        import numpy as np
+        stream = gzip.open(io.BytesIO(gzip.compress(bytes([0, 0, 0, 2, 5, 6, 7, 8]))))
+        def read():
+            side = np.frombuffer(stream.read(4), ">u4")
+            cells = np.frombuffer(stream.read(side * side), np.uint8).reshape(side, side)
+            print(cells.tolist(), "abc"[side], cells[side - 1].shape, [1, 2] * side)
+        read()
+        print(bytes(np.uint8([3])))
+    """
+    assert output(launch(tmp_path, source)) == ["[[5, 6], [7, 8]] c (1, 2) [2 4]", r"b'\x03'"]
+
+
+def test_warnings_that_came_after_the_code_are_shown_only_on_request(tmp_path):
+    source = "mode = 'a'\nprint(mode is not 'b')"
+    assert launch(tmp_path, source).stderr == ""
+    assert "SyntaxWarning" in launch(tmp_path, source, PYTHONWARNINGS="default").stderr
+
+
 def test_a_schema_module_from_an_old_protoc(tmp_path):
     schema = descriptor_pb2.FileDescriptorProto(name="net.proto", package="old")
     schema.message_type.add(name="Layer").field.add(name="size", number=200, type=3, default_value="7")

@@ -3,6 +3,7 @@
 import builtins
 import functools
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from types import CodeType, FrameType, ModuleType
 from typing import Any
@@ -84,7 +85,15 @@ def _explain_uncaught_errors() -> None:
     sys.excepthook = hook
 
 
+def _quiet_later_warnings() -> None:
+    """Old Keras alone would print dozens, and its user can mend none. Options such as -W come first."""
+    about_syntax = r'"is( not)?" with .*literal|.*invalid escape sequence'
+    warnings.filterwarnings("ignore", about_syntax, SyntaxWarning, append=True)
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated|Parameters to load are dep", append=True)
+
+
 def restore_old_libraries() -> None:
+    _quiet_later_warnings()
     plain_import = builtins.__import__
 
     def old_import(name: str, globals: Any, locals: Any, fromlist: Sequence[str] | None) -> ModuleType:

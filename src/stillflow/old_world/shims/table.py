@@ -348,7 +348,9 @@ MEMBERS = {
 """Methods and properties that are gone from a class, or that no longer do what they did."""
 
 ON_IMPORT = {
-    "numpy:set_printoptions": ".operators:restore_promotion .printing:restore_printing",
+    "numpy:set_printoptions": (
+        ".operators:restore_promotion .printing:restore_printing .indexes:restore_indexes"
+    ),
     "pandas:test": f"{_PANDAS}:restore_object_strings",
 }
 """Functions to call once, when a module has been loaded as far as a name."""
