@@ -9,6 +9,7 @@ from stillflow.api.keras.session import assign_values, get_session, get_value
 from stillflow.api.saving import management
 from stillflow.api.saving.objects import Restoration, is_trackable, write_objects
 from stillflow.api.variables.variable import ResourceVariable
+from stillflow.base.arguments import not_supported
 from stillflow.base.files import PathLike, as_path, resolved
 from stillflow.graph.keys import GraphKeys
 
@@ -25,6 +26,11 @@ class Checkpoint:
                     f"layer, model or optimizer), got {name}={value!r}."
                 )
             setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if hasattr(type(value), "string_handle"):
+            not_supported("Saving an iterator's position in a checkpoint")
+        super().__setattr__(name, value)
 
     def _checkpoint_children(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_counter"} | {
