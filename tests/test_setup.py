@@ -1,6 +1,7 @@
 """`stillflow setup`, with the real uv and a package index in a folder."""
 
 import os
+import shutil
 import sysconfig
 import zipfile
 
@@ -28,6 +29,7 @@ RELEASES = [
     ("forgetful", "1.0", 2017, [], "import easydict"),
     ("easydict", "1.0", 2017, [], ""),
     ("rare", "1.0", 2017, [], ""),
+    ("six", "1.0", 2017, [], ""),
     ("setuptools", "80.0", 2025, [], ""),
 ]
 
@@ -113,6 +115,23 @@ def test_an_old_release_that_does_not_import_is_mended(tmp_path, stillflow):
     write(tmp_path / "project/train.py", "import stale, forgetful")
     output(stillflow("setup"))
     assert versions(stillflow, "stale", "forgetful") == ["2.0", "1.0"]
+
+
+def test_a_build_gets_what_it_takes_for_granted(tmp_path, index, stillflow):
+    wheel = index / "rare/rare-1.0-py3-none-any.whl"
+    backend = f"""
+        import shutil, six
+        def build_wheel(folder, *_, **__):
+            shutil.copy({str(wheel)!r}, folder)
+            return {wheel.name!r}
+    """
+    write(tmp_path / "rare-1.0/backend.py", backend)
+    settings = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']"
+    write(tmp_path / "rare-1.0/pyproject.toml", settings)
+    archive = shutil.make_archive(str(tmp_path / "rare-1.0"), "gztar", tmp_path, "rare-1.0")
+    write(tmp_path / "project/requirements.txt", f"rare @ file://{archive}")
+    assert "Cannot install" not in "".join(output(stillflow("setup")))
+    assert versions(stillflow, "rare") == ["1.0"]
 
 
 def test_the_projects_own_package_and_commands_work_uninstalled(tmp_path, stillflow):

@@ -17,6 +17,8 @@ from uv import find_uv_bin
 
 # Old setup scripts use what setuptools dropped, such as `use_2to3` in 58. Python 3.12 needs a later one.
 _OLD_BUILD_TOOLS = ["setuptools<58", "wheel<0.39"] if sys.version_info < (3, 12) else ["setuptools<70"]
+# Old setup scripts import these without asking for them, as they ran among the user's own packages.
+_TAKEN_FOR_GRANTED = {"numpy": "numpy", "Cython": "cython", "scipy": "scipy", "six": "six"}
 _NO_CONNECTION = re.compile(r"(?i)failed to fetch|error sending request|network connectivity is disabled")
 
 
@@ -57,14 +59,14 @@ class Index:
     """uv runs here, where no project's settings reach it."""
     unreachable: list[str] = dataclasses.field(default_factory=list, compare=False)
 
-    def uv(self, *arguments: str, given: Iterable[str] = ()) -> str:
+    def uv(self, *arguments: str, given: Iterable[str] = (), folder: Path | None = None) -> str:
         if self.unreachable:
             raise Unavailable(self.unreachable[0])
         # Our hook is not for build scripts, and the project's modules must not hide theirs.
         variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | _pip_index()
         done = subprocess.run(
             [find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments],
-            input="\n".join(given), capture_output=True, cwd=self.scratch, env=variables,
+            input="\n".join(given), capture_output=True, cwd=folder or self.scratch, env=variables,
             encoding="utf-8", errors="replace",
         )  # fmt: skip
         if done.returncode:
@@ -104,17 +106,31 @@ class Index:
         self.uv("pip", "compile", "-", f"--python={sys.executable}", *options, given=requirements)
         return dict(re.findall(r"(?m)^([\w.-]+)==(\S+)", Path(output).read_text("utf-8")))
 
-    def install(self, requirements: list[str], *where: str) -> None:
+    def _build_settings(self, requirement: str, tools: list[str]) -> Path:
+        """A folder whose settings add to a package's build tools. An option would replace the user's."""
+        name = re.split(r"[^\w.-]", requirement)[0]
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        (folder / "uv.toml").write_text(f"[extra-build-dependencies]\n{name!r} = {tools!r}\n")
+        return folder
+
+    def install(self, requirements: list[str], *where: str, tools: tuple[str, ...] = ()) -> None:
         command = ["pip", "install", "--no-deps", "--requirements=-", *where]
-        try:
-            self.uv(*command, given=requirements)
-        except Unavailable as error:
-            if "build" not in str(error):
-                raise
+        folder = self._build_settings(requirements[0], list(tools)) if tools else None
+        failures = []
+        for limits in ([], _OLD_BUILD_TOOLS):
+            options = [f"--build-constraints={self._file(limits)}"] if limits else []
             try:
-                self.uv(*command, f"--build-constraints={self._file(_OLD_BUILD_TOOLS)}", given=requirements)
-            except Unavailable:
-                raise error from None
+                self.uv(*command, *options, given=requirements, folder=folder)
+                return
+            except Unavailable as error:
+                if "build" not in str(error) and not failures:
+                    raise
+                failures.append(error)
+            missing = re.search(r"No module named '(\w+)", str(failures[-1]))
+            tool = _TAKEN_FOR_GRANTED.get(missing[1]) if missing else None
+            if tool and tool not in tools and len(requirements) == 1:
+                return self.install(requirements, *where, tools=(*tools, tool))
+        raise failures[0]
 
     @functools.cache  # noqa: B019
     def unpacked(self, requirement: str) -> importlib.metadata.Distribution:
