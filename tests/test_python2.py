@@ -243,3 +243,30 @@ def test_no_home_folder_is_needed(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(write(tmp_path / "a_file", "")))
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     assert translated(launch(tmp_path, "print 7 / 2")) == ["3"]
+
+
+def test_a_sum_of_bytes_divides_truly_by_a_signed_integer(tmp_path):
+    """NumPy 1 promoted that pair to float64, so `/` had nothing to floor."""
+    source = """
+        import numpy as np
+        total = np.ones(7, np.uint8).sum()
+        print total / 2, total / np.int64(2), np.divide(total, 2), np.uint64([7]) / np.array([2])
+        print total / np.uint64(2), np.uint64([7]) / 2, np.array([10]) / total
+    """
+    assert translated(launch(tmp_path, source)) == ["3.5 3.5 3.5 [3.5]", "3 [3] [1]"]
+
+
+def test_the_programs_own_functions_are_called_and_only_once(tmp_path):
+    source = """
+        import random
+        class Ranking(list):
+            size = 9
+            def sort(self): list.sort(self, reverse=True)
+        ranking, order = Ranking([1, 3, 2]), range(6)
+        pending = [Ranking(), ranking]
+        ranking.sort()
+        pending.pop().size /= 2
+        random.shuffle(order, lambda: 0.3)
+        print ranking, ranking.size, len(pending), order
+    """
+    assert translated(launch(tmp_path, source)) == ["[3, 2, 1] 4 1 [2, 3, 0, 4, 5, 1]"]

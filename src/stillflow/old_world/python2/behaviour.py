@@ -72,6 +72,19 @@ def divide_item(container: Any, key: Any, divisor: Any) -> None:
     container[key] = call(*division(container[key], divisor, in_place=True))
 
 
+class Attributes:
+    """An object's attributes as items, for `divide_item`."""
+
+    def __init__(self, owner: Any) -> None:
+        self._owner = owner
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self._owner, name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        setattr(self._owner, name, value)
+
+
 @functools.total_ordering
 class _Least:
     def __lt__(self, other: Any) -> bool:
@@ -194,7 +207,8 @@ ATTRIBUTES: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 def attribute(owner: Any, name: str) -> Any:
     if name == "sort":
-        return functools.partial(_sort, owner) if isinstance(owner, list) else old_attribute(owner, name)
+        is_plain_list = isinstance(owner, list) and type(owner).sort is list.sort
+        return functools.partial(_sort, owner) if is_plain_list else old_attribute(owner, name)
     try:
         return getattr(owner, name)
     except AttributeError:

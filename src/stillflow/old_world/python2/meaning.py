@@ -29,6 +29,12 @@ def _divided(place: ast.AST, *operands: ast.expr) -> ast.Call:
     return _call("call", place, ast.Starred(_call("division", place, *operands), ast.Load()))
 
 
+def _container_and_key(target: Any) -> tuple[ast.expr, ast.expr]:
+    if isinstance(target, ast.Attribute):
+        return _call("Attributes", target, target.value), ast.Constant(target.attr)
+    return target.value, target.slice
+
+
 def _comparable(operand: ast.expr) -> ast.expr:
     is_plain = isinstance(operand, (ast.Constant, ast.List, ast.Tuple))
     return operand if is_plain else _call("comparable", operand, operand)
@@ -80,10 +86,9 @@ class _EitherMeaning(_RemovedNames):
         if not self._divides(node):
             return node
         # A call must not be made twice.
-        if isinstance(target, ast.Subscript) and any(isinstance(x, ast.Call) for x in ast.walk(target)):
-            return ast.copy_location(
-                ast.Expr(_call("divide_item", node, target.value, target.slice, node.value)), node
-            )
+        if any(isinstance(x, ast.Call) for x in ast.walk(target)):
+            divided = _call("divide_item", node, *_container_and_key(target), node.value)
+            return ast.copy_location(ast.Expr(divided), node)
         current = copy.copy(target)
         current.ctx = ast.Load()
         return ast.copy_location(

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
+from stillflow.old_world.shims.libraries.standard import shuffle
+
 Operation = tuple[Callable[[Any, Any], Any], Any, Any]
 
 
@@ -20,9 +22,17 @@ def are_integers(a: Any, b: Any) -> bool:
     own = (numpy.ndarray, numpy.generic) if numpy else ()
     if not numpy or not (isinstance(a, own) or isinstance(b, own)):
         return False
-    return all(
-        isinstance(x, (int, list, tuple, *own)) and numpy.asarray(x).dtype.kind in "biu" for x in (a, b)
-    )
+    if not all(isinstance(x, (int, list, tuple, *own)) for x in (a, b)):
+        return False
+    operands = [numpy.asarray(a), numpy.asarray(b)]
+    if any(x.dtype.kind not in "biu" for x in operands):
+        return False
+    if all(x.dtype != numpy.uint64 for x in operands):
+        return True
+    from stillflow.old_world.shims.promotion import promoted
+
+    # A uint64, such as the sum of a picture's bytes, met a signed integer in float64.
+    return bool(numpy.result_type(*promoted(*operands)).kind != "f")
 
 
 def division(a: Any, b: Any, in_place: bool = False) -> Operation:
@@ -90,5 +100,7 @@ class _Draws:
 
 
 def old_draw(generator: random.Random, name: str) -> Callable[..., Any]:
+    if name == "shuffle":
+        return lambda x, random=None: shuffle(x, random or generator.random)
     method = functools.partial(getattr(random.Random, name), _Draws(generator))
     return (lambda population, k: method(tuple(population), k)) if name == "sample" else method

@@ -12,9 +12,9 @@ from collections.abc import Callable, ItemsView, KeysView, Sized, ValuesView
 from typing import Any, NoReturn
 
 from stillflow.old_world.python2 import behaviour, numbers, removed
-from stillflow.old_world.python2.behaviour import attribute, call, encoded, old_class, orderable
+from stillflow.old_world.python2.behaviour import Attributes, attribute, call, encoded, old_class, orderable
 
-__all__ = ["attribute", "call", "encoded", "old_class", "orderable"]
+__all__ = ["Attributes", "attribute", "call", "encoded", "old_class", "orderable"]
 
 IS_PYTHON2 = False
 # A longer range would have taken gigabytes on Python 2, so it is meant to be lazy.
