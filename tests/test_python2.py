@@ -270,3 +270,11 @@ def test_the_programs_own_functions_are_called_and_only_once(tmp_path):
         print ranking, ranking.size, len(pending), order
     """
     assert translated(launch(tmp_path, source)) == ["[3, 2, 1] 4 1 [2, 3, 0, 4, 5, 1]"]
+
+
+def test_a_file_may_be_saved_in_another_encoding_than_it_declares(tmp_path):
+    (tmp_path / "part.py").write_bytes("# coding: utf-8\r\nhalf = 7 / 2  # 一半\r\n".encode("gbk"))
+    (tmp_path / "right.py").write_bytes("# coding: gbk\nword = u'一半'".encode("gbk"))
+    main = "# coding: utf-8\nimport part, right\nprint part.half, len('中'), len(right.word)"
+    (tmp_path / "main.py").write_bytes(main.encode("gbk"))
+    assert translated(execute([*STILLFLOW, "run", "main.py"], tmp_path)) == ["3 2 2"]

@@ -20,7 +20,7 @@ from stillflow.old_world.ownership import is_project_file
 from stillflow.old_world.python2 import meaning, undecided
 from stillflow.old_world.python2.evidence import Verdict, verdict_on_file
 from stillflow.old_world.python2.signs import old_signs, sibling_imports
-from stillflow.old_world.python2.source import SourceFile
+from stillflow.old_world.python2.source import SourceFile, decoded
 from stillflow.old_world.python2.syntax import plain_compile
 from stillflow.old_world.python2.table import STANDARD_LIBRARY
 from stillflow.old_world.shims.views import Views
@@ -106,7 +106,7 @@ def _compile(
         caller = sys._getframe(1 + (sys._getframe(1).f_globals.get("__name__") == "ast")).f_code.co_filename
         is_loading = "_pytest" in caller if flags & ast.PyCF_ONLY_AST else "importlib" not in caller
         if is_loading:
-            text = importlib.util.decode_source(source) if isinstance(source, bytes) else source
+            text = decoded(source) if isinstance(source, bytes) else source
             if code := _translated(str(filename), text, flags & ast.PyCF_ONLY_AST):
                 return code
     inherited = 0 if dont_inherit else sys._getframe(1).f_code.co_flags & __future__.annotations.compiler_flag

@@ -2,8 +2,9 @@
 
 import ast
 import functools
-import importlib.util
+import io
 import os
+import tokenize
 from collections.abc import Iterable
 
 from stillflow.old_world.notebook_files import as_python, code_cells
@@ -18,6 +19,14 @@ _NEW_NODES = (
     *(ast.AnnAssign, ast.AsyncFunctionDef, ast.JoinedStr, ast.MatMult),
     *(ast.Match, ast.NamedExpr, ast.Nonlocal, ast.YieldFrom),
 )
+
+
+def decoded(source: bytes) -> str:
+    """Python let bytes that are no UTF-8 stand in a comment, and Python 2 in a string. They become escapes."""
+    lines = (line.decode(errors="replace").encode() for line in io.BytesIO(source))
+    encoding, _ = tokenize.detect_encoding(lambda: next(lines, b""))
+    errors = "backslashreplace" if encoding.startswith("utf-8") else "strict"
+    return io.TextIOWrapper(io.BytesIO(source), encoding, errors).read()
 
 
 def _is_new_syntax(node: ast.AST, has_print_statement: bool) -> bool:
@@ -57,7 +66,7 @@ class SourceFile:
         """`futures` are those that hold already, as they do from one cell of a notebook to the next."""
         if text is None:
             with open(path, "rb") as file:
-                text = importlib.util.decode_source(file.read())
+                text = decoded(file.read())
         self.path, self.text, self._given_futures = path, text, frozenset(futures)
         self.old_syntax_line = 0
         try:
