@@ -39,6 +39,12 @@ def test_calling_it_python2_is_evidence(tmp_path):
     assert run(tmp_path, "sh", "-c", "python2 half.py; python half.py").stdout == "3\n3.5\n"
 
 
+def test_python2_code_can_start_a_script_as_python3(tmp_path):
+    write(tmp_path / "half.py", "print(7 / 2)")
+    write(tmp_path / "main.py", "import os\nos.system('python half.py; python3 half.py'); print 'done'")
+    assert run(tmp_path, "main.py").stdout == "3\n3.5\ndone\n"
+
+
 def test_the_exit_status_is_the_commands(tmp_path):
     assert run(tmp_path, "sh", "-c", "exit 7").returncode == 7
     missing = run(tmp_path, "train.sh")

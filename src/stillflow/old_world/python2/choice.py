@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from stillflow.old_world.ownership import is_project_file
 from stillflow.old_world.program_files import imported_files, module_files
@@ -15,9 +16,8 @@ from stillflow.old_world.python2.reach import Program
 from stillflow.old_world.python2.source import SourceFile, read_source
 
 FORCED = "STILLFLOW_PYTHON2"
-# For the program's child processes: the verdict, the project, the main file and the place that decided.
 _CHOSEN = "STILLFLOW_PYTHON2_PROJECT"
-_CALLED_AS_PYTHON2 = "STILLFLOW_CALLED_AS_PYTHON2"
+_CALLED_AS = "STILLFLOW_CALLED_AS"
 _ANNOUNCEMENTS = {
     Verdict.PYTHON2: "shows Python 2, so this program is translated as it loads (--no-python2 prevents that)",
     Verdict.MIXED: "shows Python 2 and other parts show Python 3, so each file is judged by itself",
@@ -42,7 +42,9 @@ def _files_given_to(tool: str) -> list[str]:
     paths = [word.partition("::")[0] for word in sys.argv[1:]]
     if scripts := [path for path in paths if path.endswith(".py") and os.path.isfile(path)]:
         return scripts
-    folders = [*filter(os.path.isdir, paths)] or ["."] if _TEST_RUNNER.fullmatch(tool) else []
+    if not _TEST_RUNNER.fullmatch(tool):
+        return []
+    folders = [*filter(os.path.isdir, paths)] or ["."]
     found = (
         os.path.join(x, name) for x in folders for name in glob.glob("**/*.py", root_dir=x, recursive=True)
     )
@@ -124,58 +126,95 @@ def announce(verdict: Verdict, place: str) -> None:
         print(f"stillflow: {os.path.relpath(place)} {_ANNOUNCEMENTS[verdict]}.", file=sys.stderr, flush=True)
 
 
-def _old_command(is_called_as_python2: bool) -> list[SourceFile]:
+def _old_command(is_called_as_python2: bool) -> SourceFile | None:
     """The source after -c, if it must be Python 2."""
     with contextlib.suppress(SyntaxError, ValueError):
         if sys.argv[0] == "-c" and (is_called_as_python2 or "print " in _after_option()):
             source = SourceFile(os.path.abspath("-c"), _after_option())
-            return [source] * (is_called_as_python2 or bool(source.old_syntax_line))
-    return []
+            if is_called_as_python2 or source.old_syntax_line:
+                return source
+    return None
 
 
-def _choose() -> tuple[Verdict, str, str, bool]:
-    """The verdict, the project's folder, the place that speaks for Python 2, and whether to start again."""
-    (paths, root), forced = _entries(), forced_verdict()
-    inherited, parent, main, place = os.environ.pop(_CHOSEN, "none\n\n\n").split("\n")
-    is_called_as_python2 = bool(os.environ.pop(_CALLED_AS_PYTHON2, None))
-    command = _old_command(is_called_as_python2)
-    if parent and not command and paths[:1] in ([], [main]):
-        verdict, project = Verdict(inherited), parent
-    else:
-        start = os.path.commonpath([os.path.dirname(path) for path in paths] or [os.getcwd()])
-        is_run = _script() is not None and os.path.abspath(sys.argv[0]) in paths
-        is_inside = f"{start}{os.sep}".startswith(os.path.join(os.getcwd(), ""))
-        project, main = project_folder(os.getcwd() if is_inside and not is_run else start), "".join(paths[:1])
-        is_part = inherited == Verdict.PYTHON2 and f"{project}{os.sep}".startswith(f"{parent}{os.sep}")
-        caller = Declaration(2, "the command python2" if is_called_as_python2 else place)
-        entries = [] if forced is Verdict.PYTHON2 else command or readable_files(paths)
-        verdict, place = judge(entries, root, project, caller if is_part or is_called_as_python2 else None)
-        if forced is Verdict.PYTHON2 or (forced and verdict is not Verdict.NONE):
-            is_refused = is_run and entries[:1] and entries[0].old_syntax_line
-            verdict = Verdict.NONE if is_refused else forced
-        elif verdict != inherited:
-            announce(verdict, place)
-    if verdict is not Verdict.NONE:
-        os.environ[_CHOSEN] = "\n".join([verdict, project, main, place or project])
-    return verdict, project, place, bool(command) or os.path.abspath(sys.argv[0]) in paths
+class _Choice(NamedTuple):
+    """A program's child processes get it too."""
+
+    verdict: Verdict = Verdict.NONE
+    project: str = ""
+    main: str = ""
+    place: str = ""
+    """What speaks for Python 2."""
+
+
+def _parents_choice() -> _Choice:
+    verdict, *others = os.environ.pop(_CHOSEN, Verdict.NONE).split("\n")
+    return _Choice(Verdict(verdict), *others)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+class _Start:
+    """How this Python was started."""
+
+    def __init__(self) -> None:
+        self.paths, self.root = _entries()
+        self.parent = _parents_choice()
+        self.called_as = os.environ.pop(_CALLED_AS, "")
+        self.command = _old_command(self.called_as == "python2")
+        self.runs_script = os.path.abspath(sys.argv[0]) in self.paths
+
+    def continues_parent(self) -> bool:
+        """As a worker process does, and this Python itself when it starts again."""
+        return bool(self.parent.project) and not self.command and self.paths[:1] in ([], [self.parent.main])
+
+    def project(self) -> str:
+        """A module or a test is run from its project's folder, and a script from anywhere."""
+        here = os.getcwd()
+        folder = os.path.commonpath([os.path.dirname(path) for path in self.paths] or [here])
+        return project_folder(here if _is_within(folder, here) and not self.runs_script else folder)
+
+    def said_by_caller(self, project: str) -> Declaration | None:
+        """`python3` declares nothing, since it is also what people type today."""
+        if self.called_as == "python2":
+            return Declaration(2, "the command python2")
+        is_part = self.parent.verdict is Verdict.PYTHON2 and _is_within(project, self.parent.project)
+        return Declaration(2, self.parent.place) if is_part and self.called_as != "python3" else None
+
+
+def _choose(start: _Start) -> _Choice:
+    project, forced = start.project(), forced_verdict()
+    main = start.paths[0] if start.paths else ""
+    if forced is Verdict.PYTHON2:
+        return _Choice(forced, project, main, project)
+    entries = [start.command] if start.command else readable_files(start.paths)
+    verdict, place = judge(entries, start.root, project, start.said_by_caller(project))
+    if forced and verdict is not Verdict.NONE:
+        # Left alone, Python reports the script's syntax itself.
+        is_refused = start.runs_script and entries[0].old_syntax_line
+        verdict = Verdict.NONE if is_refused else forced
+    elif verdict is not start.parent.verdict:
+        announce(verdict, place)
+    return _Choice(verdict, project, main, place or project)
+
+
+def _arguments_to_start_again() -> list[str]:
+    options = [word for word in sys.orig_argv[1 : -len(sys.argv)] if word != "-c"]
+    program = ["-c", _after_option()] if sys.argv[0] == "-c" else [sys.argv[0]]
+    return [*options, "-m", __package__, *program, *sys.argv[1:]]
 
 
 def translate_if_python2(can_start_again: bool = True) -> list[str] | None:
     """A script cannot be translated once Python has it. Then this gives the arguments to start again with."""
-    verdict, project, place, is_script = _choose()
-    if verdict is Verdict.NONE:
+    start = _Start()
+    choice = start.parent if start.continues_parent() else _choose(start)
+    if choice.verdict is Verdict.NONE:
         return None
-    if is_script and can_start_again:
-        options = [word for word in sys.orig_argv[1 : -len(sys.argv)] if word != "-c"]
-        return [
-            *options,
-            "-m",
-            __package__,
-            sys.argv[0],
-            *[_after_option()] * (sys.argv[0] == "-c"),
-            *sys.argv[1:],
-        ]
+    os.environ[_CHOSEN] = "\n".join(choice)
+    if can_start_again and (start.command or start.runs_script):
+        return _arguments_to_start_again()
     from stillflow.old_world.python2.loading import translate_imports
 
-    translate_imports(verdict, project, place)
+    translate_imports(choice.verdict, choice.project, choice.place)
     return None
