@@ -269,7 +269,7 @@ def test_the_programs_own_functions_are_called_and_only_once(tmp_path):
         random.shuffle(order, lambda: 0.3)
         print ranking, ranking.size, len(pending), order
     """
-    assert translated(launch(tmp_path, source)) == ["[3, 2, 1] 4 1 [2, 3, 0, 4, 5, 1]"]
+    assert translated(launch(tmp_path, source)) == ["[3, 2, 1] 4 1 [3, 2, 0, 4, 5, 1]"]
 
 
 def test_a_file_may_be_saved_in_another_encoding_than_it_declares(tmp_path):

@@ -151,8 +151,9 @@ _FUNCTIONS: dict[int, Callable[..., Any]] = {
 def old_function(function: Any, name: str) -> Any:
     """Python 2's form of `function`, unless the program has given the name to something of its own."""
     if name in _DRAWS:
-        # A shim wraps the module's own `sample`.
-        generator = getattr(getattr(function, "__wrapped__", function), "__self__", None)
+        # A shim wraps the module's own function, which is a bound method. Or it is bound itself.
+        method = function if hasattr(function, "__self__") else getattr(function, "__wrapped__", None)
+        generator = getattr(method, "__self__", None)
         if type(generator) is random.Random:
             return numbers.old_draw(generator, name)
     elif name == "divide":

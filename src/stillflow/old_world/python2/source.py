@@ -22,7 +22,7 @@ _NEW_NODES = (
 
 
 def decoded(source: bytes) -> str:
-    """Python let bytes that are no UTF-8 stand in a comment, and Python 2 in a string. They become escapes."""
+    """A comment could hold bytes that are not UTF-8, and so could Python 2's strings. They become escapes."""
     lines = (line.decode(errors="replace").encode() for line in io.BytesIO(source))
     encoding, _ = tokenize.detect_encoding(lambda: next(lines, b""))
     errors = "backslashreplace" if encoding.startswith("utf-8") else "strict"
