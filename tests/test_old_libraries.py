@@ -93,6 +93,8 @@ def test_an_error_names_the_last_release(tmp_path):
     [
         ("numpy.float", "shimmed"),
         ("scipy.misc.imread", "shimmed"),
+        ("scipy.zeros", "shimmed"),
+        ("scipy.who", "removed, last in SciPy 1.11"),
         ("pandas.DataFrame.ix", "shimmed"),
         ("collections.Iterable", "shimmed"),
         ("numpy.who", "removed, last in NumPy 1.26"),
@@ -155,3 +157,24 @@ def test_python_2_gets_the_shims_too(tmp_path):
         print table.a.tolist(), open("a.txt", "rU").readline().strip(), random.randint(0, 1e6)
     """
     assert output(launch(tmp_path, source, STILLFLOW_PYTHON2="1")) == ["[1, 2] line 134364"]
+
+
+def test_a_file_for_the_last_gym_gets_its_environments(tmp_path):
+    source = """
+        import gym
+        env = gym.make("CartPole-v1")
+        seen, info = env.reset(seed=0)
+        seen, reward, has_ended, is_cut_short, info = env.step(0)
+        print(seen.shape, is_cut_short)
+    """
+    assert launch(tmp_path, source).stdout == "(4,) False\n"
+
+
+def test_numba_compiles_calls_of_shimmed_functions(tmp_path):
+    source = """
+        import numba
+        import numpy as np
+        from numpy import concatenate, floor, sum, zeros
+        print(numba.njit(lambda: np.sum(np.ones(2)) + sum(floor(concatenate((zeros(1), zeros(1) + 1.5)))))())
+    """
+    assert output(launch(tmp_path, source)) == ["3.0"]

@@ -282,6 +282,7 @@ WHOLE: dict[str, str] = {
 RAGGED = {
     *each("numpy", "append array_split atleast_1d average copy delete expand_dims flip mean ndim", None),
     *each("numpy", "ravel reshape roll size split squeeze sum take transpose unique zeros_like", None),
+    *each("numpy", "column_stack concatenate dstack", None),
     *each("numpy.random", "choice permutation", None),
 }
 """Functions that took a list of arrays of unlike shapes for an array of objects."""

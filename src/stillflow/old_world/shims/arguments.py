@@ -7,12 +7,15 @@ import functools
 import inspect
 import itertools
 import numbers
+import pkgutil
 from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
 from stillflow.old_world.shims import census
 from stillflow.old_world.shims.argument_table import DEFAULTS, RAGGED, REPLACED, WHOLE
+
+_MOST_AXES = 32
 
 
 def _library(key: str) -> str:
@@ -21,8 +24,10 @@ def _library(key: str) -> str:
 
 def _whole(value: Any, is_strict: bool) -> Any:
     """Libraries cut a float's fraction off, and `subplot` read "211". Python took only a whole float."""
+    if type(value) is int or value is None:
+        return value
     if isinstance(value, (tuple, list)):
-        return tuple(_whole(item, is_strict) for item in value)
+        return tuple([item if type(item) is int else _whole(item, is_strict) for item in value])
     if isinstance(value, str) and value.isdigit() and not is_strict:
         return int(value)
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
@@ -55,6 +60,8 @@ class OldCall:
             self._order = ["self", *self._order]
         self._takes_ragged = key in RAGGED
         self._defaults, self._whole = DEFAULTS.get(key, {}), WHOLE.get(key, "").split()
+        places = self._whole + ["*"] * _MOST_AXES if "*" in self._whole else self._whole
+        self._whole_places = [at for at, name in enumerate(places) if name != "_"]
         self._is_strict = library in ("math", "random")
         self._today = _positional(function) if self._order or self._defaults or key in REPLACED else []
         general = {
@@ -81,14 +88,15 @@ class OldCall:
         return arguments[: self._unmoved]
 
     def _with_integers(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> tuple[Any, ...]:
-        names, converted = self._whole, list(arguments)
-        for at, value in enumerate(arguments):
-            is_counted = names[at] != "_" if at < len(names) else names[-1] == "*"
-            if is_counted and type(value) is not int:
-                converted[at] = _whole(value, self._is_strict)
-        for name in options.keys() & names if options else ():
-            options[name] = _whole(options[name], self._is_strict)
-        return tuple(converted)
+        for at in self._whole_places:
+            if at >= len(arguments):
+                break
+            if type(arguments[at]) is not int:
+                arguments = (*arguments[:at], _whole(arguments[at], self._is_strict), *arguments[at + 1 :])
+        for name in options:
+            if name in self._whole:
+                options[name] = _whole(options[name], self._is_strict)
+        return arguments
 
     def _with_replacements(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> tuple[Any, ...]:
         def todays(name: str, value: Any) -> dict[str, Any]:
@@ -105,7 +113,7 @@ class OldCall:
             arguments = self._by_name(arguments, options)
         if self._whole:
             arguments = self._with_integers(arguments, options)
-        if self._replaced:
+        if self._replaced and (options or self._today):
             arguments = self._with_replacements(arguments, options)
         for name, value in self._defaults.items():
             if name not in self._today[: len(arguments)]:
@@ -130,6 +138,13 @@ class OldCall:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__dict__.get("_function"), name)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """After `from numpy import zeros`, Numba meets this object, and compiles the real function."""
+        from stillflow.old_world.shims.arrays import numba_type
+
+        return numba_type(pkgutil.resolve_name(self._key))
 
     def __reduce__(self) -> Any:
         return OldCall, (self._key, self._function)

@@ -78,6 +78,12 @@ def ragged_operands(operands: Iterable[Any]) -> list[Any]:
     return [array if array is not None and array.dtype == object else x for x, array in arrays]
 
 
+def numba_type(function: Any) -> Any:
+    from numba.core.registry import cpu_target
+
+    return cpu_target.typing_context.resolve_value_type(function)
+
+
 def shape(a: Any) -> Any:
     return a.shape if hasattr(a, "shape") else asarray(a).shape
 
@@ -123,7 +129,7 @@ def _joined(join: Any, /, *arguments: Any, **options: Any) -> np.ndarray:
 
 
 column_stack, concatenate, dstack, hstack, stack, vstack = (
-    functools.partial(_joined, join)
+    functools.update_wrapper(functools.partial(_joined, join), join, ["__name__", "__doc__"], [])
     for join in (np.column_stack, np.concatenate, np.dstack, np.hstack, np.stack, np.vstack)
 )
 

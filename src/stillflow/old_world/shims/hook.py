@@ -12,10 +12,19 @@ from stillflow.old_world.ownership import is_old_code
 from stillflow.old_world.shims import census
 from stillflow.old_world.shims.members import adapt, expect_members, restore_members
 from stillflow.old_world.shims.schemas import OldSchemaFinder
-from stillflow.old_world.shims.table import FIRST_SHIMMED, MEMBERS, OLD_LIBRARIES, ONLY_IF_MENTIONED, Shims
+from stillflow.old_world.shims.table import (
+    BORROWED,
+    FIRST_SHIMMED,
+    MEMBERS,
+    OLD_LIBRARIES,
+    ONLY_IF_MENTIONED,
+    Shims,
+    names_in,
+    rows,
+)
 from stillflow.old_world.shims.views import Views, load
 
-_LIBRARIES = {path.partition(".")[0] for rows in (*OLD_LIBRARIES, ONLY_IF_MENTIONED) for path in rows}
+_LIBRARIES = {path.partition(".")[0] for table in (*OLD_LIBRARIES, ONLY_IF_MENTIONED) for path in table}
 _NEWLINE_MODES = {"U", "rU", "Ur", "rbU", "rUb", "Ub", "rtU"}
 
 
@@ -41,7 +50,10 @@ def _views(library: str) -> Views:
     methods = {key for key in keys if "." in key.partition(":")[2]}
     expect_members(methods, are_adapted=True)
     expect_members(filter(is_own, MEMBERS))
-    shims = Shims(*({path: rows[path] for path in filter(is_own, rows)} for rows in OLD_LIBRARIES))
+    shims = Shims(*({path: table[path] for path in filter(is_own, table)} for table in OLD_LIBRARIES))
+    if library in BORROWED:
+        names = " ".join(names_in(library, found.removed))
+        shims = shims._replace(removed=rows(library, BORROWED[library][1], names) | shims.removed)
     return Views(shims, keys - methods, adapt)
 
 
@@ -70,7 +82,8 @@ def _require(module: ModuleType, name: str, wanted: Sequence[str]) -> None:
     """Python would put an error of its own, with no reason, in the place of the module's."""
     for item in wanted:
         library = item not in vars(module) and item != "*" and census.library_of(name)
-        if library and f"{name}.{item}" in census.read(library).removed and not hasattr(module, item):
+        is_removed = library and census.read(library).removed.keys() & {name, f"{name}.{item}"}
+        if is_removed and not hasattr(module, item):
             raise ImportError(f"cannot import name {item!r} from {name!r}", name=f"{name}.{item}")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.old_world.shims.arrays import ragged_operands
+from stillflow.old_world.shims.arrays import numba_type, ragged_operands
 
 _CATEGORIES = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 2}
 _PLAIN_TYPES: dict[type, type] = dict.fromkeys([float, np.float32, np.float64], float)
@@ -99,6 +99,10 @@ class _Ufunc:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return np.ufunc
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba_type(self._ufunc)
 
     def __eq__(self, other: Any) -> bool:
         return self._ufunc is getattr(other, "_ufunc", other)

@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 
 from stillflow.old_world.shims import census
-from stillflow.old_world.shims.table import MEMBERS, OLD_LIBRARIES
+from stillflow.old_world.shims.table import BORROWED, MEMBERS, OLD_LIBRARIES
 
 SHIMMED = "shimmed"
 
@@ -57,6 +57,10 @@ def fate(name: str) -> str | None:
     if removal is None:
         return None
     library, start, release = removal
+    if start.rpartition(".")[0] in BORROWED:
+        lent = f"{BORROWED[library][0]}{start.removeprefix(library)}"
+        if fate(lent) in (None, SHIMMED):
+            return SHIMMED
     shimmed = (row.replace(":", ".") for row in (*MEMBERS, *OLD_LIBRARIES.modules, *OLD_LIBRARIES.removed))
     if any(row == start or f"{row}.".startswith(f"{name}.") for row in shimmed):
         return SHIMMED
@@ -85,7 +89,9 @@ def _missing_name(error: BaseException) -> str | None:
 def removal_note(name: str) -> str | None:
     if removal := _last_release(name):
         library, start, release = removal
-        return f"{start} was last in {census.PACKAGES[library]} {release}, and Stillflow has no shim for it."
+        lacking = "it" if start == name else name
+        last = f"{census.PACKAGES[library]} {release}"
+        return f"{start} was last in {last}, and Stillflow has no shim for {lacking}."
     return None
 
 

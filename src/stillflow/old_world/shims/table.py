@@ -70,20 +70,6 @@ _NUMPY_LIB = """
     arraypad arraysetops function_base histograms index_tricks nanfunctions polynomial shape_base twodim_base
     type_check ufunclike
 """
-_NUMPY_IN_SCIPY = """
-    absolute add all allclose amax amin angle any append arange arccos arcsin arctan arctan2 argmax argmin
-    argsort argwhere around array array_equal asarray asmatrix atleast_1d atleast_2d average bincount blackman
-    ceil clip column_stack complex64 complex128 concatenate conj convolve copy corrcoef cos cosh cov cross
-    cumsum delete diag diff divide dot double dstack dtype e empty exp expand_dims eye finfo flatnonzero
-    fliplr flipud float32 float64 floor full genfromtxt hamming hanning histogram hstack identity imag inf
-    inner insert int8 int16 int32 int64 interp isfinite isinf isnan isscalar kron linspace load loadtxt log
-    log10 log1p log2 logical_and logical_not logical_or logspace ma mat=asmatrix matrix maximum mean median
-    meshgrid mgrid minimum mod multiply nan nan_to_num ndarray newaxis nonzero ones ones_like outer pad
-    percentile pi poly1d polyfit polyval power prod r_ c_ rand=random.rand randn=random.randn random ravel
-    real repeat reshape roll round_=round save savetxt shape sign sin sinh size sort sqrt square squeeze stack
-    std subtract sum take tan tanh tile trace transpose uint8 uint16 unique var vectorize vstack where zeros
-    zeros_like
-"""
 _BINARY_UFUNCS = """
     add arctan2 bitwise_and bitwise_or bitwise_xor copysign divide divmod equal floor_divide fmax fmin fmod
     greater greater_equal heaviside hypot left_shift less less_equal logaddexp logaddexp2 maximum minimum mod
@@ -94,6 +80,8 @@ _WINDOWS = """
     barthann bartlett blackman blackmanharris bohman boxcar chebwin cosine exponential flattop gaussian
     general_gaussian hamming hann hanning=hann kaiser nuttall parzen triang tukey
 """
+_NUMPY_IN_SCIPY = ".libraries.numpy_in_scipy"
+_PARSER_MODULES = ["", ".pgen2", ".pgen2.parse", ".pgen2.tokenize", ".refactor"]
 _INDEXING = ".libraries.pandas_indexing"
 _STATISTICS = "corr cov kurt mean median quantile sem skew std var"
 _OPENCV_2 = """
@@ -110,6 +98,9 @@ OLD_LIBRARIES = Shims(
         ),
         "imghdr": _STANDARD,
         "imp": ".libraries.imp",
+        **{
+            f"lib2to3{name}": f"fissix{name}" for name in ("", ".pgen2.parse", ".pgen2.tokenize", ".refactor")
+        },
         "pipes": "shlex",
         "dicom": "pydicom",
         "numba.decorators": "numba",
@@ -176,7 +167,8 @@ OLD_LIBRARIES = Shims(
             "numpy", ".arrays", "NINF NZERO PZERO asfarray asscalar cast in1d math msort sctypes warnings"
         ),
         **rows("numpy.lib", "numpy", "pad"),
-        **rows("scipy", "numpy", _NUMPY_IN_SCIPY),
+        **rows("scipy", "numpy.random", "rand randn"),
+        **rows("scipy", "numpy.fft", "ifft"),
         **rows("scipy.integrate", "scipy.integrate", "trapz=trapezoid cumtrapz=cumulative_trapezoid"),
         **rows("scipy.integrate", _SCIPY, "simps"),
         **rows("scipy.linalg", "numpy", "kron tri tril triu"),
@@ -250,7 +242,7 @@ OLD_LIBRARIES = Shims(
         **rows("numpy", ".promotion", _BINARY_UFUNCS + " ceil clip floor trunc where"),
         **rows("numpy.fft", ".promotion", _TRANSFORMS),
         **rows("numpy.linalg", ".arrays", "solve"),
-        **rows("scipy", _SCIPY, "__all__=STAR_NAMES"),
+        **rows("scipy", _NUMPY_IN_SCIPY, "__all__=STAR_NAMES"),
         **rows("scipy.interpolate", _SCIPY, "interp2d"),
         **rows("scipy.spatial.distance", _SCIPY, "cityblock correlation cosine euclidean sqeuclidean"),
         **rows("scipy.stats", _SCIPY, "mode"),
@@ -311,6 +303,11 @@ MEMBERS = {
         "pandas.core.indexing:_LocationIndexer _AtIndexer _iAtIndexer", _INDEXING, "__setitem__=set_located"
     ),
     **members("pandas.core.groupby:DataFrameGroupBy SeriesGroupBy", _PANDAS, "apply=apply_to_groups"),
+    **members(
+        "pandas.core.groupby:DataFrameGroupBy SeriesGroupBy", _PANDAS, "agg=aggregate aggregate transform"
+    ),
+    **members("pandas:DataFrame Series", _PANDAS, "agg=aggregate aggregate"),
+    **members("pandas:Series", _INDEXING, "__iadd__=iadd __isub__=isub __imul__=imul __itruediv__=itruediv"),
     **members("pandas.core.groupby:DataFrameGroupBy", _PANDAS, "mean median std var"),
     **members("pandas.core.strings.accessor:StringMethods", _PANDAS, "replace=replace_text"),
     **members("sklearn.feature_extraction:DictVectorizer", _SKLEARN, "get_feature_names"),
@@ -354,6 +351,9 @@ ON_IMPORT = {
     "pandas:test": f"{_PANDAS}:restore_object_strings",
 }
 """Functions to call once, when a module has been loaded as far as a name."""
+
+BORROWED = {"scipy": ("numpy", _NUMPY_IN_SCIPY)}
+"""A package that had all the names of another, and the module that has them now."""
 
 ALIASES = {"matplotlib.pyplot.cm": "matplotlib.cm", "matplotlib.pyplot.style": "matplotlib.style"}
 """Other names of modules that have shims."""

@@ -94,6 +94,7 @@ class Views:
         }
         special = {*paths, *keys, "__reduce_ex__"}
         calls: dict[str, tuple[Any, Any]] = {}
+        names = vars(real)
 
         def find(attribute: str, is_old: bool) -> Any:
             path = paths.get(attribute)
@@ -102,21 +103,23 @@ class Views:
                 if is_old:
                     return load(shims.changed[path])
             elif path in shims.removed:
-                if attribute not in vars(real):
+                if attribute not in names:
                     return load(shims.removed[path])
             elif path:
                 return get(path)
             return _first(sources, attribute)
 
         def old_value(attribute: str, is_old: bool) -> Any:
+            # The usual case, such as `np.zeros` in a loop: the module has not been given another value.
+            if is_old and attribute in calls and calls[attribute][0] is names.get(attribute):
+                return calls[attribute][1]
             if attribute == "__reduce_ex__":
                 return lambda protocol: (importlib.import_module, (real.__name__,))
             value = find(attribute, is_old)
-            if not is_old or attribute not in keys:
-                return value
-            if attribute not in calls or calls[attribute][0] is not value:
-                calls[attribute] = value, self._adapt(keys[attribute], value)
-            return calls[attribute][1]
+            if is_old and attribute in keys:
+                value = self._adapt(keys[attribute], value)
+                calls[attribute] = names.get(attribute), value
+            return value
 
         class View(ModuleType):
             def __getattribute__(self, attribute: str) -> Any:

@@ -2,11 +2,18 @@
 
 import dataclasses
 import importlib
+import linecache
+import re
+import sys
 from typing import Any
 
 import gym
 import numpy as np
 from gym.envs import registration
+
+_FIVE_VALUES = re.compile(
+    r"^[ \t]*(?:[\w.]+, *){4}[\w.]+ *= *[\w.]*env\w*\.step\(", re.MULTILINE | re.IGNORECASE
+)
 
 
 def seeded_generator(seed: int | None = None) -> tuple[np.random.RandomState, Any]:
@@ -167,8 +174,9 @@ def _old_spec(spec: Any) -> _Spec:
 
 
 def make(id: str, **options: Any) -> Any:
-    """Code that names a `render_mode` was written for 0.26."""
-    if "render_mode" in options:
+    """A file that names a `render_mode`, or unpacks five values from `step`, was written for 0.26."""
+    source = "".join(linecache.getlines(sys._getframe(1).f_code.co_filename))
+    if "render_mode" in options or _FIVE_VALUES.search(source):
         return gym.make(id, **options)
     module, _, name = id.rpartition(":")
     if module:

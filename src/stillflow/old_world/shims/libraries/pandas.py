@@ -145,6 +145,23 @@ def apply_to_groups(self: Any, func: Any, *more: Any, **options: Any) -> Any:
     return joined.reindex(self.obj.index) if self.obj.index.is_unique else joined
 
 
+def _by_name(func: Any) -> Any:
+    if isinstance(func, dict):
+        return {key: _by_name(each) for key, each in func.items()}
+    if isinstance(func, (list, tuple)):
+        return type(func)(map(_by_name, func))
+    return func.__name__ if callable(func) and func in (np.median, np.std, np.var) else func
+
+
+def aggregate(self: Any, func: Any = None, *more: Any, **options: Any) -> Any:
+    """NumPy's statistics stood for those of pandas, which skip NaN and divide by n - 1."""
+    return self.aggregate(_by_name(func), *more, **_by_name(options))
+
+
+def transform(self: Any, func: Any, *more: Any, **options: Any) -> Any:
+    return self.transform(_by_name(func), *more, **options)
+
+
 def _over_numbers(name: str) -> Callable[..., Any]:
     def reduce(self: Any, *arguments: Any, **options: Any) -> Any:
         """Columns that had no such statistic were left out."""

@@ -5,6 +5,7 @@ where it came from, and is written back.
 """
 
 import contextlib
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,10 +16,11 @@ from pandas.api.types import is_integer, is_list_like, is_numeric_dtype, is_scal
 from stillflow.old_world.shims.libraries import pandas as methods
 
 _ORIGIN = "_stillflow_origin"
+_PARTS_ARE_COPIES = int(pd.__version__.partition(".")[0]) >= 3
 
 
 def _remembering(found: Any, holder: Any, key: Any) -> Any:
-    if isinstance(found, pd.Series):
+    if _PARTS_ARE_COPIES and isinstance(found, pd.Series):
         vars(found)[_ORIGIN] = holder, key
     return found
 
@@ -122,6 +124,17 @@ fillna, replace = map(_reaching_frame, (methods.fillna, methods.replace))
 clip, interpolate, mask, where = (
     _reaching_frame(getattr(pd.Series, name)) for name in ("clip", "interpolate", "mask", "where")
 )
+
+
+def _in_place(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def apply(self: Any, other: Any) -> Any:
+        with _written_back(self):
+            return operation(self, other)
+
+    return apply
+
+
+iadd, isub, imul, itruediv = map(_in_place, (operator.iadd, operator.isub, operator.imul, operator.itruediv))
 
 
 def to_numpy(self: Any, *arguments: Any, **options: Any) -> Any:

@@ -8,10 +8,6 @@ from typing import Any
 import numpy as np
 import scipy
 
-from stillflow.old_world.shims.table import OLD_LIBRARIES, names_in
-
-# `from scipy import *` gave NumPy's names, and loaded no subpackage.
-STAR_NAMES = names_in("scipy", OLD_LIBRARIES.removed)
 ModeResult = collections.namedtuple("ModeResult", "mode count")
 
 dense = property(lambda matrix: matrix.toarray())
