@@ -124,6 +124,22 @@ def test_a_batch_size_that_is_built_in_stays(tmp_path):
         answer(frozen, {"batch_1:0": DATA[:2]})
 
 
+def mask(x, keep):
+    return tf.floor(keep + tf.random_uniform(tf.shape(x)))
+
+
+@pytest.mark.parametrize("scaled", [lambda x: x / 0.8, lambda x: x * 1.25], ids=["divided", "multiplied"])
+def test_dropout_by_hand_goes_with_its_own_scaling_alone(tmp_path, scaled):
+    def model(x, training):
+        h = x * tf.Variable(1.0) / 255
+        return scaled(h) * mask(h, 0.8) if training else h
+
+    checkpoint = train(tmp_path, model, pictures(), True, {"x:0": DATA})
+    np.testing.assert_allclose(
+        answer(freeze(checkpoint)[1], {"x:0": DATA[:1]}), wanted(checkpoint, model), 1e-5
+    )
+
+
 def without_averages(x, _):
     mean, variance = tf.nn.moments(x, [0, 1, 2])
     return (x - mean) / tf.sqrt(variance + 1e-5) * tf.Variable(1.0)
@@ -135,6 +151,8 @@ def without_averages(x, _):
         (without_averages, "rest of its batch"),
         (lambda x, _: tf.nn.fused_batch_norm(x, tf.Variable([1.0, 1]), [0.0, 0])[0], "rest of its batch"),
         (lambda x, _: tf.keras.layers.AlphaDropout(0.5)(x * tf.Variable(1.0), training=True), "at random"),
+        (lambda x, _: x * tf.Variable(1.0) / 255 * mask(x, 0.8), "at random"),
+        (lambda x, _: x * tf.Variable(1.0) / tf.reduce_sum(x) * mask(x, 0.8) / 0.8, "at random"),
     ],
 )
 def test_what_cannot_be_converted_is_refused_unless_it_is_kept(tmp_path, model, words):

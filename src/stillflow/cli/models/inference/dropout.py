@@ -6,11 +6,14 @@ from typing import Any
 
 from stillflow.cli.models.inference import editing
 from stillflow.cli.models.inference.editing import CARRIERS, Editor, data_inputs
+from stillflow.cli.models.inference.expectation import expected_value
 
 _SHIFTS = {*CARRIERS, "Add", "AddV2", "Mul"}
 _COMPARISONS = {"Greater", "GreaterEqual", "Less", "LessEqual"}
 _NOISE_LAYER = re.compile(r"gaussian_(noise|dropout)")
 _REGULARIZER = re.compile(r"(?i)drop(out|_?connect|_?path|_?block)|zoneout|gaussian_noise")
+# A rate may be rounded to half precision.
+_TOLERANCE = 0.002
 
 
 def is_random(node: Any) -> bool:
@@ -37,14 +40,14 @@ def _is_mask(graph: Editor, text: str) -> bool:
     )
 
 
-def _unscaled(graph: Editor, text: str) -> str | None:
-    """Of a value that was divided by the share to keep, the value itself."""
+def _unscaled(graph: Editor, text: str, mask: str) -> str | None:
+    """Of a value that was divided by the share that the mask keeps, the value itself."""
     node = graph[text]
-    if node.op in ("Div", "RealDiv") or (
-        node.op == "Mul" and graph[node.input[1]].op in ("Div", "Inv", "RealDiv", "Reciprocal")
-    ):
-        return str(node.input[0])
-    return None
+    if node.op not in ("Div", "RealDiv", "Mul"):
+        return None
+    share, factor = (expected_value(graph, x) for x in (mask, node.input[1]))
+    restored = share * factor if node.op == "Mul" else share / factor
+    return str(node.input[0]) if abs(restored - 1) < _TOLERANCE else None
 
 
 def _undisturbed(graph: Editor, node: Any) -> str | None:
@@ -53,7 +56,7 @@ def _undisturbed(graph: Editor, node: Any) -> str | None:
         return None
     for value, other in (node.input[:2], node.input[1::-1]):
         if node.op == "Mul" and _is_mask(graph, other):
-            return _unscaled(graph, value)
+            return _unscaled(graph, value, other)
         is_noise = graph[other].op == "Add" and graph[other].name.endswith("random_normal")
         if is_noise and _NOISE_LAYER.search(node.name):
             return str(value)
