@@ -49,6 +49,13 @@ def test_a_failing_cell_is_named_and_what_ran_is_kept(tmp_path, options, printed
     assert nbformat.read(tmp_path / "done.ipynb", 4).cells[0].outputs
 
 
+def test_a_magic_that_is_refused_is_a_failure(tmp_path):
+    write_notebook(tmp_path / "a.ipynb", "%tensorflow_version 2.x", "print('last')")
+    result = run(tmp_path, "a.ipynb")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.endswith("a.ipynb: cell 1 failed.\n")
+
+
 def test_the_oldest_format_runs_and_other_files_are_refused(tmp_path):
     cell = {"cell_type": "code", "input": ["x = 7\n", "print x / 2"], "outputs": [], "language": "python"}
     old = {"nbformat": 3, "nbformat_minor": 0, "metadata": {}, "worksheets": [{"cells": [cell]}]}

@@ -30,13 +30,17 @@ class _OurKernel(KernelSpecManager):
 class _Client(NotebookClient):
     failed_cell = 0
 
+    def note_failure(self, cell: Any, cell_index: int, execute_reply: Any) -> None:
+        """Only the reply tells of each one. A magic that is misused gives no traceback."""
+        if "raises-exception" not in cell.metadata.get("tags", []):
+            self.failed_cell = self.failed_cell or cell_index + 1
+
     def output(self, outs: list[Any], msg: dict[str, Any], display_id: Any, cell_index: int) -> Any:
         content, kind = msg["content"], msg["msg_type"]
         if kind == "stream":
             stream = sys.stderr if content["name"] == "stderr" else sys.stdout
             print(content["text"], end="", file=stream, flush=True)
         elif kind == "error":
-            self.failed_cell = cell_index + 1
             print(_COLOUR.sub("", "\n".join(content["traceback"])), file=sys.stderr, flush=True)
         elif text := content.get("data", {}).get("text/plain"):
             print(text, flush=True)
@@ -74,6 +78,7 @@ def execute(
         )
         client = _Client(notebook, manager, allow_errors=keep_going, startup_timeout=_START_SECONDS)
         client.owns_km, client.shutdown_kernel = True, "graceful"
+        client.on_cell_error = client.note_failure
         language = dict(notebook.metadata.get("language_info", {}))
         ending = ""
         try:
