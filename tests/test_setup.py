@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.commands import contents
-from tests.programs import STILLFLOW, execute, output, write
+from tests.programs import STILLFLOW, execute, output, write, write_notebook
 
 PLATFORM = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
 # Name, version, year, what it needs, and its code.
@@ -157,6 +157,18 @@ def test_pip_in_a_script_goes_through_setup(tmp_path, stillflow):
     write(tmp_path / "project/go.sh", script)
     output(stillflow("setup"))
     assert output(stillflow("run", "go.sh"))[-1] == "1.15.5 1.0"
+
+
+@pytest.mark.parametrize("program", ["go.sh", "go.ipynb"])
+def test_what_a_program_installs_is_there_without_setup(tmp_path, stillflow, program):
+    source = "import rare; print('environments' in rare.__file__)"
+    write(tmp_path / "project/go.sh", f'python -m pip install rare\npython -c "{source}"')
+    notebook = tmp_path / "project/go.ipynb"
+    if program == notebook.name:
+        write_notebook(notebook, "%pip install rare", source)
+    # Were pip itself to run, it would find nothing.
+    result = stillflow("run", program, PIP_NO_INDEX="1")
+    assert result.stdout.split()[-1] == "True", result.stderr
 
 
 def test_an_index_that_cannot_be_reached_is_a_failure(tmp_path, stillflow):

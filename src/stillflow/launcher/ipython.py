@@ -5,6 +5,8 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
+from stillflow.launcher.environments import choose_environment, enter_environment
+from stillflow.launcher.processes import include_children, our_python
 from stillflow.launcher.tracebacks import hide_in_notebook
 from stillflow.old_world.python2.cells import CellTranslator
 
@@ -16,8 +18,18 @@ def _tensorflow_version(line: str) -> None:
     print("TensorFlow 1.x selected.")
 
 
+def _enter_new_environment(_: Any) -> None:
+    """An earlier cell's `pip install` may have made it."""
+    choose_environment(".")
+    enter_environment()
+    include_children()
+
+
 @functools.cache
 def equip(shell: Any) -> None:
     hide_in_notebook(shell)
     CellTranslator(shell)
     shell.register_magic_function(_tensorflow_version, "line", "tensorflow_version")
+    # IPython's own would install into the kernel's Python, which may be the user's.
+    shell.register_magic_function(lambda line: shell.system(f'"{our_python()}" -m pip {line}'), "line", "pip")
+    shell.events.register("pre_run_cell", _enter_new_environment)

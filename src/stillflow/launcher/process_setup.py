@@ -8,7 +8,7 @@ from typing import Any
 
 from stillflow.launcher.environments import choose_environment, enter_environment
 from stillflow.launcher.finder import redirect_imports
-from stillflow.launcher.processes import become_python, include_children
+from stillflow.launcher.processes import become_python, include_children, redirect_pip
 from stillflow.launcher.tracebacks import hide_internal_frames
 from stillflow.old_world.python2.choice import FORCED, translate_if_python2
 from stillflow.old_world.shims.hook import restore_old_libraries
@@ -23,6 +23,9 @@ def _restore_old_world(can_start_again: bool) -> None:
 
 
 def prepare_process() -> None:
+    redirect_pip()
+    if os.environ.pop("STILLFLOW_LOOKS_FOR_ENVIRONMENT", None):
+        choose_environment(".")
     enter_environment()
     redirect_imports()
     hide_internal_frames()

@@ -47,3 +47,15 @@ def become(command: list[str]) -> NoReturn:
 def become_python(arguments: list[str]) -> NoReturn:
     include_children()
     become([our_python(), *arguments])
+
+
+def pip_verb(arguments: list[str]) -> str | None:
+    return next((word for word in arguments if not word.startswith("-")), None)
+
+
+def redirect_pip() -> None:
+    """Our own `python -m pip install` means what `pip install` does. Another Python's stays as it is."""
+    is_pip = sys.argv[0] == "-m" and sys.orig_argv[-len(sys.argv)] in ("pip", "-mpip")
+    is_ours = sys.executable == os.environ.get("STILLFLOW_PYTHON")
+    if is_pip and is_ours and pip_verb(sys.argv[1:]) in ("install", "uninstall"):
+        become_python(["-P", "-m", "stillflow.cli.setup.pip", *sys.argv[1:]])

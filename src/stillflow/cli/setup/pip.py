@@ -7,11 +7,11 @@ from pathlib import Path
 from stillflow.cli.setup.command import setup
 from stillflow.cli.setup.declared import Declared
 from stillflow.launcher.environments import project_with_environment
-from stillflow.launcher.processes import become_python
+from stillflow.launcher.processes import become_python, pip_verb
 
 
 def main(arguments: list[str]) -> int:
-    verb = next((word for word in arguments if not word.startswith("-")), None)
+    verb = pip_verb(arguments)
     if verb == "uninstall":
         print(
             "stillflow: `pip uninstall` is skipped, since `stillflow setup` keeps the packages.",
