@@ -121,6 +121,17 @@ def test_only_known_imports_are_guessed(tmp_path):
     assert needs.unknown == {"rare": "train.py"}
 
 
+def test_a_call_brings_what_its_library_imports_late(tmp_path):
+    write(tmp_path / "train.py", "import pandas as pd\npd.read_hdf('a.h5')\nmy_plot_model(1)")
+    assert {each.name for each in read_needs(tmp_path).guessed} == {"pandas", "tables"}
+
+
+def test_a_conda_file_is_known_by_its_content(tmp_path):
+    write(tmp_path / "paper.yml", "channels:\n- defaults\ndependencies:\n- keras==2.1.6")
+    write(tmp_path / "chart.yaml", "dependencies:\n- redis")
+    assert wanted(tmp_path) == ["keras==2.1.6"]
+
+
 def test_the_date_is_that_of_the_code_or_else_of_its_tensorflow(tmp_path, monkeypatch):
     write(tmp_path / "requirements.txt", "tensorflow==1.4.0")
     assert read_needs(tmp_path).date.startswith("2018")

@@ -41,7 +41,7 @@ FOLLOWS_PYTHON = re.compile(
     r"|pip|multiprocess|packaging|pathos|pluggy|py|pylint|astroid|pytest(-.*)?|setuptools|six|wheel"
     r"|typing-extensions|ipdb|ipy.*|jupyter.*|nb(client|convert|format)|notebook|qtconsole"
     r"|widgetsnbextension|sphinx.*|tensorboard|imageio|librosa|audioread|resampy|seaborn|soundfile|flask"
-    r"|jinja2|werkzeug|itsdangerous"
+    r"|jinja2|werkzeug|itsdangerous|openpyxl|pandas-datareader|pydot|xlrd"
 )
 """Pure Python, but tied to the insides of Python or of a compiled library, so only today's release works."""
 
@@ -77,28 +77,35 @@ _OTHER_NAMES = _pairs("""
 
 BY_MODULE = _pairs("""
     absl:absl-py addict albumentations atari_py:atari-py attr:attrs attrdict autograd bidict Bio:biopython
-    boto3 bs4:beautifulsoup4 bunch chardet cleverhans click cloudpickle colorama coloredlogs colorlog
-    configargparse configobj cv2:opencv-python Cython:cython dask dateutil:python-dateutil deepdish
+    bioservices boto3 bs4:beautifulsoup4 bunch chardet cleverhans click cloudpickle colorama coloredlogs
+    colorlog configargparse configobj cv2:opencv-python Cython:cython dask dateutil:python-dateutil deepdish
     dicom:pydicom dill docopt dotenv:python-dotenv dotmap easydict editdistance edward emoji fire flask ftfy
     future fuzzywuzzy gensim gflags:python-gflags gin:gin-config git:gitpython glob2 gpflow
-    graph_nets:graph-nets graphviz gym h5py hyperopt Image:pillow imageio imblearn:imbalanced-learn imgaug
-    imutils inflect ipdb IPython:ipython ipywidgets jieba jinja2 joblib jsonlines jsonpickle keras
+    graph_nets:graph-nets graphviz gym h5py hyperas hyperopt Image:pillow imageio imblearn:imbalanced-learn
+    imgaug imutils inflect ipdb IPython:ipython ipywidgets jieba jinja2 joblib jsonlines jsonpickle keras
     keras_applications:keras-applications keras_preprocessing:keras-preprocessing Levenshtein:levenshtein
     librosa lightgbm lmdb logzero lxml matplotlib medpy mido mock moviepy mpi4py mpl_toolkits:matplotlib
     msgpack msgpack_numpy:msgpack-numpy munkres music21 natsort networkx nibabel nltk nose numba numexpr numpy
-    OpenGL:pyopengl openpyxl pandas past:future pathlib2 PIL:pillow pkg_resources:setuptools plotly plyfile
-    pretty_midi:pretty-midi prettytable progress progressbar:progressbar2 psutil pycocotools pydicom
-    pyDOE:pydoe pydot pydub pygame pyglet pylab:matplotlib pymongo pyprind pytest
-    python_speech_features:python-speech-features pytz pywt:pywavelets rdkit redis regex requests resampy
-    rl:keras-rl ruamel:ruamel-yaml sacred scipy seaborn sentencepiece seqeval setproctitle setuptools shapely
-    SimpleITK:simpleitk simplejson six skimage:scikit-image sklearn:scikit-learn skvideo:scikit-video
-    sonnet:dm-sonnet soundfile stable_baselines:stable-baselines statsmodels sympy tables tabulate
-    tensor2tensor tensorboard tensorboardX:tensorboardx tensorflow_datasets:tensorflow-datasets
-    tensorflow_hub:tensorflow-hub tensorflow_probability:tensorflow-probability tensorlayer tensorpack
-    termcolor tf_slim:tf-slim tflearn tifffile toml toposort tqdm trimesh ujson unidecode wget xgboost xlrd
-    xmltodict yacs yaml:pyyaml zmq:pyzmq
+    OpenGL:pyopengl openpyxl pandas pandas_datareader:pandas-datareader past:future pathlib2 PIL:pillow
+    pkg_resources:setuptools plotly plyfile pretty_midi:pretty-midi prettytable progress
+    progressbar:progressbar2 psutil pycocotools pydicom pyDOE:pydoe pydot pydub pygame pyglet pylab:matplotlib
+    pymongo pyprind pytest python_speech_features:python-speech-features pytz pywt:pywavelets quandl rdkit
+    redis regex requests resampy rl:keras-rl ruamel:ruamel-yaml sacred scipy seaborn sentencepiece seqeval
+    setproctitle setuptools shapely SimpleITK:simpleitk simplejson six skimage:scikit-image
+    sklearn:scikit-learn skvideo:scikit-video sonnet:dm-sonnet soundfile stable_baselines:stable-baselines
+    statsmodels sympy tables tabulate tensor2tensor tensorboard tensorboardX:tensorboardx
+    tensorflow_datasets:tensorflow-datasets tensorflow_hub:tensorflow-hub
+    tensorflow_probability:tensorflow-probability tensorlayer tensorpack termcolor tf_slim:tf-slim tflearn
+    tifffile toml toposort tqdm trimesh ujson unidecode wget xgboost xlrd xmltodict yacs yaml:pyyaml zmq:pyzmq
 """)
 """The only packages that an import alone installs. Any other name may belong to a stranger."""
+
+BY_FUNCTION = _pairs("""
+    HDFStore:tables read_hdf:tables to_hdf:tables read_excel:xlrd,openpyxl ExcelFile:xlrd,openpyxl
+    ExcelWriter:openpyxl to_excel:openpyxl read_feather:pyarrow read_parquet:pyarrow to_feather:pyarrow
+    to_parquet:pyarrow model_to_dot:pydot plot_model:pydot
+""")
+"""What pandas and Keras import only when one of these is called, and do not list as a dependency."""
 
 
 def usual_name(name: str) -> str:

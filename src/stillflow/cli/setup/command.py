@@ -13,7 +13,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from stillflow.cli.project import Project
+from stillflow.cli.project import Project, source_text
 from stillflow.cli.setup import catalog, host
 from stillflow.cli.setup.building import Environment
 from stillflow.cli.setup.declared import Declared, read_project
@@ -29,6 +29,7 @@ _ALWAYS_THERE = {
     *("tensorflow", "stillflow", "google", "builtins", "distutils", "__main__"),
     *(*sys.stdlib_module_names, *STANDARD_LIBRARY.modules),
 }
+_NEEDY_CALL = re.compile(rf"\b({'|'.join(catalog.BY_FUNCTION)})\(")
 # Each round can mend one failed import of each library.
 _ROUNDS = 4
 
@@ -69,6 +70,10 @@ def read_needs(root: Path, added: Sequence[str] = ()) -> Needs:
             guessed.setdefault(name, Wanted(name, f"imported in {place}"))
         elif is_top_level and module not in {*_ALWAYS_THERE, *project.module_names, *OLD_LIBRARIES.modules}:
             unknown.setdefault(module, place)
+    for path in project.sources:
+        for function in dict.fromkeys(_NEEDY_CALL.findall(source_text(path))):
+            for name in catalog.BY_FUNCTION[function].split(","):
+                guessed.setdefault(name, Wanted(name, f"{function} in {path.relative_to(root)}"))
     return Needs(declared, list(guessed.values()), unknown, imported, *project_date(root, declared.wanted))
 
 
@@ -196,6 +201,7 @@ def _setup(root: Path, added: list[str], dry_run: bool, index: Index) -> None:
     # A mistyped name would otherwise be reported for ever.
     added = [text for text in added if canonicalize_name(re.split(r"[^\w.-]", text)[0]) not in failed]
     record = {"project": str(root), "added": added, "digest": digest, "failed": failed, "problems": problems}
+    record["import_errors"] = errors
     record_path.with_suffix(".new").write_text(json.dumps(record, indent=1))
     record_path.with_suffix(".new").replace(record_path)
     print(f"The environment is ready, and `stillflow run` uses it here: {environment.folder}")

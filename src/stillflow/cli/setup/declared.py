@@ -4,6 +4,7 @@ import ast
 import configparser
 import dataclasses
 import json
+import os
 import re
 import shlex
 import tomllib
@@ -206,18 +207,29 @@ def _notebook(found: Declared, path: Path, place: str) -> None:
 _READERS = {"pipfile": _pipfile, "pyproject.toml": _pyproject, "setup.cfg": _setup_cfg, "setup.py": _setup_py}
 
 
-def _reader(path: Path) -> Any:
+def _is_conda_file(path: Path) -> bool:
+    """Many are named after the project, and only their content tells them from other settings."""
+    if _CONDA_NAME.fullmatch(path.name):
+        return True
+    if path.suffix not in (".yml", ".yaml") or not os.access(path, os.R_OK):
+        return False
+    text = _text(path)
+    return bool(re.search(r"(?m)^dependencies:", text) and re.search(r"(?m)^channels:|^\s*- python\b", text))
+
+
+def _reader(file: Path, root: Path) -> Any:
+    path = file.relative_to(root)
     if _FOR_DEVELOPERS.search(path.stem) or _FOR_DEVELOPERS.fullmatch(path.parent.name):
         return None
     if _LIST_NAME.fullmatch(path.name) or (path.parent.name == "requirements" and path.suffix == ".txt"):
         return _requirements
-    return _conda if _CONDA_NAME.fullmatch(path.name) else _READERS.get(path.name.lower())
+    return _conda if _is_conda_file(file) else _READERS.get(path.name.lower())
 
 
 def read_project(project: Project) -> Declared:
     """Of the files that describe needs, those nearest the top. Deeper ones describe parts, such as a demo."""
     found = Declared(project.root.resolve())
-    readers = {path: reader for path in project.files if (reader := _reader(path.relative_to(project.root)))}
+    readers = {path: reader for path in project.files if (reader := _reader(path, project.root))}
     depths = {path: len(path.parts) - (path.parent.name == "requirements") for path in readers}
     for depth in sorted(set(depths.values())):
         # A plain list is the likeliest to be current, and the first mention of a package decides.
