@@ -20,6 +20,7 @@ def test_it_lists_what_stands_in_the_way_without_running_anything(tmp_path):
         def other(image):
             return image.shape, absent_package.thing
         tf.load_op_library("a.so")
+        build(other(1))
     """
     write(tmp_path / "train.py", source)
     write(tmp_path / "lib/helpers.py", "x = = 1")
@@ -93,6 +94,27 @@ def test_side_scripts_do_not_stand_in_the_way_of_what_the_readme_runs(tmp_path):
         "convert.py:1: error: the package caffe is not installed (and in 1 more)",
     ]
     assert (status, lines[-1]) == (0, "Next: stillflow run src/run_it.py")
+
+
+def test_a_missing_name_in_code_that_nothing_calls_is_a_note(tmp_path):
+    write(tmp_path / "train.py", "import losses\nlosses.used()")
+    source = "import tensorflow as tf\ndef used(): tf.nn.relu\ndef forgotten(): tf.nn.absent"
+    write(tmp_path / "losses.py", source)
+    status, lines = check(tmp_path)
+    assert (status, lines[1].endswith("(nothing calls this code)")) == (0, True)
+    write(tmp_path / "train.py", "import losses\nlosses.forgotten()")
+    assert check(tmp_path)[0] == 1
+
+
+def test_the_entry_point_is_no_downloader_and_no_namesake(tmp_path):
+    write(tmp_path / "README.md", "python download_data.py")
+    write(tmp_path / "download_data.py", "")
+    write_notebook(tmp_path / "model.ipynb", "x = 1")
+    assert check(tmp_path)[1][-1] == "Next: stillflow run model.ipynb"
+    write(tmp_path / "README.md", "In the folder source: python fit.py")
+    write(tmp_path / "a_toy/fit.py", "")
+    write(tmp_path / "source/fit.py", "")
+    assert check(tmp_path)[1][-1] == "Next: stillflow run source/fit.py"
 
 
 def test_it_reads_notebooks_and_shell_scripts(tmp_path):

@@ -29,6 +29,7 @@ RELEASES = [
     ("forgetful", "1.0", 2017, [], "import easydict"),
     ("easydict", "1.0", 2017, [], ""),
     ("rare", "1.0", 2017, [], ""),
+    ("networkx", "1.0", 2017, [], "from os import removed_since"),
     ("six", "1.0", 2017, [], ""),
     ("setuptools", "80.0", 2025, [], ""),
 ]
@@ -132,6 +133,14 @@ def test_a_build_gets_what_it_takes_for_granted(tmp_path, index, stillflow):
     write(tmp_path / "project/requirements.txt", f"rare @ file://{archive}")
     assert "Cannot install" not in "".join(output(stillflow("setup")))
     assert versions(stillflow, "rare") == ["1.0"]
+
+
+def test_check_knows_of_a_library_that_could_not_be_mended(tmp_path, stillflow):
+    write(tmp_path / "project/train.py", "import networkx")
+    assert "does not import" in "".join(output(stillflow("setup")))
+    result = stillflow("check")
+    assert result.returncode == 1
+    assert "networkx did not import when it was set up: ImportError" in result.stdout
 
 
 def test_the_projects_own_package_and_commands_work_uninstalled(tmp_path, stillflow):

@@ -7,6 +7,7 @@ from stillflow.cli.project import Project, source_text
 
 _PROGRAM = re.compile(r"[\w./-]+\.(?:py|ipynb)\b")
 _COMMAND = re.compile(r"(?:\bpython[\d.]*(?: -\w)* +|\./)([\w./-]+\.py)\b")
+_FETCHES_DATA = re.compile(r"(?i)download|fetch|get_?data")
 _USUAL_NAMES = re.compile(r"(?i)train|main|run|demo")
 _NO_PROGRAMS = {"setup.py", "__init__.py", "conf.py", "conftest.py"}
 
@@ -33,8 +34,12 @@ def likely_entries(project: Project) -> list[Path]:
     readmes = (
         path for path in project.files if path.parent == project.root and path.stem.lower() == "readme"
     )
-    commands = [name for path in readmes for name in _COMMAND.findall(path.read_text("utf-8", "replace"))]
-    told = [path for name in commands for path in programs if path.match(name.removeprefix("./").lstrip("/"))]
+    readme = "\n".join(path.read_text("utf-8", "replace") for path in readmes)
+    programs = [path for path in programs if not _FETCHES_DATA.match(path.stem)]
+    # Of two scripts with one name, the README means the one whose folder it speaks of.
+    programs.sort(key=lambda path: path.parent != project.root and path.parent.name not in readme)
+    commands = [name.removeprefix("./").lstrip("/") for name in _COMMAND.findall(readme)]
+    told = [path for name in commands for path in programs if path.match(name)]
     if told:
         return [next((path for path in told if _USUAL_NAMES.search(path.stem)), told[0])]
     scripts = [

@@ -1,5 +1,6 @@
 """What one file needs that is missing, or that a shim will provide."""
 
+import ast
 import importlib.util
 import itertools
 import os
@@ -16,6 +17,7 @@ from stillflow.cli.project import Project
 from stillflow.cli.setup import catalog
 from stillflow.cli.setup.requirements import Wanted
 from stillflow.launcher.environments import ACTIVE
+from stillflow.old_world.python2.reach import Program
 from stillflow.old_world.python2.source import read_source
 from stillflow.old_world.python2.table import STANDARD_LIBRARY
 from stillflow.old_world.shims.table import OLD_LIBRARIES
@@ -56,8 +58,10 @@ def _required_modules(path: str) -> list[str]:
 
 
 class Checker:
-    def __init__(self, project: Project, declared: Sequence[Wanted]) -> None:
+    def __init__(self, project: Project, declared: Sequence[Wanted], program: Program) -> None:
         self._project, self._declared = project, declared
+        self._files = {file.path: file for file in program.files}
+        self._never_run = program.never_run
 
     def _is_own(self, module: str, path: str) -> bool:
         """A folder of examples named `keras` does not make Keras the project's own."""
@@ -86,9 +90,14 @@ class Checker:
             if shim := _shim(reference.path):
                 yield f"{shim} is gone from its library, and a shim will provide it", False, None
 
+    def _unused_lines(self, tree: ast.Module) -> set[int]:
+        """Only bodies: a signature and a class's own statements run on import."""
+        functions = (x for x in ast.walk(tree) if isinstance(x, ast.FunctionDef) and x in self._never_run)
+        return {line for x in functions for line in range(x.body[0].lineno, (x.end_lineno or 0) + 1)}
+
     def findings(self, path: str) -> Iterator[Finding]:
         try:
-            source = read_source(path)
+            source = self._files.get(path) or read_source(path)
         except (SyntaxError, ValueError, OSError, RecursionError) as error:
             line, kind = (
                 getattr(error, "lineno", None) or 1,
@@ -100,9 +109,14 @@ class Checker:
             return
         for line, reason in getattr(source, "broken", {}).items():
             yield Finding(line, source.place(line), f"cannot be read as Python 2 or 3: {reason}", True)
+        unused = self._unused_lines(source.tree)
         for reference in references(source.tree):
             for text, blocks, remedy in self._problems(reference, path):
-                excuse = " (the code has a fallback)" * (blocks and reference.optional)
+                excuse = ""
+                if blocks and reference.optional:
+                    excuse = " (the code has a fallback)"
+                elif blocks and reference.line in unused:
+                    excuse = " (nothing calls this code)"
                 yield Finding(
                     reference.line, source.place(reference.line), text + excuse, blocks and not excuse, remedy
                 )

@@ -4,8 +4,10 @@ import ast
 import functools
 import importlib.metadata
 import importlib.util
+import json
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -13,6 +15,7 @@ from packaging.utils import canonicalize_name
 from stillflow.cli.check.references import references
 from stillflow.cli.check.tensorflow_names import lacking
 from stillflow.cli.setup import catalog
+from stillflow.launcher.environments import ACTIVE, RECORD
 from stillflow.old_world.program_files import module_files
 from stillflow.old_world.python2.choice import readable_files
 from stillflow.old_world.python2.flow import bound_to_run
@@ -76,9 +79,18 @@ def _uses_tensorflow(top: str) -> bool:
     return any("tensorflow" in (each.read_text("METADATA") or "").lower() for each in found)
 
 
+def _error_at_setup(top: str) -> str | None:
+    if ACTIVE not in os.environ or not (record := Path(os.environ[ACTIVE], RECORD)).is_file():
+        return None
+    errors: dict[str, str] = json.loads(record.read_bytes()).get("import_errors", {})
+    return errors.get(catalog.BY_MODULE.get(top) or canonicalize_name(top))
+
+
 @functools.cache
 def failing_import(module: str) -> str | None:
     top = module.partition(".")[0]
+    if error := _error_at_setup(top):
+        return f"{top} did not import when it was set up: {error}"
     if top in ("tensorboard", "absl") or not _uses_tensorflow(top):
         return None
     return next(

@@ -16,6 +16,7 @@ from stillflow.launcher.finder import redirect_imports
 from stillflow.old_world.program_files import imported_files
 from stillflow.old_world.python2.choice import judge, project_folder, readable_files
 from stillflow.old_world.python2.evidence import Verdict
+from stillflow.old_world.python2.reach import Program
 
 _VERDICTS = {
     Verdict.PYTHON2: "this shows Python 2, so the program will be translated",
@@ -73,11 +74,10 @@ def check(target: Path) -> tuple[list[str], bool]:
     aside = [str(path.absolute()) for path in project.sources if target.is_dir()]
 
     declared = read_project(project)
-    checker = Checker(project, declared.wanted)
-    found = {
-        path: sorted(set(checker.findings(path)), key=lambda x: x[:3])
-        for path in dict.fromkeys([*on_path, *aside])
-    }
+    paths = list(dict.fromkeys([*on_path, *aside]))
+    program = Program([*readable, *readable_files(path for path in paths if path not in starts)])
+    checker = Checker(project, declared.wanted, program)
+    found = {path: sorted(set(checker.findings(path)), key=lambda x: x[:3]) for path in paths}
     main = [finding for path in sorted(set(on_path)) for finding in found[path]]
     blocking = [finding for finding in main if finding.blocks]
     beside = [finding for path in aside if path not in on_path for finding in found[path] if finding.blocks]
