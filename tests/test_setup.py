@@ -180,6 +180,12 @@ def test_what_a_program_installs_is_there_without_setup(tmp_path, stillflow, pro
     assert result.stdout.split()[-1] == "True", result.stderr
 
 
+def test_a_new_limit_replaces_a_remembered_pin(stillflow):
+    output(stillflow("setup", "--with", "keras==2.3.1"))
+    output(stillflow("setup", "--with", "Keras<2.3"))
+    assert versions(stillflow, "keras") == ["2.2.4"]
+
+
 def test_an_index_that_cannot_be_reached_is_a_failure(tmp_path, stillflow):
     write(tmp_path / "project/requirements.txt", "rare")
     result = stillflow("setup", UV_DEFAULT_INDEX="http://127.0.0.1:1/simple", UV_HTTP_RETRIES="0")

@@ -163,11 +163,21 @@ def _still_fail(failed: list[str], needs: Needs, index: Index) -> bool:
     return all(name in planner.choices and planner.choices[name].kind is Kind.FAILED for name in failed)
 
 
+def _package_of(requirement: str) -> str:
+    return canonicalize_name(re.split(r"[^\w.-]", requirement)[0])
+
+
+def _with_remembered(added: list[str], remembered: list[str]) -> list[str]:
+    """New limits on a package take the place of the old ones."""
+    limited = {_package_of(text) for text in added if re.match(r"\w.*[<>=@]", text)}
+    return list(dict.fromkeys([*added, *(text for text in remembered if _package_of(text) not in limited)]))
+
+
 def _setup(root: Path, added: list[str], dry_run: bool, index: Index) -> None:
     environment = Environment(environment_of(str(root)), index)
     record_path = Path(environment.folder, RECORD)
     record: dict[str, Any] = json.loads(record_path.read_bytes()) if record_path.is_file() else {}
-    added = list(dict.fromkeys([*added, *record.get("added", [])]))
+    added = _with_remembered(added, record.get("added", []))
     digest = (needs := read_needs(root, added)).digest()
     if not dry_run and record.get("digest") == digest and _still_fail(record["failed"], needs, index):
         print(*record["problems"], f"The environment is up to date: {environment.folder}", sep="\n")
@@ -199,7 +209,7 @@ def _setup(root: Path, added: list[str], dry_run: bool, index: Index) -> None:
         return print("Nothing was changed.")
     failed = [name for name, choice in planner.choices.items() if choice.kind is Kind.FAILED]
     # A mistyped name would otherwise be reported for ever.
-    added = [text for text in added if canonicalize_name(re.split(r"[^\w.-]", text)[0]) not in failed]
+    added = [text for text in added if _package_of(text) not in failed]
     record = {"project": str(root), "added": added, "digest": digest, "failed": failed, "problems": problems}
     record["import_errors"] = errors
     record_path.with_suffix(".new").write_text(json.dumps(record, indent=1))
