@@ -34,6 +34,12 @@ def test_python_inside_any_command_is_ours(tmp_path, monkeypatch, name, text, co
     assert (result.returncode, result.stdout) == (0, "1.15.5 3\n"), result.stderr
 
 
+def test_a_script_with_crlf_finds_its_own_folder(tmp_path):
+    script = write(tmp_path / "scripts/go.sh", "")
+    script.write_bytes(b'dirname "${BASH_SOURCE[0]}"\r\necho $BASH_SOURCE\r\n')
+    assert run(tmp_path, "scripts/go.sh").stdout == "scripts\nscripts/go.sh\n"
+
+
 def test_calling_it_python2_is_evidence(tmp_path):
     write(tmp_path / "half.py", "print(7 / 2)")
     assert run(tmp_path, "sh", "-c", "python2 half.py; python half.py").stdout == "3\n3.5\n"

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import shutil
 import sys
 from typing import NoReturn
@@ -10,6 +11,7 @@ from stillflow.launcher.environments import choose_environment
 from stillflow.launcher.processes import become, include_children, our_python
 
 _MAKEFILES = ("makefile", "gnumakefile")
+_BASH_SOURCE = re.compile(r"(\$\{?)BASH_SOURCE(?:\[0\]|(?![\w\[]))")
 
 
 def _interpreter(path: str) -> list[str] | None:
@@ -20,6 +22,20 @@ def _interpreter(path: str) -> list[str] | None:
         return None if b"\0" in start and not start.startswith(b"PK") else []
     words = os.fsdecode(start[2:].splitlines()[0] if start[2:] else b"").split()
     return [word for word in words[1:] if word != "-S"] if words and words[0].endswith("/env") else words
+
+
+def _through(interpreter: list[str], path: str) -> list[str]:
+    program, *options = interpreter
+    if not os.path.exists(program):
+        program = os.path.basename(program)
+    with open(path, "rb") as file:
+        script = file.read()
+    if b"\r\n" not in script or not program.endswith("sh"):
+        return [program, *options, path]
+    # A shell takes the CR for part of each line's last word.
+    text = os.fsdecode(script.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+    # After -c, only $0 names the script.
+    return [program, *options, "-c", _BASH_SOURCE.sub(r"\g<1>0", text), path]
 
 
 def _command(first: str, others: list[str]) -> list[str]:
@@ -44,20 +60,14 @@ def _command(first: str, others: list[str]) -> list[str]:
         interpreter = [shutil.which("bash") or "sh"]
     if not interpreter or "python" in interpreter[0]:
         return [*python, first, *others]
-    if not os.path.exists(interpreter[0]):
-        interpreter[0] = os.path.basename(interpreter[0])
-    with open(first, "rb") as file:
-        script = file.read()
-    if b"\r\n" in script and interpreter[0].endswith("sh"):
-        # A shell takes the CR for part of each line's last word.
-        text = os.fsdecode(script.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
-        return [*interpreter, "-c", text, first, *others]
-    return [*interpreter, first, *others]
+    return [*_through(interpreter, first), *others]
 
 
 def run(command: list[str]) -> NoReturn:
     first, *others = command
-    choose_environment(*[os.path.dirname(os.path.abspath(first))] * os.path.exists(first), os.getcwd())
+    if os.path.exists(first):
+        choose_environment(os.path.dirname(os.path.abspath(first)))
+    choose_environment(os.getcwd())
     include_children()
     try:
         become(command := _command(first, others))
