@@ -23,15 +23,17 @@ def environment_of(project: str) -> str:
     return os.path.join(_all_environments(), f"{os.path.basename(project)}-{digest[:12]}")
 
 
+def _at_and_above(folder: str) -> list[str]:
+    parent = os.path.dirname(folder)
+    return [folder] if parent == folder else [folder, *_at_and_above(parent)]
+
+
 def project_with_environment(*starts: str) -> str | None:
     """The nearest such folder at or above one of `starts`."""
-    for folder in map(os.path.realpath, starts if os.path.isdir(_all_environments()) else ()):
-        while not os.path.isfile(os.path.join(environment_of(folder), RECORD)):
-            if folder == (folder := os.path.dirname(folder)):
-                break
-        else:
-            return folder
-    return None
+    if not os.path.isdir(_all_environments()):
+        return None
+    folders = (folder for start in starts for folder in _at_and_above(os.path.realpath(start)))
+    return next((x for x in folders if os.path.isfile(os.path.join(environment_of(x), RECORD))), None)
 
 
 def folder_in(environment: str, kind: str) -> str:

@@ -29,7 +29,10 @@ def include_children() -> None:
     os.environ["STILLFLOW_PYTHON"] = our_python()
     os.environ.setdefault("PATH", os.defpath)
     scripts = [folder_in(os.environ[ACTIVE], "scripts")] if os.environ.get(ACTIVE) else []
-    _lead("PATH", _COMMANDS, *scripts, *[os.path.dirname(sys.executable)] * (os.name == "nt"))
+    if os.name == "nt":
+        # Windows cannot run our commands, which are shell scripts.
+        scripts.append(os.path.dirname(sys.executable))
+    _lead("PATH", _COMMANDS, *scripts)
 
 
 def become(command: list[str]) -> NoReturn:

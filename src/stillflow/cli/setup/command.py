@@ -185,7 +185,7 @@ def _setup(root: Path, added: list[str], dry_run: bool, index: Index) -> None:
     read = ", ".join(
         str(path.relative_to(root)) for path in needs.declared.files if path.is_relative_to(root)
     )
-    print(f"Read {read}{' and ' * bool(read)}the imports.")
+    print(f"Read {read} and the imports." if read else "Read the imports.")
     print(f"The project's date is taken to be {needs.date or UNDATED}, {needs.date_source}.", flush=True)
     errors: dict[str, str] = {}
     if dry_run:
@@ -202,7 +202,8 @@ def _setup(root: Path, added: list[str], dry_run: bool, index: Index) -> None:
         if agreed := _agreed(unknown, needs):
             return _setup(root, [*added, *agreed], dry_run, index)
     table, problems = _report(needs, planner, errors, unknown)
-    print(*table, *problems, sep="\n", end="\n" * bool(table or problems))
+    for line in [*table, *problems]:
+        print(line)
     if index.unreachable:
         raise Unavailable("The package index cannot be reached. Run this again when it can.")
     if dry_run:

@@ -127,9 +127,10 @@ def _table(found: Declared, packages: dict[str, Any], place: str) -> None:
         details = entry if isinstance(entry, dict) else {"version": entry}
         versions = re.sub(r"^[~^](?!=)", ">=", str(details.get("version", "")).strip("* "))
         if "git" in details:
-            found.add(f"{name} @ git+{details['git']}" + f"@{details.get('ref')}" * ("ref" in details), place)
+            revision = f"@{details['ref']}" if "ref" in details else ""
+            found.add(f"{name} @ git+{details['git']}{revision}", place)
         elif "path" not in details and not details.get("optional"):
-            found.add(f"{name}{'==' * versions[:1].isdigit()}{versions}", place)
+            found.add(f"{name}=={versions}" if versions[:1].isdigit() else name + versions, place)
 
 
 def _pipfile(found: Declared, path: Path, place: str) -> None:
@@ -146,7 +147,8 @@ def _pyproject(found: Declared, path: Path, place: str) -> None:
         found.add(text, place)
     _table(found, poetry.get("dependencies", {}), place)
     found.commands |= project.get("scripts", {})
-    found.folders += [path.parent] * bool(project or poetry)
+    if project or poetry:
+        found.folders.append(path.parent)
 
 
 def _add_commands(found: Declared, text: str) -> None:
@@ -184,19 +186,24 @@ def _strings(node: ast.AST, tree: ast.Module, seen: set[str]) -> Iterator[str]:
                         yield from _strings(value, tree, seen | {name})
 
 
+def _named_values(tree: ast.Module) -> Iterator[tuple[Any, ast.expr]]:
+    """Keyword arguments, and the items of dictionaries, which may be passed as such."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.keyword):
+            yield node.arg, node.value
+        elif isinstance(node, ast.Dict):
+            yield from ((getattr(key, "value", None), value) for key, value in zip(node.keys, node.values))
+
+
 def _setup_py(found: Declared, path: Path, place: str) -> None:
     found.folders.append(path.parent)
     tree = SourceFile(str(path)).tree
-    for node in ast.walk(tree):
-        is_dict = isinstance(node, ast.Dict)
-        pairs = zip(node.keys, node.values) if isinstance(node, ast.Dict) else []
-        arguments = [(node.arg, node.value)] if isinstance(node, ast.keyword) and not is_dict else []
-        for name, value in [*arguments, *((getattr(key, "value", None), value) for key, value in pairs)]:
-            if name == "install_requires":
-                for text in _strings(value, tree, set()):
-                    found.add_line(text, path.parent, place)
-            elif name == "entry_points":
-                _add_commands(found, "\n".join(_strings(value, tree, set())))
+    for name, value in _named_values(tree):
+        if name == "install_requires":
+            for text in _strings(value, tree, set()):
+                found.add_line(text, path.parent, place)
+        elif name == "entry_points":
+            _add_commands(found, "\n".join(_strings(value, tree, set())))
 
 
 def _notebook(found: Declared, path: Path, place: str) -> None:

@@ -78,7 +78,7 @@ class Planner:
         usual = "" if self._date else _LIMITS_IF_UNDATED.get(wanted.name, "")
         if wanted.is_pinned:
             yield [wanted.versions, limit], None, "as pinned"
-        for versions in dict.fromkeys([wanted.versions * (not wanted.is_pinned), ""]):
+        for versions in [""] if wanted.is_pinned else dict.fromkeys([wanted.versions, ""]):
             yield [versions, limit, usual], date, f"the last release by {date}"
             yield (
                 [versions, limit],
@@ -94,8 +94,9 @@ class Planner:
             except Unavailable:
                 continue
             if not failure and not SpecifierSet(wanted.versions).contains(found.version, prereleases=True):
-                is_for_2 = wanted.name in catalog.LAST_FOR_TENSORFLOW_1
-                failure = f"no release {'for TensorFlow 1 ' * is_for_2}is {wanted.versions}"
+                is_limited = wanted.name in catalog.LAST_FOR_TENSORFLOW_1
+                kind = "release for TensorFlow 1" if is_limited else "release"
+                failure = f"no {kind} is {wanted.versions}"
             try:
                 return self._old(
                     wanted, f"{wanted.name}=={found.version}", "; ".join(filter(None, [failure, reason]))

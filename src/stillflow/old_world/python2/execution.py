@@ -16,11 +16,9 @@ from stillflow.old_world.python2.syntax import parse_python2, parse_python3
 
 def _scopes(globals: Any, locals: Any) -> tuple[Any, Any]:
     caller = sys._getframe(2)
-    return (
-        (caller.f_globals, caller.f_locals if locals is None else locals)
-        if globals is None
-        else (globals, locals)
-    )
+    if globals is not None:
+        return globals, locals
+    return caller.f_globals, caller.f_locals if locals is None else locals
 
 
 def _compiled(text: str, mode: str) -> Any:

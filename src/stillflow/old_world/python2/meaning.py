@@ -157,9 +157,10 @@ def _first_free_line(body: list[ast.stmt]) -> int:
 def _settle_early(tree: ast.Module, signs: list[Sign]) -> None:
     """A block that is bound to reach a firm sign says so at its start, ahead of any division."""
     firm = {sign.node for sign in signs if sign.is_firm}
-    blocks = [getattr(node, field, None) for node in ast.walk(tree) for field in ("body", "orelse")]
-    for block in filter(lambda block: isinstance(block, list), blocks) if firm else []:
-        assert block is not None
+    if not firm:
+        return
+    parts = [getattr(node, field, None) for node in ast.walk(tree) for field in ("body", "orelse")]
+    for block in [part for part in parts if isinstance(part, list)]:
         starts = [_first_free_line(block), *(i + 1 for i, item in enumerate(block) if may_leave(item))]
         for start in reversed(starts):
             if found := next(filter(firm.__contains__, bound_to_run(block[start:])), None):
@@ -190,9 +191,9 @@ def translate(source: SourceFile, verdict: Verdict, defined: Collection[str] = (
         opening, signs = f"import {__package__}.undecided as {HELPERS}", list(old_signs(source))
         if verdict is Verdict.OPEN:
             _settle_early(tree, signs)
-        tree = (_EitherMeaning(signs, imported) if verdict is Verdict.OPEN else _RemovedNames(signs)).visit(
-            tree
-        )
+            tree = _EitherMeaning(signs, imported).visit(tree)
+        else:
+            tree = _RemovedNames(signs).visit(tree)
     position = _first_free_line(tree.body)
     tree.body[position:position] = ast.parse(opening).body
     return ast.fix_missing_locations(tree)

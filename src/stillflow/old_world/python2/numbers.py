@@ -39,7 +39,10 @@ def division(a: Any, b: Any, in_place: bool = False) -> Operation:
     """The program's own line applies it, so that NumPy promotes and warns as it does for that line."""
     if are_integers(a, b):
         return operator.ifloordiv if in_place else operator.floordiv, a, b
-    for first, method, second in [(a, "__idiv__", b)] * in_place + [(a, "__div__", b), (b, "__rdiv__", a)]:
+    old_methods = [(a, "__div__", b), (b, "__rdiv__", a)]
+    if in_place:
+        old_methods.insert(0, (a, "__idiv__", b))
+    for first, method, second in old_methods:
         if hasattr(first, method) and (result := getattr(first, method)(second)) is not NotImplemented:
             return operator.getitem, [result], 0
     return operator.itruediv if in_place else operator.truediv, a, b

@@ -114,13 +114,17 @@ class Program:
 
         for entry in self._entries:
             enter(entry.tree, entry)
-            for name, definitions in (
-                self._definitions.items() if "test" in os.path.basename(entry.path) else []
-            ):
-                for node, _, file in definitions if name.startswith("test") else []:
-                    if file is entry:
-                        enter(node, file)
+            for test in self._tests_in(entry):
+                enter(test, entry)
         return found
+
+    def _tests_in(self, entry: SourceFile) -> list[Definition]:
+        if "test" not in os.path.basename(entry.path):
+            return []
+        named = (
+            each for name, found in self._definitions.items() if name.startswith("test") for each in found
+        )
+        return [node for node, _, file in named if file is entry]
 
     @functools.cached_property
     def never_run(self) -> set[ast.AST]:

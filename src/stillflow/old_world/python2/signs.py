@@ -102,9 +102,8 @@ def old_signs(source: SourceFile, program: Sequence[SourceFile] = ()) -> Iterato
                 yield Sign(node, "*" not in bound or name in _UNEXPORTED_NAMES)
             case ast.Call(ast.Attribute(attr=name) as method, given) if _OLD_METHODS.get(name) == len(given):
                 # Pandas kept `iteritems`, and any class may have such a method.
-                if not re.search(
-                    rf"def {name}\b" + "|pandas" * (name == "iteritems"), everything + source.text
-                ):
+                providers = r"def iteritems\b|pandas" if name == "iteritems" else rf"def {name}\b"
+                if not re.search(providers, everything + source.text):
                     yield Sign(method, bool(program))
             case ast.Attribute(ast.Name(module), name) if f"{module}.{name}" in STANDARD_LIBRARY.removed:
                 if isinstance(node.ctx, ast.Load) and _is_imported_plainly(module, source):

@@ -26,13 +26,9 @@ Flags = dict[str, bool]
 
 def _operands(node: Any) -> list[str]:
     """What a condition is made of."""
-    return (
-        node.input[:1]
-        if node.op in _UNCHANGING
-        else data_inputs(node)
-        if node.op.startswith("Logical")
-        else []
-    )
+    if node.op in _UNCHANGING:
+        return [node.input[0]]
+    return data_inputs(node) if node.op.startswith("Logical") else []
 
 
 def _truth(graph: Editor, text: str, flags: Flags) -> bool | None:
@@ -42,7 +38,9 @@ def _truth(graph: Editor, text: str, flags: Flags) -> bool | None:
     values = [_truth(graph, operand, flags) for operand in _operands(node)]
     if node.op in ("LogicalAnd", "LogicalOr"):
         decisive = node.op == "LogicalOr"
-        return decisive if decisive in values else None if None in values else not decisive
+        if decisive in values:
+            return decisive
+        return None if None in values else not decisive
     if not values or values[0] is None:
         return None
     return not values[0] if node.op == "LogicalNot" else values[0]
@@ -50,8 +48,10 @@ def _truth(graph: Editor, text: str, flags: Flags) -> bool | None:
 
 def _conditions(graph: Editor) -> Iterator[tuple[Any, str]]:
     for node in graph.nodes.values():
-        if node.op in _SWITCHES or node.op in _SELECTS:
-            yield node, node.input[node.op in _SWITCHES]
+        if node.op in _SWITCHES:
+            yield node, node.input[1]
+        elif node.op in _SELECTS:
+            yield node, node.input[0]
 
 
 class _Outcome:
@@ -126,7 +126,10 @@ def _fold(graph: Editor, outcome: _Outcome) -> None:
         inputs = [name_of(text) if text.partition(":")[0] in switches else text for text in live[name]]
         is_settled = node.op in _MERGES and len(inputs) < len(node.input) and name not in indexed
         if name in switches:
-            editing.pass_on(node, inputs[0], *inputs[2:], *[f"^{name_of(inputs[1])}"] * (name in carried))
+            value, condition, *awaited = inputs
+            if name in carried:
+                awaited.append(f"^{name_of(condition)}")
+            editing.pass_on(node, value, *awaited)
         elif name in outcome.decided:
             editing.pass_on(node, inputs[0], *control_inputs(node))
         else:
