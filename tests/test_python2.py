@@ -1,5 +1,6 @@
 """Python 2 programs under `stillflow run`. The expected lines are what Python 2.7 means by them."""
 
+import gzip
 import pickle
 import shutil
 from pathlib import Path
@@ -135,6 +136,31 @@ def test_files_and_pickles(tmp_path):
         "a%20b URLError",
     ]
     assert pickle.loads((tmp_path / "new.pkl").read_bytes()) == [1]
+
+
+def test_the_lines_of_a_binary_file_are_text(tmp_path):
+    (tmp_path / "rows.txt").write_bytes(b"# a\tb\n1\t2\n")
+    (tmp_path / "rows.gz").write_bytes(gzip.compress(b"x y\n"))
+    (tmp_path / "old.pkl").write_bytes(pickle.dumps([1], 0))
+    source = r"""
+        import gzip, pickle, re
+        print [line.strip().split("\t") for line in open("rows.txt", "rb") if line[0] != "#"]
+        print "-".join(re.findall(r"\w", file("rows.txt", "rb").readlines()[0]))
+        with open("rows.txt", "rb") as rows:
+            print rows.readline().split("\t")[0], repr(rows.read(1)), rows.tell()
+        print list(gzip.open("rows.gz")), pickle.load(open("old.pkl", "rb"))
+    """
+    assert translated(launch(tmp_path, source)) == ["[['1', '2']]", "a-b", "# a b'1' 7", "['x y\\n'] [1]"]
+
+
+def test_a_module_that_decodes_its_lines_gets_their_bytes(tmp_path):
+    # Also valid UTF-8, for another letter.
+    (tmp_path / "rows.txt").write_bytes(b"\xc2\xa5,1\n")
+    source = """
+        for line in open("rows.txt", "rb"):
+            print len(line), line.split(",")[0].decode("gbk") == u"\\u697c", int(line.split(b",")[1])
+    """
+    assert translated(launch(tmp_path, source)) == ["5 True 1"]
 
 
 @pytest.mark.parametrize("command", [["main.py"], ["-m", "main"], ["-u", "main.py"]], ids=" ".join)

@@ -12,6 +12,7 @@ from typing import Any
 
 from stillflow.old_world.python2 import library, numbers
 from stillflow.old_world.python2.encoded import encoded
+from stillflow.old_world.python2.lines import with_old_lines
 from stillflow.old_world.python2.numbers import division
 from stillflow.old_world.shims.libraries.standard import open_file
 from stillflow.old_world.shims.members import old_attribute
@@ -27,6 +28,7 @@ __all__ = [
     "get",
     "is_in",
     "old_function",
+    "with_old_lines",
 ]
 
 IS_PYTHON2 = True

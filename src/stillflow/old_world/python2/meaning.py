@@ -9,6 +9,7 @@ from stillflow.old_world.python2 import scopes
 from stillflow.old_world.python2.behaviour import ATTRIBUTES, CHANGED_BUILTINS, CHANGED_FUNCTIONS
 from stillflow.old_world.python2.evidence import Verdict
 from stillflow.old_world.python2.flow import bound_to_run, may_leave
+from stillflow.old_world.python2.lines import opens_file, speaks_of_bytes
 from stillflow.old_world.python2.signs import Sign, old_signs
 from stillflow.old_world.python2.source import SourceFile
 from stillflow.old_world.python2.table import REMOVED_BUILTINS
@@ -131,6 +132,15 @@ class _EitherMeaning(_RemovedNames):
 
 
 class _OldMeaning(_EitherMeaning):
+    def __init__(self, imported: set[str], has_text_lines: bool) -> None:
+        super().__init__([], imported)
+        self._has_text_lines = has_text_lines
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        opens = opens_file(node)
+        call = super().visit_Call(node)
+        return _call("with_old_lines", node, call, ast.Constant(self._has_text_lines)) if opens else call
+
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         for item in node.body:
             match item:
@@ -168,7 +178,7 @@ def _settle_early(tree: ast.Module, signs: list[Sign]) -> None:
 
 
 def with_old_meaning(tree: Any, imported: set[str]) -> Any:
-    return ast.fix_missing_locations(_OldMeaning([], imported).visit(tree))
+    return ast.fix_missing_locations(_OldMeaning(imported, not speaks_of_bytes(tree)).visit(tree))
 
 
 def translate(source: SourceFile, verdict: Verdict, defined: Collection[str] = ()) -> ast.Module:
