@@ -29,6 +29,7 @@ RELEASES = [
     ("forgetful", "1.0", 2017, [], "import easydict"),
     ("easydict", "1.0", 2017, [], ""),
     ("rare", "1.0", 2017, [], ""),
+    ("pydot", "4.0", 2025, [], ""),
     ("networkx", "1.0", 2017, [], "from os import removed_since"),
     ("six", "1.0", 2017, [], ""),
     ("setuptools", "80.0", 2025, [], ""),
@@ -141,6 +142,12 @@ def test_check_knows_of_a_library_that_could_not_be_mended(tmp_path, stillflow):
     result = stillflow("check")
     assert result.returncode == 1
     assert "networkx did not import when it was set up: ImportError" in result.stdout
+
+
+def test_drawing_a_model_brings_pydot_and_asks_for_graphviz(tmp_path, stillflow):
+    write(tmp_path / "project/train.py", "plot_model(model)")
+    report = "".join(output(stillflow("setup", "--dry-run", PATH=str(tmp_path))))
+    assert "plot_model in train.py" in report and "Not installed: Graphviz" in report
 
 
 def test_the_projects_own_package_and_commands_work_uninstalled(tmp_path, stillflow):

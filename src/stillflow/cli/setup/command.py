@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -147,6 +148,8 @@ def _report(
         f"Not installed: {module}, imported in {needs.unknown[module]}. Name its package with --with"
         for module in unknown
     ]
+    if "pydot" in planner.choices and not shutil.which("dot"):
+        problems.append("Not installed: Graphviz, which pydot draws with. It is a system package")
     return _table(shown), needs.declared.remarks + problems
 
 
