@@ -93,6 +93,7 @@ def test_an_error_names_the_last_release(tmp_path):
     [
         ("numpy.float", "shimmed"),
         ("scipy.misc.imread", "shimmed"),
+        ("networkx.DiGraph.node", "shimmed"),
         ("scipy.zeros", "shimmed"),
         ("scipy.who", "removed, last in SciPy 1.11"),
         ("pandas.DataFrame.ix", "shimmed"),

@@ -1,6 +1,7 @@
 """Says what became of a name that a library no longer has."""
 
 import itertools
+import re
 import sys
 from types import ModuleType
 
@@ -61,8 +62,9 @@ def fate(name: str) -> str | None:
         lent = f"{BORROWED[library][0]}{start.removeprefix(library)}"
         if fate(lent) in (None, SHIMMED):
             return SHIMMED
-    shimmed = (row.replace(":", ".") for row in (*MEMBERS, *OLD_LIBRARIES.modules, *OLD_LIBRARIES.removed))
-    if any(row == start or f"{row}.".startswith(f"{name}.") for row in shimmed):
+    # A module may be there for the shims inside it, and a class may inherit from one beside it.
+    holds_shim = any(row.startswith(f"{name}.") for row in (*OLD_LIBRARIES.modules, *OLD_LIBRARIES.removed))
+    if holds_shim or any(re.fullmatch(re.sub(r":\w+", r".\\w+", row), start) for row in MEMBERS):
         return SHIMMED
     return f"removed, last in {census.PACKAGES[library]} {release}"
 

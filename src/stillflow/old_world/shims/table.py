@@ -121,7 +121,8 @@ OLD_LIBRARIES = Shims(
         **moved("sklearn.cluster", "dbscan_ hierarchical k_means_ mean_shift_ spectral"),
         **moved("sklearn.datasets", "base samples_generator svmlight_format"),
         **moved("sklearn.decomposition", "incremental_pca kernel_pca nmf pca truncated_svd"),
-        **moved("sklearn.ensemble", "bagging forest gradient_boosting weight_boosting"),
+        **moved("sklearn.ensemble", "bagging forest gradient_boosting voting_classifier weight_boosting"),
+        **moved("sklearn.feature_selection", "rfe univariate_selection variance_threshold"),
         "sklearn.externals.joblib": "joblib",
         "sklearn.externals.six": "six",
         "sklearn.externals.six.moves": "six.moves",
@@ -134,7 +135,10 @@ OLD_LIBRARIES = Shims(
         **moved("sklearn.neighbors", "ball_tree classification kd_tree kde unsupervised"),
         **moved("sklearn.preprocessing", "data label"),
         "sklearn.svm.classes": "sklearn.svm",
-        "sklearn.tree.tree": "sklearn.tree",
+        **moved("sklearn.mixture", "bayesian_mixture gaussian_mixture"),
+        **moved("sklearn.neural_network", "multilayer_perceptron rbm"),
+        **moved("sklearn.semi_supervised", "label_propagation"),
+        **moved("sklearn.tree", "export tree"),
         "sklearn.utils.linear_assignment_": _SKLEARN,
         "skimage.external": _SKIMAGE,
         "skimage.external.tifffile": "tifffile",
@@ -192,6 +196,7 @@ OLD_LIBRARIES = Shims(
         **rows("sklearn.preprocessing", _SKLEARN, "Imputer"),
         **rows("sklearn.utils", "sklearn.utils", "safe_indexing=_safe_indexing"),
         **rows("sklearn.utils.extmath", "scipy.special", "logsumexp"),
+        **rows("sklearn.utils.extmath", "numpy", "fast_dot=dot"),
         **rows("sklearn.utils.fixes", "inspect", "signature"),
         **rows("skimage.color", _SKIMAGE, "rgb2grey=rgb2gray grey2rgb=gray2rgb"),
         **rows("skimage.data", "skimage.io", "imread"),
@@ -337,9 +342,11 @@ MEMBERS = {
     **members(
         "gensim.models:Word2Vec", _GENSIM, "save_word2vec_format similar_by_vector similar_by_word similarity"
     ),
-    **members("gensim.models:Word2Vec", _GENSIM, "index2word syn0 vocab"),
+    **members("gensim.models:Word2Vec", _GENSIM, "index2word most_similar_cosmul syn0 vocab wmdistance"),
     **members("networkx:Graph", _NETWORKX, "add_cycle add_path add_star edge node"),
     **members("networkx:Graph", _NETWORKX, "adjacency_iter degree_iter edges_iter neighbors_iter nodes_iter"),
+    **members("networkx:DiGraph", _NETWORKX, "in_degree_iter in_edges_iter predecessors_iter"),
+    **members("networkx:DiGraph", _NETWORKX, "out_degree_iter out_edges_iter successors_iter"),
     **members("networkx:Graph", _NETWORKX, "nodes_with_selfloops number_of_selfloops selfloop_edges"),
 }
 """Methods and properties that are gone from a class, or that no longer do what they did."""

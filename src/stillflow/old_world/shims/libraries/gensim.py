@@ -40,6 +40,7 @@ index2word, syn0 = _of_vectors("index_to_key"), _of_vectors("vectors")
 doesnt_match, most_similar, n_similarity = map(_of_vectors, ["doesnt_match", "most_similar", "n_similarity"])
 similar_by_vector, similar_by_word = map(_of_vectors, ["similar_by_vector", "similar_by_word"])
 similarity, save_word2vec_format = map(_of_vectors, ["similarity", "save_word2vec_format"])
+most_similar_cosmul, wmdistance = map(_of_vectors, ["most_similar_cosmul", "wmdistance"])
 load_word2vec_format = staticmethod(KeyedVectors.load_word2vec_format)
 
 

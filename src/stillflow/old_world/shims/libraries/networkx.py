@@ -56,6 +56,8 @@ def _iterating(name: str) -> Callable[..., Iterator[Any]]:
 adjacency_iter, degree_iter, edges_iter, neighbors_iter, nodes_iter = map(
     _iterating, ["adjacency", "degree", "edges", "neighbors", "nodes"]
 )
+in_degree_iter, in_edges_iter, predecessors_iter = map(_iterating, ["in_degree", "in_edges", "predecessors"])
+out_degree_iter, out_edges_iter, successors_iter = map(_iterating, ["out_degree", "out_edges", "successors"])
 
 
 def _method(function: Any, convert: Callable[[Any], Any] = lambda found: found) -> Callable[..., Any]:
