@@ -6,6 +6,7 @@ import signal
 import numpy as np
 import pandas
 import pytest
+from google.protobuf import text_format
 
 import stillflow as tf
 from tests import programs
@@ -172,3 +173,11 @@ def test_early_stopping_goes_on_from_a_checkpoint_without_its_flag(tmp_path, mon
     estimator = counting_estimator(tf).train(lambda: 0, steps=2)
     estimator.train(lambda: 0, [tf.estimator.experimental.make_early_stopping_hook(estimator, lambda: True)])
     assert estimator.get_variable_value("global_step") == 3
+
+
+@pytest.mark.parametrize("size", [1, 100_000])
+def test_the_recorded_graph_reads_back_whatever_its_constants_weigh(tmp_path, size):
+    data = tf.constant(np.arange(size, dtype=np.float32), name="data")
+    with tf.train.Supervisor(logdir=str(tmp_path)).managed_session(start_standard_services=False):
+        read = text_format.Parse((tmp_path / "graph.pbtxt").read_text(), tf.GraphDef())
+    assert read.node[0].attr["value"] == data.op.node_def.attr["value"]

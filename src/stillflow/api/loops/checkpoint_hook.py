@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+from google.protobuf import text_format
+
 from stillflow.api import logging
 from stillflow.api.default_graph import get_collection
 from stillflow.api.loops.hook import GlobalStepHook, SecondOrStepTimer, SessionRunContext, SessionRunValues
@@ -10,14 +12,21 @@ from stillflow.api.summary.writer import FileWriterCache
 from stillflow.base import files, protos
 from stillflow.graph.keys import GraphKeys
 
+_BYTES_AS_SLOW_AS_A_NODE = 1000
+
+
+def _as_text(graph_def: Any) -> str:
+    """`str` is ten times as fast on nodes, and `text_format` four times on a data set held as a constant."""
+    is_mostly_data = graph_def.ByteSize() > _BYTES_AS_SLOW_AS_A_NODE * len(graph_def.node)
+    return text_format.MessageToString(graph_def) if is_mostly_data else str(graph_def)
+
 
 def record_graph(graph: Any, saver: Any, folder: Any, writer: Any) -> None:
     """Leaves the graph in `folder` as graph.pbtxt, and in the writer's events. Either may be None."""
     graph_def = graph.as_graph_def(add_shapes=True)
     if folder:
         files.makedirs(folder)
-        # Ten times as fast as `text_format`, which only adds a fixed order of attributes.
-        files.write_atomically(os.path.join(folder, "graph.pbtxt"), str(graph_def))
+        files.write_atomically(os.path.join(folder, "graph.pbtxt"), _as_text(graph_def))
     if writer is not None:
         writer.add_graph(graph_def)
         writer.add_meta_graph(protos.MetaGraphDef(graph_def=graph_def, saver_def=saver and saver.saver_def))
