@@ -116,7 +116,7 @@ class Index:
     def install(self, requirements: list[str], *where: str, tools: tuple[str, ...] = ()) -> None:
         command = ["pip", "install", "--no-deps", "--requirements=-", *where]
         folder = self._build_settings(requirements[0], list(tools)) if tools else None
-        failures = []
+        failures: list[Unavailable] = []
         for limits in ([], _OLD_BUILD_TOOLS):
             options = [f"--build-constraints={self._file(limits)}"] if limits else []
             try:
