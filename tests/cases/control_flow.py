@@ -356,3 +356,22 @@ def custom_gradient_with_variables(tf):
 
     x = tf.constant(X)
     return run(tf, tf.gradients(scaled(x), [x, weight]))
+
+
+@cases.probe
+def a_loop_waits_for_the_update_of_a_resource_that_it_uses(tf):
+    def nested(updated):
+        return tf.while_loop(lambda j, _: j < 2, lambda j, total: (j + 1, total + updated), [0, 0])[1]
+
+    def in_a_branch(updated):
+        return tf.cond(tf.constant(True), lambda: updated + 0, lambda: 0)
+
+    found = []
+    for use in (tf.identity, nested, in_a_branch):
+        count = tf.Variable(2, use_resource=True)
+        updated = count.assign_add(5)
+        loop = tf.while_loop(lambda i, _: i < 3, lambda i, total: (i + 1, total + use(updated)), [0, 0])
+        with tf.Session() as sess:
+            sess.run(count.initializer)
+            found.append([sess.run(loop[1]), sess.run(count)])
+    return found

@@ -182,3 +182,12 @@ def a_checkpoint_fits_a_model_with_a_further_dropout(tf, folder):
     model = build(tf.keras.layers.Dropout(0.5))
     model.load_weights(os.path.join(folder, "weights"))
     return model.get_weights()
+
+
+@probe
+def a_datasets_targets_may_broadcast(tf):
+    model = tf.keras.Sequential([tf.keras.layers.Dense(3, kernel_initializer="ones", input_shape=(1,))])
+    model.compile("sgd", "mse")
+    column = np.float32([[1], [2]])
+    rows = tf.data.Dataset.from_tensors((column, column * 3)).repeat()
+    return float(model.evaluate(rows, steps=1, verbose=0))

@@ -10,8 +10,8 @@ from stillflow.graph.flow.context import (
     add_flow_node,
     admit,
     building_in,
-    capture_in,
     finishes_in,
+    is_within,
     loop_of,
 )
 from stillflow.graph.flow.kinds import ENTER, EXIT, NEXT_ITERATION, SWITCH
@@ -91,12 +91,16 @@ class Loop(FlowContext):
         ).outputs[0]
 
     def bring_in(self, tensor: Tensor, name: str) -> Tensor:
-        return self._enter(capture_in(self.outer, tensor, name), is_constant=True)
+        """It also waits for the outside ops that have no value to enter by, such as a resource's update."""
+        waits = self.graph.scope.control_inputs
+        outside = [op for op in waits if not op.outputs and is_within(self.outer, finishes_in(op))]
+        (tensor,), after = admit(self.outer, name, [tensor], outside, may_need_pivot=False)
+        return self._enter(tensor, True, after)
 
     def capture_control(self, op: Operation) -> Operation | None:
         if loop_of(finishes_in(op)) is self:
             return op
-        # Only a value can enter a frame. TensorFlow drops the wait for an outside op that has none.
+        # Only a value can enter a frame. The wait for an outside op that has none is left to `bring_in`.
         return self.capture(op.outputs[0]).op if op.outputs else None
 
     def needs_pivot(self, inputs: Sequence[Tensor], control_inputs: Sequence[Operation]) -> bool:

@@ -82,7 +82,7 @@ def _checked_input(array: Any, name: str, tensor: Any) -> Any:
     return array
 
 
-def _checked_target(array: Any, end: Endpoint) -> Any:
+def _checked_target(array: Any, end: Endpoint, may_broadcast: bool) -> Any:
     wanted = end.output.shape
     array = (
         array[:, 0]
@@ -98,7 +98,9 @@ def _checked_target(array: Any, end: Endpoint) -> Any:
             "`sparse_categorical_crossentropy`, or convert them with keras.utils.to_categorical."
         )
     sizes = zip(array.shape[1:], wanted.as_list()[1:] if wanted.ndims else ())
-    if end.loss_function in _LIKE_FOR_LIKE and any(size not in (None, given) for given, size in sizes):
+    if end.loss_function in _LIKE_FOR_LIKE and any(
+        size not in (None, given) and not (may_broadcast and given == 1) for given, size in sizes
+    ):
         raise ValueError(
             f"A target array with shape {array.shape} was passed for an output of shape "
             f"{tuple(wanted.as_list())} while using as loss `{end.loss.name}`. This loss expects targets to "
@@ -158,14 +160,23 @@ def prepare_inputs(model: Any, x: Any) -> Batch:
     return _of_one_length(Batch([_checked_input(*row) for row in zip(arrays, names, tensors)], [], []))
 
 
-def prepare(model: Any, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None) -> Batch:
+def prepare(
+    model: Any,
+    x: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    *,
+    of_tensors: bool = False,
+) -> Batch:
+    """The values `of_tensors`, such as a dataset's, may be targets that broadcast."""
     inputs = prepare_inputs(model, x).inputs
     ends = model._compilation.fed_endpoints
     if not ends:
         return Batch(inputs, [], [])
     names = [end.name for end in ends]
     arrays = _in_order(y, names, [end.output.shape for end in ends], "target")
-    targets = [_checked_target(*pair) for pair in zip(arrays, ends)]
+    targets = [_checked_target(array, end, of_tensors) for array, end in zip(arrays, ends)]
     given = (
         _weights_per_output(sample_weight, names, "sample_weight"),
         _weights_per_output(class_weight, names, "class_weight"),

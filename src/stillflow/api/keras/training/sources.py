@@ -1,5 +1,6 @@
 """Every form of data that `fit`, `evaluate` and `predict` take, as a series of batches."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -205,6 +206,9 @@ def open_source(model: Any, data: tuple[Any, ...], prepare: Prepare, reading: Re
         return prepare(*parts[: len(data)])
 
     x, on_this_thread = data[0], reading._replace(workers=0)
+    is_python_stream = sequences.is_sequence(x) or (hasattr(x, "__next__") and not hasattr(x, "get_next"))
+    if len(data) > 1 and not is_python_stream and (is_stream(x) or any(map(_has_tensors, data))):
+        prepare = functools.partial(prepare, of_tensors=True)
     if not is_stream(x):
         if not any(map(_has_tensors, data)):
             return Arrays(prepare(*data), reading, model._static_batch_size())
@@ -220,7 +224,7 @@ def open_source(model: Any, data: tuple[Any, ...], prepare: Prepare, reading: Re
         )
     if sequences.is_sequence(x):
         return Indexed(x, prepare_item, reading, model._is_connected)
-    if hasattr(x, "__next__") and not hasattr(x, "get_next"):
+    if is_python_stream:
         return Stream(lambda: x, prepare_item, reading)
     if hasattr(x, "get_next"):
         return Evaluated(_passes_over(x.get_next()), prepare_item, on_this_thread)
