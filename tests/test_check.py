@@ -147,3 +147,11 @@ def test_it_looks_into_installed_libraries(tmp_path):
     assert "layers cannot be imported (layers/core.py:2): tensorflow.python.ops.absent_ops" in lines[2]
     assert (status, lines[3], lines[-1]) == (1, "", "Next: stillflow setup")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_removed_name_without_a_shim_is_in_the_way(tmp_path):
+    write(tmp_path / "train.py", "from sklearn.datasets import fetch_mldata, load_iris")
+    status, lines = check(tmp_path)
+    assert status == 1
+    assert "sklearn.datasets.fetch_mldata was removed, last in scikit-learn 0.21" in lines[1]
+    assert lines[2] == ""

@@ -167,3 +167,8 @@ def test_in_a_mixed_program_each_file_speaks_for_itself(tmp_path):
 def test_a_thread_that_stops_says_why(tmp_path):
     source = MAYBE + "import threading\nthreading.Thread(target=lambda: 1 / 2).start()"
     assert "RuntimeError: main.py:5: 1 / 2" in launch(tmp_path, source).stderr
+
+
+def test_an_open_programs_iterator_is_shared_by_its_loop(tmp_path):
+    source = UNUSED + "items = map(abs, [1, 2, 3, 4])\nprint([(item, next(items)) for item in items])"
+    assert output(launch(tmp_path, source)) == ["[(1, 2), (3, 4)]"]

@@ -2,8 +2,8 @@
 
 import ast
 import importlib.util
-import itertools
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from stillflow.launcher.environments import ACTIVE
 from stillflow.old_world.python2.reach import Program
 from stillflow.old_world.python2.source import read_source
 from stillflow.old_world.python2.table import STANDARD_LIBRARY
+from stillflow.old_world.shims.removals import SHIMMED, fate
 from stillflow.old_world.shims.table import OLD_LIBRARIES
 
 
@@ -36,17 +37,6 @@ class Finding(NamedTuple):
 
 
 Problem = tuple[str, bool, str | None]
-
-
-def _shim(path: str) -> str | None:
-    """The longest start of `path` that a shim provides, with the next name if it is a module."""
-    starts = list(itertools.accumulate(path.split("."), "{}.{}".format))
-    for start, longer in reversed(list(zip(starts, [*starts[1:], path]))):
-        if start in OLD_LIBRARIES.removed or start == "numpy.fromstring":
-            return start
-        if start in OLD_LIBRARIES.modules:
-            return longer
-    return None
 
 
 def _required_modules(path: str) -> list[str]:
@@ -87,8 +77,10 @@ class Checker:
                     yield reason, True, ""
                 elif name == top and (reason := libraries.failing_import(reference.path)):
                     yield reason, True, None
-            if shim := _shim(reference.path):
-                yield f"{shim} is gone from its library, and a shim will provide it", False, None
+            if (outcome := fate(reference.path)) == SHIMMED:
+                yield f"{reference.path} is gone from its library, and a shim will provide it", False, None
+            elif outcome and (top in sys.stdlib_module_names or importlib.util.find_spec(top)):
+                yield f"{reference.path} was {outcome}, and has no shim", True, None
 
     def _unused_lines(self, tree: ast.Module) -> set[int]:
         """Only bodies: a signature and a class's own statements run on import."""

@@ -8,7 +8,7 @@ import operator
 import os
 import sys
 import threading
-from collections.abc import Callable, ItemsView, KeysView, Sized, ValuesView
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Sized, ValuesView
 from typing import Any, NoReturn
 
 from stillflow.old_world.python2 import behaviour, numbers, removed
@@ -109,7 +109,16 @@ def divide_item(container: Any, key: Any, divisor: Any) -> None:
 class _Items(list[Any]):
     """A list, that also serves as Python 3's iterator and as its view of a dictionary."""
 
+    _loop: Iterator[Any] | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        self._loop = super().__iter__()
+        return self._loop
+
     def __next__(self) -> Any:
+        """Inside a loop over it, this takes the loop's next item."""
+        if self._loop is not None:
+            return next(self._loop)
         if not self:
             raise StopIteration
         return self.pop(0)
