@@ -128,9 +128,13 @@ def _joined(join: Any, /, *arguments: Any, **options: Any) -> np.ndarray:
     return join(ragged_operands(listed[0]), *listed[1:], **options)
 
 
-column_stack, concatenate, dstack, hstack, stack, vstack = (
-    functools.update_wrapper(functools.partial(_joined, join), join, ["__name__", "__doc__"], [])
-    for join in (np.column_stack, np.concatenate, np.dstack, np.hstack, np.stack, np.vstack)
+def _joining(join: Any) -> Any:
+    """A partial, since it can be pickled."""
+    return functools.update_wrapper(functools.partial(_joined, join), join, ["__name__", "__doc__"], [])
+
+
+column_stack, concatenate, dstack, hstack, stack, vstack = map(
+    _joining, [np.column_stack, np.concatenate, np.dstack, np.hstack, np.stack, np.vstack]
 )
 
 
