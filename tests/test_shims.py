@@ -150,6 +150,16 @@ def test_warnings_that_came_after_the_code_are_shown_only_on_request(tmp_path):
     assert "SyntaxWarning" in launch(tmp_path, source, PYTHONWARNINGS="default").stderr
 
 
+def test_a_function_sent_to_a_worker_keeps_its_shims(tmp_path):
+    source = """
+        import joblib, numpy as np
+        def total(x):
+            return np.asscalar(np.ones(1, np.int)) + x
+        print(joblib.Parallel(2)(joblib.delayed(total)(x) for x in (1, 2)))
+    """
+    assert output(launch(tmp_path, source)) == ["[2, 3]"]
+
+
 def test_a_schema_module_from_an_old_protoc(tmp_path):
     schema = descriptor_pb2.FileDescriptorProto(name="net.proto", package="old")
     schema.message_type.add(name="Layer").field.add(name="size", number=200, type=3, default_value="7")

@@ -5,7 +5,7 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from types import ModuleType
 from typing import Any
 
@@ -30,6 +30,16 @@ def _first(sources: list[ModuleType], attribute: str) -> Any:
         if hasattr(source, attribute):
             return getattr(source, attribute)
     return getattr(sources[-1], attribute)
+
+
+class _Builtins:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, ("builtins",)
+
+
+def _pickled(name: str) -> tuple[Any, ...]:
+    """An import by the main program. A joblib worker gets a view, yet the pickle names nothing of ours."""
+    return methodcaller("__import__", name, {"__name__": "__main__"}, None, ("__name__",)), (_Builtins(),)
 
 
 class Views:
@@ -114,7 +124,7 @@ class Views:
             if is_old and attribute in calls and calls[attribute][0] is names.get(attribute):
                 return calls[attribute][1]
             if attribute == "__reduce_ex__":
-                return lambda protocol: (importlib.import_module, (real.__name__,))
+                return lambda protocol: _pickled(name)
             value = find(attribute, is_old)
             if is_old and attribute in keys:
                 value = self._adapt(keys[attribute], value)
