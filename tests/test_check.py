@@ -117,6 +117,15 @@ def test_the_entry_point_is_no_downloader_and_no_namesake(tmp_path):
     assert check(tmp_path)[1][-1] == "Next: stillflow run source/fit.py"
 
 
+def test_of_unusual_names_it_offers_a_program_and_best_one_that_the_readme_names(tmp_path):
+    write(tmp_path / "util.py", "def helper(): pass")
+    write(tmp_path / "pendulum.py", "if __name__ == '__main__': pass")
+    assert check(tmp_path)[1][-1] == "Next: stillflow run pendulum.py"
+    write_notebook(tmp_path / "walkthrough.ipynb", "1")
+    write(tmp_path / "README.md", "See [this](walkthrough.ipynb).")
+    assert check(tmp_path)[1][-1] == "Next: stillflow run walkthrough.ipynb"
+
+
 def test_it_reads_notebooks_and_shell_scripts(tmp_path):
     cells = ["!ls\n%matplotlib inline\nimport tensorflow as tf", "%%time\nprint 1\ntf.absent", "x = = 1"]
     write_notebook(tmp_path / "demo.ipynb", *cells)

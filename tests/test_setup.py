@@ -97,6 +97,8 @@ def test_each_package_gets_the_release_that_can_run(tmp_path, stillflow):
 
     again = output(stillflow("setup"))
     assert "up to date" in again[-1] and "absent" in again[0]
+    write(tmp_path / "project/other.py", "import absent")
+    assert stillflow("check", "other.py").stdout.endswith("Once that is mended: stillflow run other.py\n")
     output(stillflow("setup", "--with", "rare", "--with", "keras==3.0.0", "--with", "mistyped"))
     assert "mistyped" not in "".join(output(stillflow("setup")))
     assert versions(stillflow, "rare", "keras") == ["1.0", "2.2.4"]

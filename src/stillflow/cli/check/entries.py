@@ -46,4 +46,11 @@ def likely_entries(project: Project) -> list[Path]:
         x for x in programs if x.stem not in imported or "__main__" in source_text(x)
     ] or project.sources
     usual = [path for path in scripts if _USUAL_NAMES.match(path.stem)]
-    return [min(usual, key=_rank)] if usual else sorted(scripts, key=_rank)
+    if usual:
+        return [min(usual, key=_rank)]
+
+    def is_doubtful(path: Path) -> tuple[int, bool, bool]:
+        is_program = path.suffix == ".ipynb" or "__main__" in source_text(path)
+        return len(path.parts), path.name not in readme, path.stem in imported or not is_program
+
+    return sorted(sorted(scripts, key=_rank), key=is_doubtful)

@@ -59,6 +59,8 @@ class Checker:
         return is_named and (module not in catalog.BY_MODULE or self._project.has_module(module, Path(path)))
 
     def _missing(self, module: str) -> Problem:
+        if libraries.failed_at_setup(module):
+            return f"the package {module} could not be installed. `stillflow setup` says why", True, None
         listed = any(wanted.name == canonicalize_name(module) for wanted in self._declared)
         # Without an environment, a listed package may yet bring a module of another name.
         is_known = listed or module in catalog.BY_MODULE or (self._declared and ACTIVE not in os.environ)

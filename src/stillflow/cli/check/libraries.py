@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -79,10 +80,18 @@ def _uses_tensorflow(top: str) -> bool:
     return any("tensorflow" in (each.read_text("METADATA") or "").lower() for each in found)
 
 
-def _error_at_setup(top: str) -> str | None:
+def _setup_record() -> dict[str, Any]:
     if ACTIVE not in os.environ or not (record := Path(os.environ[ACTIVE], RECORD)).is_file():
-        return None
-    errors: dict[str, str] = json.loads(record.read_bytes()).get("import_errors", {})
+        return {}
+    return json.loads(record.read_bytes())
+
+
+def failed_at_setup(top: str) -> bool:
+    return (catalog.BY_MODULE.get(top) or canonicalize_name(top)) in _setup_record().get("failed", [])
+
+
+def _error_at_setup(top: str) -> str | None:
+    errors: dict[str, str] = _setup_record().get("import_errors", {})
     return errors.get(catalog.BY_MODULE.get(top) or canonicalize_name(top))
 
 
