@@ -24,8 +24,11 @@ def _as_sparse_matrix(function: Any) -> Callable[..., Any]:
 adjacency_matrix = _as_sparse_matrix(
     lambda G, nodelist=None, weight="weight", **more: nx.adjacency_matrix(G, nodelist, weight=weight, **more)
 )
-laplacian_matrix, normalized_laplacian_matrix, to_scipy_sparse_matrix = map(
-    _as_sparse_matrix, (nx.laplacian_matrix, nx.normalized_laplacian_matrix, nx.to_scipy_sparse_array)
+laplacian_matrix = _as_sparse_matrix(nx.laplacian_matrix)
+normalized_laplacian_matrix = _as_sparse_matrix(nx.normalized_laplacian_matrix)
+# Looked up late, since releases before 2.7 need the other shims and lack this function.
+to_scipy_sparse_matrix = _as_sparse_matrix(
+    lambda *arguments, **options: nx.to_scipy_sparse_array(*arguments, **options)
 )
 
 
