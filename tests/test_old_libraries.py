@@ -179,3 +179,24 @@ def test_numba_compiles_calls_of_shimmed_functions(tmp_path):
         print(numba.njit(lambda: np.sum(np.ones(2)) + sum(floor(concatenate((zeros(1), zeros(1) + 1.5)))))())
     """
     assert output(launch(tmp_path, source)) == ["3.0"]
+
+
+def test_every_way_to_read_an_hdf5_attribute_keeps_bytes(tmp_path):
+    source = """
+        import h5py
+        with h5py.File("a.h5", "w") as file:
+            file.attrs["raw"] = b"a"
+            found = file.attrs
+            print(found.get("raw"), found.get("absent", 1), *found.items(), *found.values())
+    """
+    assert output(launch(tmp_path, source)) == ["b'a' 1 ('raw', b'a') b'a'"]
+
+
+def test_the_shims_load_on_a_networkx_without_sparse_arrays(tmp_path):
+    source = """
+        import importlib
+        del importlib.import_module("networkx").to_scipy_sparse_array
+        import networkx as nx
+        print(list(nx.path_graph(2).node))
+    """
+    assert output(launch(tmp_path, source)) == ["[0, 1]"]

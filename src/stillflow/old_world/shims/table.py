@@ -330,7 +330,8 @@ MEMBERS = {
     **members(
         "mpl_toolkits.mplot3d.axes3d:Axes3D", _MATPLOTLIB, "__init__=add_axes_3d w_xaxis w_yaxis w_zaxis"
     ),
-    **members("h5py:AttributeManager", _H5PY, "__getitem__=attribute_value"),
+    **members("h5py:AttributeManager", _H5PY, "__getitem__=attribute_value get=attribute_or_default"),
+    **members("h5py:AttributeManager", _H5PY, "items=attribute_items values=attribute_values"),
     **members("h5py:Dataset", _H5PY, "__getitem__=read_dataset value=whole_dataset"),
     **members("h5py:File", _H5PY, "__init__=open_file"),
     **members("cv2.dnn:Net", _OPENCV, "getUnconnectedOutLayers"),

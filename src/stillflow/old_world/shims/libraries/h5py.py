@@ -35,3 +35,15 @@ def attribute_value(attributes: Any, name: str) -> Any:
         return value
     encoded = np.strings.encode(np.asarray(value, str), "utf-8", "surrogateescape")
     return encoded if encoded.ndim else encoded.item()
+
+
+def attribute_or_default(attributes: Any, name: str, default: Any = None) -> Any:
+    return attribute_value(attributes, name) if name in attributes else default
+
+
+def attribute_items(attributes: Any) -> list[tuple[str, Any]]:
+    return [(name, attribute_value(attributes, name)) for name in attributes]
+
+
+def attribute_values(attributes: Any) -> list[Any]:
+    return [attribute_value(attributes, name) for name in attributes]
