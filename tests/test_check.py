@@ -122,6 +122,7 @@ def test_of_unusual_names_it_offers_a_program_and_best_one_that_the_readme_names
     write(tmp_path / "pendulum.py", "if __name__ == '__main__': pass")
     assert check(tmp_path)[1][-1] == "Next: stillflow run pendulum.py"
     write_notebook(tmp_path / "walkthrough.ipynb", "1")
+    write(tmp_path / "trial.py", "import absent_package")
     write(tmp_path / "README.md", "See [this](walkthrough.ipynb).")
     assert check(tmp_path)[1][-1] == "Next: stillflow run walkthrough.ipynb"
 

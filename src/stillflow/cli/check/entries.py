@@ -53,4 +53,5 @@ def likely_entries(project: Project) -> list[Path]:
         is_program = path.suffix == ".ipynb" or "__main__" in source_text(path)
         return len(path.parts), path.name not in readme, path.stem in imported or not is_program
 
-    return sorted(sorted(scripts, key=_rank), key=is_doubtful)
+    scripts = sorted(sorted(scripts, key=_rank), key=is_doubtful)
+    return scripts[:1] if scripts and scripts[0].name in readme else scripts
