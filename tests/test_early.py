@@ -28,6 +28,8 @@ def test_old_names():
     x = tf.constant(X)
     same(tf.select(x > 0, tf.neg(x), tf.sub(tf.mul(x, x), tf.inv(x))), tf.where(x > 0, -x, x * x - 1 / x))
     same(tf.unpack(tf.batch_matmul(tf.pack([x]), tf.pack([x]), adj_y=True))[0], x @ tf.transpose(x))
+    spread = tf.nn.deconv2d(tf.ones([1, 1, 1, 1]), tf.ones([2, 2, 1, 1]), [1, 2, 2, 1], [1, 2, 2, 1])
+    same(spread, tf.ones([1, 2, 2, 1]))
 
 
 @pytest.mark.parametrize("kind", ["softmax", "sigmoid", "sparse_softmax"])

@@ -95,6 +95,7 @@ from stillflow.api.nn.transposed import (
     depthwise_conv2d_backprop_filter,
     depthwise_conv2d_backprop_input,
 )
+from stillflow.api.nn.transposed import conv2d_transpose as deconv2d
 from stillflow.api.recurrent.bidirectional import bidirectional_dynamic_rnn, static_bidirectional_rnn
 from stillflow.api.recurrent.ctc import (
     collapse_repeated,
