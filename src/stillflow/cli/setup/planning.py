@@ -175,6 +175,8 @@ class Planner:
         if "opencv-contrib-python" in self.choices and "opencv-python" in self.choices:
             plain = self.choices["opencv-python"].wanted
             self.choices["opencv-python"] = Choice(plain, Kind.PROVIDED, "opencv-contrib-python holds it")
+        if "librosa" in self.choices:
+            self.add([Wanted("resampy", "librosa, which resampled with it")])
         if "mpi4py" in self.choices and os.name == "posix" and not ctypes.util.find_library("mpi"):
             self.add([Wanted("mpich", "mpi4py, since this machine has no MPI")])
         self._resolve_todays()
