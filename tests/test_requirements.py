@@ -126,6 +126,16 @@ def test_a_call_brings_what_its_library_imports_late(tmp_path):
     assert {each.name for each in read_needs(tmp_path).guessed} == {"pandas", "tables"}
 
 
+def test_code_for_networkx_1_limits_it_unless_the_project_says_otherwise(tmp_path):
+    write(tmp_path / "train.py", "import networkx\ngraph.add_edge(a, b,\n    attr_dict={'length': 1})")
+    assert list(map(str, read_needs(tmp_path).guessed)) == ["networkx<2"]
+    for line, expected in [("networkx==2.2", "networkx==2.2"), ("networkx", "networkx<2")]:
+        write(tmp_path / "requirements.txt", line)
+        assert list(map(str, read_needs(tmp_path).declared.wanted)) == [expected]
+    write(tmp_path / "score.py", "graph[a][b]['attr_dict']['length']")
+    assert list(map(str, read_needs(tmp_path).declared.wanted)) == ["networkx"]
+
+
 def test_a_conda_file_is_known_by_its_content(tmp_path):
     write(tmp_path / "paper.yml", "channels:\n- defaults\ndependencies:\n- keras==2.1.6")
     write(tmp_path / "chart.yaml", "dependencies:\n- redis")

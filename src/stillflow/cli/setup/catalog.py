@@ -36,6 +36,12 @@ LAST_FOR_TENSORFLOW_1 = {
 KEPT_OLD = {*LAST_FOR_TENSORFLOW_1, "gym", "networkx", "keras-applications", "keras-preprocessing"}
 """Their interfaces have changed so much that the project's needs come before any other package's."""
 
+LIMITS_BY_USE = {
+    # NetworkX 2 stores `attr_dict` as one attribute of that name. Code that reads it back is written for 2.
+    "networkx": ("<2", r"\.add_(node|edge)\([^)]*\battr_dict ?=", r"""\[["']attr_dict["']\]"""),
+}
+"""A limit, the code that shows it whatever the project's date, and the code that speaks against it."""
+
 FOLLOWS_PYTHON = re.compile(
     r"attrs|bleach|cloudpickle|coverage|cython|dask|dill|distributed|future|html5lib|hypothesis|joblib|mock"
     r"|pip|multiprocess|packaging|pathos|pluggy|py|pylint|astroid|pytest(-.*)?|setuptools|six|wheel"

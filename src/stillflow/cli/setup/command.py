@@ -52,6 +52,17 @@ class Needs:
         return hashlib.sha256(repr([parts, host.folders(), host.versions()]).encode()).hexdigest()
 
 
+def _limited_by_use(wanted: Wanted, project: Project) -> Wanted:
+    if wanted.versions or wanted.url or wanted.name not in catalog.LIMITS_BY_USE:
+        return wanted
+    limit, sign, contrary = catalog.LIMITS_BY_USE[wanted.name]
+    texts = {path: source_text(path) for path in project.sources}
+    shown = next((path for path, text in texts.items() if re.search(sign, text)), None)
+    if not shown or any(re.search(contrary, text) for text in texts.values()):
+        return wanted
+    return dataclasses.replace(wanted, versions=limit, origin=f"as used in {shown.relative_to(project.root)}")
+
+
 def read_needs(root: Path, added: Sequence[str] = ()) -> Needs:
     project, given = Project(root), Declared(root)
     for text in added:
@@ -75,7 +86,9 @@ def read_needs(root: Path, added: Sequence[str] = ()) -> Needs:
         for function in dict.fromkeys(_NEEDY_CALL.findall(source_text(path))):
             for name in catalog.BY_FUNCTION[function].split(","):
                 guessed.setdefault(name, Wanted(name, f"{function} in {path.relative_to(root)}"))
-    return Needs(declared, list(guessed.values()), unknown, imported, *project_date(root, declared.wanted))
+    declared.wanted = [_limited_by_use(wanted, project) for wanted in declared.wanted]
+    limited = [_limited_by_use(wanted, project) for wanted in guessed.values()]
+    return Needs(declared, limited, unknown, imported, *project_date(root, declared.wanted))
 
 
 def _plan(needs: Needs, index: Index, broken: Iterable[str] = ()) -> Planner:
