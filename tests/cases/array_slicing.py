@@ -55,6 +55,11 @@ def sizes_as_indices(tf):
 
 
 @cases.probe
+def sizes_by_their_conversion_methods(tf):
+    return [[size.__int__(), size.__long__()] for size in tf.TensorShape([None, 3])]
+
+
+@cases.probe
 def bad_indices(tf):
     x = tf.constant(A)
     keys = [1.0, "a", np.array([0, 1]), tf.constant([0]), tf.constant(0.0), slice(0.5), True]

@@ -75,6 +75,12 @@ class Dimension:
             )
         return self.value
 
+    def __getattr__(self, name: str) -> Callable[[], int | None]:
+        """Keras 2.0 calls `__int__` for its None. As a method, it would hide the error above from `int`."""
+        if name not in ("__int__", "__long__"):
+            raise AttributeError(f"'Dimension' object has no attribute {name!r}")
+        return lambda: self.value
+
     def __repr__(self) -> str:
         return f"Dimension({self.value})"
 
