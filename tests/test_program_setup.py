@@ -111,3 +111,11 @@ def test_eager_execution_stays_off():
     with pytest.raises(NotImplementedError, match="Eager execution"):
         tf.enable_eager_execution()
     assert not tf.executing_eagerly()
+
+
+@pytest.mark.parametrize(("given", "expected"), [(None, "tensorflow"), ("cntk", "cntk")])
+def test_keras_is_told_to_use_tensorflow_unless_the_user_chose(tmp_path, monkeypatch, given, expected):
+    monkeypatch.delenv("KERAS_BACKEND", raising=False)
+    if given:
+        monkeypatch.setenv("KERAS_BACKEND", given)
+    assert output(launch(tmp_path, "import os; print(os.environ['KERAS_BACKEND'])")) == [expected]

@@ -16,6 +16,8 @@ from stillflow.old_world.shims.hook import restore_old_libraries
 
 @functools.cache
 def _restore_old_world(can_start_again: bool) -> None:
+    # Keras before 1.1 would take Theano, whose releases of that time do not run today.
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     if os.environ.get("STILLFLOW_SHIMS") != "0":
         restore_old_libraries()
     if arguments := translate_if_python2(can_start_again):
