@@ -61,3 +61,21 @@ def test_summaries_keep_their_tags(tmp_path):
 
 def test_sizes_as_keras_2_0_reads_them():
     assert [size._value for size in tf.TensorShape([3, None])._dims] == [3, None]
+
+
+def test_a_tensor_gets_its_own_moving_average_in_a_scope_that_is_reusing():
+    updates, averages = [], []
+    for reuse, value in ((False, 4.0), (True, 8.0)):
+        with tf.variable_scope("critic", reuse=reuse):
+            weight = tf.get_variable("weight", initializer=2.0)
+            product = weight * value
+            average = tf.train.ExponentialMovingAverage(0.75)
+            updates.append(average.apply([product]))
+            averages.append(average.average(product))
+            assert tf.get_variable_scope().reuse is reuse
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        sess.run(updates)
+        assert sess.run(averages) == [2.0, 4.0]
+    with tf.variable_scope("critic", reuse=True), pytest.raises(ValueError, match="does not exist"):
+        average.apply([weight])

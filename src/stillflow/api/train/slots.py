@@ -7,6 +7,7 @@ from stillflow.api.array.creation import zeros
 from stillflow.api.default_graph import colocate_with
 from stillflow.api.variables.initializers import Zeros
 from stillflow.api.variables.scope import get_variable, variable_scope
+from stillflow.api.variables.sharing import AUTO_REUSE
 from stillflow.api.variables.slices import SaveSliceInfo
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base.tensor_shape import TensorShape
@@ -29,6 +30,9 @@ def _create(primary: Any, name: str, colocate: bool, **arguments: Any) -> Variab
         colocate_with(primary) if colocate else contextlib.nullcontext(),
     ):
         scope.set_partitioner(None)
+        if scope.reuse and not is_variable:
+            # Before 1.0 reuse did not reach slots, and that time's batch norm averages each call's moments.
+            scope._reuse = AUTO_REUSE
         use_resource = isinstance(primary, ResourceVariable) if is_variable else None
         slot = get_variable("", trainable=False, use_resource=use_resource, **arguments)
     if is_variable and primary._save_slice_info:
