@@ -42,6 +42,25 @@ def test_the_table_of_flags_gives_values_and_flag_objects(tmp_path):
     assert output(launch(tmp_path, DEFINITIONS + source, "--steps=4")) == ["8 4 False True", "9 False"]
 
 
+def test_the_dictionary_of_flags_has_the_plain_values_of_the_programs_own(tmp_path):
+    source = """
+    import json, pickle
+    import tensorflow as tf
+    FLAGS = tf.flags.FLAGS
+    tf.flags.DEFINE_integer("steps", 1, "")
+    tf.flags.DEFINE_string("log_dir", None, "")
+    values = FLAGS.__dict__["__flags"]
+    print(json.dumps(values, sort_keys=True))
+    values["steps"] = 9
+    vars(FLAGS)["__flags"].update(log_dir="logs", extra=True)
+    print(FLAGS.steps, FLAGS.log_dir, FLAGS.extra, type(pickle.loads(pickle.dumps(values))).__name__)
+    """
+    assert output(launch(tmp_path, source, "--steps=4")) == [
+        '{"log_dir": null, "steps": 4}',
+        "9 logs True dict",
+    ]
+
+
 def test_flags_accept_what_early_releases_did(tmp_path):
     source = """
     tf.flags.DEFINE_integer(flag_name="limit", default_value=float("inf"), docstring="")

@@ -1,5 +1,6 @@
 """`FLAGS.__flags`, which held the flags' values until TensorFlow 1.5, and absl's Flag objects since then."""
 
+from collections.abc import Callable
 from typing import Any
 
 
@@ -47,3 +48,22 @@ class FlagTable(dict[str, Any]):
     def __delitem__(self, name: str) -> None:
         super().__delitem__(name)
         del self._flags[name]
+
+
+class WriteThrough(dict[str, Any]):
+    """A copy of a table that also hands each assignment to `write`."""
+
+    def __init__(self, items: dict[str, Any], write: Callable[[str, Any], Any]) -> None:
+        super().__init__(items)
+        self._write = write
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._write(name, value)
+        super().__setitem__(name, value)
+
+    def update(self, *args: Any, **kwargs: Any) -> None:
+        for name, value in dict(*args, **kwargs).items():
+            self[name] = value
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return dict, (dict(self),)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from absl import app, flags
 
-from stillflow.api.flag_table import FlagTable
+from stillflow.api.flag_table import FlagTable, WriteThrough
 from stillflow.base.arguments import renamed
 
 
@@ -21,7 +21,24 @@ class _LenientFlags(flags.FlagValues):
         """Programs for 1.4 and earlier call this themselves."""
         return self(sys.argv if args is None else ["", *args], known_only=True)[1:]
 
+    def _early_attributes(self) -> dict[str, Any]:
+        """`FLAGS.__dict__` as until 1.4, where "__flags" has the plain values of the program's own flags."""
+        if not self.is_parsed():
+            self._parse_flags()
+        own = {
+            name: self[name].value
+            for name in self
+            if not str(self.find_module_defining_flag(name)).startswith("absl.")
+        }
+        attributes = vars(flags.FLAGS)
+        return WriteThrough(
+            {**attributes, "__flags": WriteThrough(own, self.__setattr__)}, attributes.__setitem__
+        )
+
     def __getattribute__(self, name: str) -> Any:
+        # absl keeps its Flag objects under the same key.
+        if name == "__dict__" and not sys._getframe(1).f_globals.get("__name__", "").startswith("absl."):
+            return self._early_attributes()
         if name != "__flags":
             return super().__getattribute__(name)
         if not self.is_parsed():
