@@ -17,9 +17,10 @@ def _all_environments() -> str:
 
 
 def environment_of(project: str) -> str:
-    """Its folder, whether or not it has been made. Each Python has its own."""
+    """Its folder, whether or not it has been made. Each installation of Stillflow has its own."""
     project = os.path.realpath(project)
-    digest = hashlib.sha256(os.fsencode(f"{project} {sys.implementation.cache_tag}")).hexdigest()
+    owner = f"{os.path.realpath(__file__)} {sys.implementation.cache_tag}"
+    digest = hashlib.sha256(os.fsencode(f"{project} {owner}")).hexdigest()
     return os.path.join(_all_environments(), f"{os.path.basename(project)}-{digest[:12]}")
 
 
