@@ -30,7 +30,11 @@ QUICKER = {
     "stillflow run benchmarks/scaling.py": "--scale 0.01",
 }
 # By a phrase of the block.
-PRINTED_BY = {"Input to reshape": doc_samples.MISREAD_SCANS, "750 / 1000": doc_samples.UNCLEAR_DIVISION}
+PRINTED_BY = {
+    "Input to reshape": doc_samples.MISREAD_SCANS,
+    "750 / 1000": doc_samples.UNCLEAR_DIVISION,
+    "scipy.signal.cwt": "import scipy.signal; scipy.signal.cwt",
+}
 PRINTED_BY_TENSORFLOW = "'_0_shuffle_batch/"
 
 needs_bash = pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")

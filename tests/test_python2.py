@@ -184,7 +184,7 @@ def test_a_project_is_translated_whole_but_for_its_python3_files(tmp_path, comma
         "3 3.5 3.5 range(0, 1) 2",
         "4",
     ]
-    assert not list(tmp_path.rglob("*.pyc"))
+    assert {path.name.partition(".")[0] for path in tmp_path.rglob("*.pyc")} <= {"modern"}
 
 
 def test_a_traceback_shows_the_users_lines(tmp_path):

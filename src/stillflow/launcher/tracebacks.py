@@ -15,13 +15,20 @@ def _package(entry: TracebackType) -> str:
     return str(entry.tb_frame.f_globals.get("__name__")).partition(".")[0]
 
 
+def _is_shim(entry: TracebackType) -> bool:
+    """It calls a library on the program's behalf. The import hook calls only Python's import system."""
+    name = str(entry.tb_frame.f_globals.get("__name__"))
+    return name.startswith("stillflow.old_world.shims.") and not name.endswith((".hook", ".views"))
+
+
 def _user_frames(entry: TracebackType | None) -> TracebackType | None:
     kept: list[TracebackType] = []
     inside = False
     while entry is not None:
         package = _package(entry)
-        inside = package == "stillflow" or (inside and package in _LIBRARIES)
-        if not inside:
+        is_shim = _is_shim(entry)
+        inside = inside if is_shim else package == "stillflow" or (inside and package in _LIBRARIES)
+        if not inside and not is_shim:
             kept.append(entry)
         while inside and kept and _package(kept[-1]) in ("contextlib", "runpy"):
             kept.pop()
