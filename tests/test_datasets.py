@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.api.datasets import download, mnist, mnist_model, tables, vocabulary
+from stillflow.frameworks.datasets import download, mnist, mnist_model, tables, vocabulary
 
 
 def idx(array):

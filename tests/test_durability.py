@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.api.keras.session import get_session
+from stillflow.api.implicit_session import get_session
 from stillflow.base import files, owners
 
 CALLS = ("replace", "link", "remove", "unlink", "mkdir", "rmdir", "fsync", "writev")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.api.graphs.freeze_tool import freeze_graph
 from stillflow.api.graphs.pruning import optimize_for_inference
+from stillflow.api.saved_model.freeze_tool import freeze_graph
 
 
 def run_frozen(graph_def, feeds):

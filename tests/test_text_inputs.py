@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.api.feature_columns.layers import DenseFeatures
+from stillflow.frameworks.feature_columns.layers import DenseFeatures
 from tests.cases._records import example
 
 

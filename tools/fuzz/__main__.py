@@ -19,7 +19,9 @@ _MOST_MEMORY = 3 << 30
 
 def main() -> None:
     name, corpus, options = sys.argv[1], pathlib.Path(sys.argv[2]).resolve(), sys.argv[3:]
-    with atheris.instrument_imports(include=["stillflow"], exclude=["stillflow.api", "stillflow.public"]):
+    with atheris.instrument_imports(
+        include=["stillflow"], exclude=["stillflow.api", "stillflow.frameworks", "stillflow.public"]
+    ):
         from tools.fuzz.targets import TARGETS
     target, findings, places = TARGETS[name], corpus.with_suffix(".findings"), set()
     os.chdir(tempfile.mkdtemp(prefix="stillflow-fuzz-"))  # much faster with TMPDIR on a RAM disk

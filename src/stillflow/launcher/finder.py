@@ -11,6 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, ModuleType
 from typing import Any
 
+from stillflow.frameworks.stored_names import current_module
 from stillflow.launcher.aliases import SAME_MODULES, sources_of
 
 METADATA = os.path.join(os.path.dirname(__file__), "metadata")
@@ -71,6 +72,8 @@ class _Finder:
             return _second_name(name, _PUBLIC)
         if name == _TENSORBOARD_WITHOUT_TENSORFLOW:
             return _spec(name, _Loader(lambda module: None))
+        if name.startswith("stillflow.") and (current := current_module(name)) != name:
+            return _second_name(name, current)  # for the pickles that programs make of our objects
         if not name.startswith(("tensorflow.", f"{_PUBLIC}.")):
             return None
         # The parent may have many names. Its own is the one to go by.

@@ -77,4 +77,4 @@ from stillflow.api.array.slicing import newaxis, slice, strided_slice
 from stillflow.api.array.tiling import meshgrid, repeat, tile
 from stillflow.api.early import concat, reverse, split
 from stillflow.api.nn.neighbourhoods import extract_image_patches, extract_volume_patches
-from stillflow.api.recurrent.ctc import edit_distance
+from stillflow.frameworks.recurrent.ctc import edit_distance

@@ -1,4 +1,3 @@
-from stillflow.api.data.specs import SparseTensorSpec, TensorSpec, TypeSpec
 from stillflow.api.queues.accumulators import (
     ConditionalAccumulator,
     ConditionalAccumulatorBase,
@@ -19,3 +18,4 @@ from stillflow.api.queues.readers import (
     TFRecordReader,
     WholeFileReader,
 )
+from stillflow.api.structure.specs import SparseTensorSpec, TensorSpec, TypeSpec

@@ -1,8 +1,13 @@
 """`tf.distributions`."""
 
-from stillflow.api.distributions.bounded import Beta, Dirichlet, Exponential, Gamma, Uniform
-from stillflow.api.distributions.discrete import Bernoulli, Categorical, DirichletMultinomial, Multinomial
-from stillflow.api.distributions.distribution import (
+from stillflow.frameworks.distributions.bounded import Beta, Dirichlet, Exponential, Gamma, Uniform
+from stillflow.frameworks.distributions.discrete import (
+    Bernoulli,
+    Categorical,
+    DirichletMultinomial,
+    Multinomial,
+)
+from stillflow.frameworks.distributions.distribution import (
     FULLY_REPARAMETERIZED,
     NOT_REPARAMETERIZED,
     Distribution,
@@ -10,4 +15,4 @@ from stillflow.api.distributions.distribution import (
     ReparameterizationType,
     kl_divergence,
 )
-from stillflow.api.distributions.location_scale import Laplace, Normal, StudentT
+from stillflow.frameworks.distributions.location_scale import Laplace, Normal, StudentT

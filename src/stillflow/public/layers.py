@@ -1,8 +1,8 @@
 """`tf.layers`."""
 
-from stillflow.api.layers.input_spec import InputSpec
-from stillflow.api.layers.scoped import ScopedLayer as Layer
-from stillflow.api.layers.scoped_layers import (
+from stillflow.frameworks.layers.input_spec import InputSpec
+from stillflow.frameworks.layers.scoped import ScopedLayer as Layer
+from stillflow.frameworks.layers.scoped_layers import (
     AveragePooling1D,
     AveragePooling2D,
     AveragePooling3D,

@@ -5,7 +5,7 @@ from typing import Any
 
 from stillflow.api.control_flow.tensor_array import TensorArray
 from stillflow.api.control_flow.values import as_flow_value, tensors_in, with_tensors
-from stillflow.api.data.specs import SparseTensorSpec, TensorSpec
+from stillflow.api.structure.specs import SparseTensorSpec, TensorSpec
 from stillflow.base import dtypes, nest, shapes
 from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import as_shape

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from stillflow.api.control_flow.actions import Assert
-from stillflow.api.data import arguments, iterators, specs
+from stillflow.api.data import arguments, iterators
 from stillflow.api.data.arguments import count, flag
 from stillflow.api.data.functions import ElementFunction, with_settled_state
 from stillflow.api.data.generators import generator_variant
 from stillflow.api.data.options import Options
-from stillflow.api.data.specs import Described, SparseTensorSpec, Structured, TensorSpec, TypeSpec
 from stillflow.api.grouping import with_dependencies
+from stillflow.api.structure import specs
+from stillflow.api.structure.specs import Described, SparseTensorSpec, Structured, TensorSpec, TypeSpec
 from stillflow.base import dtypes, nest
 from stillflow.base.dtypes import DType
 from stillflow.base.shapes import Shape

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from stillflow.api.data import specs
 from stillflow.api.data.program_order import in_program_order
-from stillflow.api.data.specs import TensorSpec
 from stillflow.api.graphs.defun import building
+from stillflow.api.structure import specs
+from stillflow.api.structure.specs import TensorSpec
 from stillflow.base import nest
 from stillflow.base.dtypes import DType
 from stillflow.graph.function_graph import FunctionGraph

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.control_flow.actions import py_func
-from stillflow.api.data import specs
 from stillflow.api.data.arguments import flatten_like
 from stillflow.api.data.functions import ElementFunction
+from stillflow.api.structure import specs
 from stillflow.base import dtypes, nest, shapes
 from stillflow.base.arrays import string_array
 from stillflow.graph.emit import raw

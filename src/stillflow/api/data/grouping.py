@@ -10,10 +10,10 @@ from stillflow.api.control_flow.actions import Assert
 from stillflow.api.data import arguments
 from stillflow.api.data.dataset import Dataset, DatasetSpec, Function, dataset_function, derive
 from stillflow.api.data.functions import ElementFunction, with_settled_state
-from stillflow.api.data.specs import TensorSpec
 from stillflow.api.data.transformations import Transformation
 from stillflow.api.grouping import with_dependencies
 from stillflow.api.queues.bucketing import bucket_of
+from stillflow.api.structure.specs import TensorSpec
 from stillflow.base import dtypes, nest
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.convert import constant, convert_to_tensor

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from stillflow.api.data import specs
-from stillflow.api.data.specs import Structured
+from stillflow.api.structure import specs
+from stillflow.api.structure.specs import Structured
 from stillflow.base import dtypes, nest
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw

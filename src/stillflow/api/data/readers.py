@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from stillflow.api.data import specs
 from stillflow.api.data.arguments import count, flag, text
 from stillflow.api.data.dataset import Dataset
-from stillflow.api.data.specs import TensorSpec
+from stillflow.api.structure import specs
+from stillflow.api.structure.specs import TensorSpec
 from stillflow.base import dtypes, nest
 from stillflow.base.dtypes import DType
 from stillflow.diagnostics.errors.file_lists import note_if_empty

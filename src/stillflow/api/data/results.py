@@ -2,11 +2,11 @@
 
 from typing import Any, NoReturn
 
-from stillflow.api.data import specs
 from stillflow.api.data.arguments import text
 from stillflow.api.data.dataset import Dataset
 from stillflow.api.data.iterators import Iterator
-from stillflow.api.data.specs import TensorSpec
+from stillflow.api.structure import specs
+from stillflow.api.structure.specs import TensorSpec
 from stillflow.base import dtypes
 from stillflow.base.arguments import not_supported
 from stillflow.graph.emit import raw

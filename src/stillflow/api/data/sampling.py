@@ -8,11 +8,12 @@ import numpy as np
 
 from stillflow.api.array.creation import one_hot
 from stillflow.api.array.gather import gather
-from stillflow.api.data import arguments, specs
+from stillflow.api.data import arguments
 from stillflow.api.data.dataset import Dataset, Function, derive
-from stillflow.api.data.specs import TensorSpec
 from stillflow.api.data.transformations import Transformation, scan
 from stillflow.api.math.reductions import reduce_max
+from stillflow.api.structure import specs
+from stillflow.api.structure.specs import TensorSpec
 from stillflow.base import dtypes
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw

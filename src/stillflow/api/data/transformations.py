@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from stillflow.api.array.shape import ensure_shape
-from stillflow.api.data import arguments, specs
+from stillflow.api.data import arguments
 from stillflow.api.data.arguments import count, flag
 from stillflow.api.data.dataset import Dataset, Function, dataset_function, derive
 from stillflow.api.data.functions import ElementFunction, with_settled_state
-from stillflow.api.data.specs import SparseTensorSpec, TensorSpec
 from stillflow.api.parsing.examples import parse_example
+from stillflow.api.structure import specs
+from stillflow.api.structure.specs import SparseTensorSpec, TensorSpec
 from stillflow.base import dtypes, nest
 from stillflow.base.arguments import renamed
 from stillflow.graph.inference import constant_shape

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from stillflow.api.graphs.collection_defs import import_collections, own_proto, register_proto_function
-from stillflow.api.graphs.meta_graph import clear_node_devices, export_meta_graph, variables_in_scope
+from stillflow.api.saving.collection_defs import import_collections, own_proto, register_proto_function
+from stillflow.api.saving.meta_graph import clear_node_devices, export_meta_graph, variables_in_scope
 from stillflow.api.saving.saver import Saver
 from stillflow.base import protos
 from stillflow.base.files import as_path

@@ -7,8 +7,8 @@ from google.protobuf import text_format
 
 from stillflow.api import logging
 from stillflow.api.default_graph import get_collection
-from stillflow.api.loops.hook import GlobalStepHook, SecondOrStepTimer, SessionRunContext, SessionRunValues
 from stillflow.api.summary.writer import FileWriterCache
+from stillflow.api.train.hook import GlobalStepHook, SecondOrStepTimer, SessionRunContext, SessionRunValues
 from stillflow.base import files, protos
 from stillflow.graph.keys import GraphKeys
 

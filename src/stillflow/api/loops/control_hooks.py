@@ -8,7 +8,7 @@ import numpy as np
 
 from stillflow.api import logging
 from stillflow.api.default_graph import get_collection
-from stillflow.api.loops.hook import (
+from stillflow.api.train.hook import (
     GlobalStepHook,
     SessionRunArgs,
     SessionRunContext,

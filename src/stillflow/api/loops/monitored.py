@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, Self
 
 from stillflow.api.loops.checkpoint_hook import CheckpointSaverHook
-from stillflow.api.loops.hook import SessionRunHook
 from stillflow.api.loops.reporting_hooks import StepCounterHook, SummarySaverHook
 from stillflow.api.loops.scaffold import ChiefSessionCreator, Scaffold, SessionCreator, WorkerSessionCreator
 from stillflow.api.loops.wrappers import CoordinatedSession, HookedSession, RecoverableSession
+from stillflow.api.queues.coordinator import Coordinator
 from stillflow.api.queues.runners import start_queue_runners
-from stillflow.api.train.coordinator import Coordinator
+from stillflow.api.train.hook import SessionRunHook
 from stillflow.base.errors import OutOfRangeError
 from stillflow.graph.graph import Graph, get_default_graph
 

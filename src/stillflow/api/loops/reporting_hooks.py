@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from stillflow.api import logging
-from stillflow.api.loops.hook import (
+from stillflow.api.summary.nodes import merge_all
+from stillflow.api.summary.writer import FileWriterCache
+from stillflow.api.timeline import Timeline
+from stillflow.api.train.hook import (
     GlobalStepHook,
     SecondOrStepTimer,
     SessionRunArgs,
@@ -15,9 +18,6 @@ from stillflow.api.loops.hook import (
     SessionRunHook,
     SessionRunValues,
 )
-from stillflow.api.summary.nodes import merge_all
-from stillflow.api.summary.writer import FileWriterCache
-from stillflow.api.timeline import Timeline
 from stillflow.api.variables.global_step import get_or_create_global_step
 from stillflow.base import files, protos
 from stillflow.graph.graph import get_default_graph

@@ -9,14 +9,14 @@ from typing import Any
 from stillflow.api import logging
 from stillflow.api.default_graph import add_to_collection, get_collection
 from stillflow.api.loops.checkpoint_hook import checkpoint_log, record_graph
-from stillflow.api.loops.hook import SecondOrStepTimer
 from stillflow.api.loops.manager import SessionManager
 from stillflow.api.loops.reporting_hooks import scalar_summary
 from stillflow.api.loops.scaffold import DEFAULTS
+from stillflow.api.queues.coordinator import Coordinator, LooperThread
 from stillflow.api.saving.saver import Saver
 from stillflow.api.session import Session
 from stillflow.api.summary.writer import FileWriter
-from stillflow.api.train.coordinator import Coordinator, LooperThread
+from stillflow.api.train.hook import SecondOrStepTimer
 from stillflow.api.variables.collections import global_variables
 from stillflow.api.variables.global_step import get_global_step
 from stillflow.base import errors, files, protos

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from stillflow.api import logging
-from stillflow.api.loops.hook import SessionRunArgs, SessionRunContext, SessionRunHook, SessionRunValues
-from stillflow.api.train.coordinator import Coordinator
+from stillflow.api.queues.coordinator import Coordinator
+from stillflow.api.train.hook import SessionRunArgs, SessionRunContext, SessionRunHook, SessionRunValues
 from stillflow.base import errors, protos
 
 PREEMPTIONS = (errors.AbortedError, errors.UnavailableError)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from stillflow.api import logging
+from stillflow.api.queues.coordinator import Coordinator
 from stillflow.api.session import Session
-from stillflow.api.train.coordinator import Coordinator
 from stillflow.base import errors, protos
 from stillflow.base.errors import CancelledError, OpError, OutOfRangeError
 from stillflow.graph.defaults import get_default_session

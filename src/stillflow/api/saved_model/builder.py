@@ -7,11 +7,11 @@ from typing import Any
 
 from google.protobuf import any_pb2
 
-from stillflow.api.graphs.meta_graph import export_meta_graph
 from stillflow.api.grouping import group
 from stillflow.api.saved_model import constants
 from stillflow.api.saved_model.loader import assets_path, variables_path
 from stillflow.api.saved_model.signatures import predict_signature_def
+from stillflow.api.saving.meta_graph import export_meta_graph
 from stillflow.api.saving.saver import Saver
 from stillflow.api.variables import collections
 from stillflow.base import dtypes, files, protos

@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from stillflow.api.default_graph import init_scope
-from stillflow.api.keras.session import assign_values, get_session, get_value
+from stillflow.api.implicit_session import assign_values, get_session, get_value
 from stillflow.api.saving import management
 from stillflow.api.saving.objects import Restoration, is_trackable, write_objects
 from stillflow.api.variables.variable import ResourceVariable

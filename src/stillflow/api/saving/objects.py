@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stillflow.api.keras.session import assign_values, get_session
+from stillflow.api.implicit_session import assign_values, get_session
 from stillflow.api.saving.reading import OBJECT_GRAPH_KEY, CheckpointReader
 from stillflow.api.saving.saveables import SaveableHolder, own_name
 from stillflow.api.variables.variable import Variable

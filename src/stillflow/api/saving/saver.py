@@ -10,6 +10,7 @@ from typing import Any
 from stillflow.api.default_graph import get_collection
 from stillflow.api.saving import management
 from stillflow.api.saving.builder import V1, V2, BulkSaverBuilder
+from stillflow.api.saving.meta_graph import export_meta_graph
 from stillflow.api.saving.preflight import check_restore
 from stillflow.api.saving.reading import OBJECT_GRAPH_KEY, keys_by_variable_name
 from stillflow.api.saving.saveables import is_collection, op_list_to_dict
@@ -248,9 +249,6 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> Any:
-        # Importing a meta graph makes a Saver, so that module imports this one.
-        from stillflow.api.graphs.meta_graph import export_meta_graph
-
         return export_meta_graph(
             filename=filename,
             saver_def=self.saver_def,

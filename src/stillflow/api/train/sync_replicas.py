@@ -10,10 +10,10 @@ from typing import Any
 
 from stillflow.api.default_graph import colocate_with, control_dependencies, device
 from stillflow.api.grouping import group
-from stillflow.api.loops.hook import SessionRunHook
 from stillflow.api.queues.accumulators import ConditionalAccumulator, SparseConditionalAccumulator
 from stillflow.api.queues.queues import FIFOQueue
 from stillflow.api.queues.runners import QueueRunner
+from stillflow.api.train.hook import SessionRunHook
 from stillflow.api.train.optimizer import Optimizer
 from stillflow.api.variables.collections import global_variables
 from stillflow.api.variables.readiness import report_uninitialized_variables

@@ -7,6 +7,7 @@ import types
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from stillflow.api.control_flow.branches import cond
 from stillflow.api.default_graph import init_scope
 from stillflow.api.variables import options
 from stillflow.api.variables.dependent import guard_variable_reads
@@ -271,8 +272,6 @@ class Variable(Operand, Updatable, metaclass=_ChoosesKind):
 
     def initialized_value(self) -> Tensor:
         """The variable's value, or its initial value in a run that finds it uninitialized."""
-        from stillflow.api.control_flow.branches import cond
-
         with self.graph.as_default(), init_scope():
             # Unlike `initial_value`, the initializer's input is safe when it uses other variables.
             return cond(self.is_initialized(), self.read_value, lambda: self.initializer.inputs[1])

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from stillflow.api.graphs.freezing import make_constant
-from stillflow.api.graphs.meta_graph import clear_node_devices
 from stillflow.api.graphs.pruning import extract_sub_graph
 from stillflow.api.saved_model.loader import asset_files, assets_path
+from stillflow.api.saving.meta_graph import clear_node_devices
 from stillflow.base import files, protos
 from stillflow.base.arrays import string_array
 from stillflow.base.tensor_proto import from_proto

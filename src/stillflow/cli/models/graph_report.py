@@ -4,8 +4,8 @@ import collections
 from collections.abc import Iterable
 from typing import Any
 
-from stillflow.api.graphs.meta_graph import all_nodes
 from stillflow.api.saved_model.constants import INIT_OP_SIGNATURE_KEY
+from stillflow.api.saving.meta_graph import all_nodes
 from stillflow.base.tensor_shape import as_shape
 from stillflow.cli.models.endpoints import dtype_name, likely_inputs, likely_outputs
 from stillflow.cli.models.output import Report

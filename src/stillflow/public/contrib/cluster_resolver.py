@@ -1,3 +1,3 @@
 """`tf.contrib.cluster_resolver`."""
 
-from stillflow.api.estimator.tpu import no_tpu as TPUClusterResolver
+from stillflow.frameworks.estimator.tpu import no_tpu as TPUClusterResolver

@@ -1,6 +1,6 @@
 """`tf.contrib.crf`."""
 
-from stillflow.api.recurrent.crf import (
+from stillflow.frameworks.recurrent.crf import (
     CrfDecodeBackwardRnnCell,
     CrfDecodeForwardRnnCell,
     CrfForwardRnnCell,

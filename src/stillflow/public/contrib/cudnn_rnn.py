@@ -1,6 +1,6 @@
 """`tf.contrib.cudnn_rnn`."""
 
-from stillflow.api.recurrent.cudnn import (
+from stillflow.frameworks.recurrent.cudnn import (
     CudnnCompatibleGRUCell,
     CudnnCompatibleLSTMCell,
     CudnnGRU,

@@ -1,6 +1,6 @@
 """`tf.contrib.feature_column`."""
 
-from stillflow.api.feature_columns.models import sequence_input_layer
+from stillflow.frameworks.feature_columns.models import sequence_input_layer
 from stillflow.public.feature_column import (
     sequence_categorical_column_with_hash_bucket,
     sequence_categorical_column_with_identity,

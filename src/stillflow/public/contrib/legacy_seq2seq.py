@@ -1,14 +1,16 @@
 """`tf.contrib.legacy_seq2seq`, which was `tf.nn.seq2seq` until 1.0."""
 
-from stillflow.api.recurrent.linear import Linear, linear
-from stillflow.api.recurrent.seq2seq.legacy_decoders import argmax_and_embed as _extract_argmax_and_embed
-from stillflow.api.recurrent.seq2seq.legacy_decoders import (
+from stillflow.frameworks.recurrent.linear import Linear, linear
+from stillflow.frameworks.recurrent.seq2seq.legacy_decoders import (
+    argmax_and_embed as _extract_argmax_and_embed,
+)
+from stillflow.frameworks.recurrent.seq2seq.legacy_decoders import (
     attention_decoder,
     embedding_attention_decoder,
     embedding_rnn_decoder,
     rnn_decoder,
 )
-from stillflow.api.recurrent.seq2seq.legacy_models import (
+from stillflow.frameworks.recurrent.seq2seq.legacy_models import (
     basic_rnn_seq2seq,
     embedding_attention_seq2seq,
     embedding_rnn_seq2seq,
@@ -17,5 +19,5 @@ from stillflow.api.recurrent.seq2seq.legacy_models import (
     one2many_rnn_seq2seq,
     tied_rnn_seq2seq,
 )
-from stillflow.api.recurrent.seq2seq.losses import listed_loss as sequence_loss
-from stillflow.api.recurrent.seq2seq.losses import listed_loss_by_example as sequence_loss_by_example
+from stillflow.frameworks.recurrent.seq2seq.losses import listed_loss as sequence_loss
+from stillflow.frameworks.recurrent.seq2seq.losses import listed_loss_by_example as sequence_loss_by_example

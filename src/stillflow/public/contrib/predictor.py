@@ -1,3 +1,3 @@
 """`tf.contrib.predictor`."""
 
-from stillflow.api.estimator.predictor import from_estimator, from_saved_model
+from stillflow.frameworks.estimator.predictor import from_estimator, from_saved_model

@@ -1,12 +1,12 @@
 """`tf.contrib.rnn`."""
 
-from stillflow.api.recurrent.bidirectional import reversed_steps as _reverse_seq
-from stillflow.api.recurrent.bidirectional import (
+from stillflow.frameworks.recurrent.bidirectional import reversed_steps as _reverse_seq
+from stillflow.frameworks.recurrent.bidirectional import (
     stack_bidirectional_dynamic_rnn,
     stack_bidirectional_rnn,
     static_bidirectional_rnn,
 )
-from stillflow.api.recurrent.block_cells import (
+from stillflow.frameworks.recurrent.block_cells import (
     FusedRNNCell,
     FusedRNNCellAdaptor,
     GRUBlockCell,
@@ -16,9 +16,17 @@ from stillflow.api.recurrent.block_cells import (
     LSTMBlockWrapper,
     TimeReversedFusedRNN,
 )
-from stillflow.api.recurrent.frequency_cells import BidirectionalGridLSTMCell, GridLSTMCell, TimeFreqLSTMCell
-from stillflow.api.recurrent.learned_wrappers import AttentionCellWrapper, CompiledWrapper, HighwayWrapper
-from stillflow.api.recurrent.light_cells import (
+from stillflow.frameworks.recurrent.frequency_cells import (
+    BidirectionalGridLSTMCell,
+    GridLSTMCell,
+    TimeFreqLSTMCell,
+)
+from stillflow.frameworks.recurrent.learned_wrappers import (
+    AttentionCellWrapper,
+    CompiledWrapper,
+    HighwayWrapper,
+)
+from stillflow.frameworks.recurrent.light_cells import (
     IndRNNCell,
     IndyGRUCell,
     IndyLSTMCell,
@@ -26,7 +34,7 @@ from stillflow.api.recurrent.light_cells import (
     SRUCell,
     UGRNNCell,
 )
-from stillflow.api.recurrent.lstm_variants import (
+from stillflow.frameworks.recurrent.lstm_variants import (
     Conv1DLSTMCell,
     Conv2DLSTMCell,
     Conv3DLSTMCell,
@@ -35,15 +43,15 @@ from stillflow.api.recurrent.lstm_variants import (
     NASCell,
     PhasedLSTMCell,
 )
-from stillflow.api.recurrent.normalized_cells import (
+from stillflow.frameworks.recurrent.normalized_cells import (
     CoupledInputForgetGateLSTMCell,
     LayerNormBasicLSTMCell,
     LayerNormLSTMCell,
     WeightNormLSTMCell,
 )
-from stillflow.api.recurrent.stepping import best_effort_input_batch_size, transpose_batch_time
-from stillflow.api.recurrent.stepping import state_dtype as _infer_state_dtype
-from stillflow.api.recurrent.unrolled import static_rnn, static_state_saving_rnn
+from stillflow.frameworks.recurrent.stepping import best_effort_input_batch_size, transpose_batch_time
+from stillflow.frameworks.recurrent.stepping import state_dtype as _infer_state_dtype
+from stillflow.frameworks.recurrent.unrolled import static_rnn, static_state_saving_rnn
 from stillflow.public.nn import rnn_cell as core_rnn_cell
 from stillflow.public.nn.rnn_cell import *
 

@@ -30,8 +30,6 @@ from stillflow.api.data.sampling import (
     rejection_resample,
     sample_from_datasets,
 )
-from stillflow.api.data.specs import SparseTensorStructure, TensorStructure
-from stillflow.api.data.specs import TypeSpec as Structure
 from stillflow.api.data.transformations import (
     bytes_produced_stats,
     copy_to_device,
@@ -50,3 +48,5 @@ from stillflow.api.data.transformations import (
     unique,
 )
 from stillflow.api.data.transformations import map_and_batch as map_and_batch_with_legacy_function
+from stillflow.api.structure.specs import SparseTensorStructure, TensorStructure
+from stillflow.api.structure.specs import TypeSpec as Structure

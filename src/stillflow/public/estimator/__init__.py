@@ -1,6 +1,7 @@
 """`tf.estimator`."""
 
-from stillflow.api.estimator.canned import (
+from stillflow.api.saving.vocabularies import VocabInfo
+from stillflow.frameworks.estimator.canned import (
     BaselineClassifier,
     BaselineEstimator,
     BaselineRegressor,
@@ -14,13 +15,15 @@ from stillflow.api.estimator.canned import (
     LinearEstimator,
     LinearRegressor,
 )
-from stillflow.api.estimator.estimator import Estimator, WarmStartSettings, add_metrics
-from stillflow.api.estimator.example_specs import classifier_parse_example_spec, regressor_parse_example_spec
-from stillflow.api.estimator.exporters import BestExporter, Exporter, FinalExporter, LatestExporter
-from stillflow.api.estimator.run_config import RunConfig
-from stillflow.api.estimator.spec import EstimatorSpec, ModeKeys
-from stillflow.api.estimator.tasks import EvalSpec, TrainSpec, train_and_evaluate
-from stillflow.api.saving.vocabularies import VocabInfo
+from stillflow.frameworks.estimator.estimator import Estimator, WarmStartSettings, add_metrics
+from stillflow.frameworks.estimator.example_specs import (
+    classifier_parse_example_spec,
+    regressor_parse_example_spec,
+)
+from stillflow.frameworks.estimator.exporters import BestExporter, Exporter, FinalExporter, LatestExporter
+from stillflow.frameworks.estimator.run_config import RunConfig
+from stillflow.frameworks.estimator.spec import EstimatorSpec, ModeKeys
+from stillflow.frameworks.estimator.tasks import EvalSpec, TrainSpec, train_and_evaluate
 from stillflow.public import _lazy
 from stillflow.public.train._hooks import *
 

@@ -1,7 +1,7 @@
 """`tf.estimator.experimental`."""
 
-from stillflow.api.estimator.canned_models import dnn_logit_fn_builder, linear_logit_fn_builder
-from stillflow.api.estimator.early_stopping import (
+from stillflow.frameworks.estimator.canned_models import dnn_logit_fn_builder, linear_logit_fn_builder
+from stillflow.frameworks.estimator.early_stopping import (
     make_early_stopping_hook,
     stop_if_higher_hook,
     stop_if_lower_hook,

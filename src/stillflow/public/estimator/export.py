@@ -1,12 +1,12 @@
 """`tf.estimator.export`."""
 
-from stillflow.api.estimator.export_outputs import (
+from stillflow.frameworks.estimator.export_outputs import (
     ClassificationOutput,
     ExportOutput,
     PredictOutput,
     RegressionOutput,
 )
-from stillflow.api.estimator.serving import (
+from stillflow.frameworks.estimator.serving import (
     ServingInputReceiver,
     TensorServingInputReceiver,
     build_parsing_serving_input_receiver_fn,

@@ -1,3 +1,3 @@
 """`tf.estimator.inputs`."""
 
-from stillflow.api.estimator.inputs import numpy_input_fn, pandas_input_fn
+from stillflow.frameworks.estimator.inputs import numpy_input_fn, pandas_input_fn

@@ -1,6 +1,6 @@
 """`tf.estimator.tpu`."""
 
-from stillflow.api.estimator.tpu import (
+from stillflow.frameworks.estimator.tpu import (
     InputPipelineConfig,
     RunConfig,
     TPUConfig,

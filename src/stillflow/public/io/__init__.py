@@ -1,6 +1,5 @@
 """`tf.io`."""
 
-from stillflow.api.graphs.meta_graph import write_graph
 from stillflow.api.image.codecs import (
     decode_and_crop_jpeg,
     decode_bmp,
@@ -14,6 +13,7 @@ from stillflow.api.image.codecs import (
 )
 from stillflow.api.parsing.examples import parse_sequence_example
 from stillflow.api.queues.producers import match_filenames_once
+from stillflow.api.saving.meta_graph import write_graph
 from stillflow.api.sparse.conversion import deserialize_many_sparse, serialize_many_sparse, serialize_sparse
 from stillflow.public import _lazy
 from stillflow.public._parsing import *

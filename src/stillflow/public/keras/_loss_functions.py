@@ -1,4 +1,4 @@
-from stillflow.api.keras.losses import (
+from stillflow.frameworks.keras.losses import (
     binary_crossentropy,
     categorical_crossentropy,
     cosine_proximity,
@@ -12,14 +12,14 @@ from stillflow.api.keras.losses import (
     sparse_categorical_crossentropy,
     squared_hinge,
 )
-from stillflow.api.keras.losses import cosine_proximity as cosine
-from stillflow.api.keras.losses import kullback_leibler_divergence as KLD
-from stillflow.api.keras.losses import kullback_leibler_divergence as kld
-from stillflow.api.keras.losses import mean_absolute_error as MAE
-from stillflow.api.keras.losses import mean_absolute_error as mae
-from stillflow.api.keras.losses import mean_absolute_percentage_error as MAPE
-from stillflow.api.keras.losses import mean_absolute_percentage_error as mape
-from stillflow.api.keras.losses import mean_squared_error as MSE
-from stillflow.api.keras.losses import mean_squared_error as mse
-from stillflow.api.keras.losses import mean_squared_logarithmic_error as MSLE
-from stillflow.api.keras.losses import mean_squared_logarithmic_error as msle
+from stillflow.frameworks.keras.losses import cosine_proximity as cosine
+from stillflow.frameworks.keras.losses import kullback_leibler_divergence as KLD
+from stillflow.frameworks.keras.losses import kullback_leibler_divergence as kld
+from stillflow.frameworks.keras.losses import mean_absolute_error as MAE
+from stillflow.frameworks.keras.losses import mean_absolute_error as mae
+from stillflow.frameworks.keras.losses import mean_absolute_percentage_error as MAPE
+from stillflow.frameworks.keras.losses import mean_absolute_percentage_error as mape
+from stillflow.frameworks.keras.losses import mean_squared_error as MSE
+from stillflow.frameworks.keras.losses import mean_squared_error as mse
+from stillflow.frameworks.keras.losses import mean_squared_logarithmic_error as MSLE
+from stillflow.frameworks.keras.losses import mean_squared_logarithmic_error as msle

@@ -1,4 +1,4 @@
-from stillflow.api.keras.activations import (
+from stillflow.frameworks.layers.activations import (
     deserialize,
     elu,
     exponential,

@@ -1,8 +1,27 @@
 from stillflow.api.grouping import identity
-from stillflow.api.keras.activations import elu, hard_sigmoid, relu, sigmoid, softplus, softsign, tanh
-from stillflow.api.keras.backend.arithmetic import all_ as all
-from stillflow.api.keras.backend.arithmetic import any_ as any
-from stillflow.api.keras.backend.arithmetic import (
+from stillflow.api.implicit_session import (
+    batch_get_value,
+    batch_set_value,
+    clear_session,
+    get_session,
+    get_value,
+    manual_variable_initialization,
+    set_session,
+    set_value,
+    track_variable,
+)
+from stillflow.api.math.arithmetic import maximum, minimum
+from stillflow.api.math.casts import cast
+from stillflow.api.math.elementwise import abs_ as abs
+from stillflow.api.math.elementwise import cos, exp, log, sign, sin, square
+from stillflow.api.math.elementwise import round_ as round
+from stillflow.api.math.logic import equal, greater, greater_equal, less, less_equal, not_equal
+from stillflow.api.math.reductions import cumprod, cumsum
+from stillflow.api.nn.normalization import l2_normalize
+from stillflow.api.nn.ranking import in_top_k
+from stillflow.frameworks.keras.backend.arithmetic import all_ as all
+from stillflow.frameworks.keras.backend.arithmetic import any_ as any
+from stillflow.frameworks.keras.backend.arithmetic import (
     argmax,
     argmin,
     batch_dot,
@@ -15,11 +34,11 @@ from stillflow.api.keras.backend.arithmetic import (
     std,
     var,
 )
-from stillflow.api.keras.backend.arithmetic import max_ as max
-from stillflow.api.keras.backend.arithmetic import min_ as min
-from stillflow.api.keras.backend.arithmetic import pow_ as pow
-from stillflow.api.keras.backend.arithmetic import sum_ as sum
-from stillflow.api.keras.backend.arrays import (
+from stillflow.frameworks.keras.backend.arithmetic import max_ as max
+from stillflow.frameworks.keras.backend.arithmetic import min_ as min
+from stillflow.frameworks.keras.backend.arithmetic import pow_ as pow
+from stillflow.frameworks.keras.backend.arithmetic import sum_ as sum
+from stillflow.frameworks.keras.backend.arrays import (
     batch_flatten,
     concatenate,
     count_params,
@@ -44,7 +63,7 @@ from stillflow.api.keras.backend.arrays import (
     tile,
     transpose,
 )
-from stillflow.api.keras.backend.convolution import (
+from stillflow.frameworks.keras.backend.convolution import (
     bias_add,
     conv1d,
     conv2d,
@@ -58,8 +77,8 @@ from stillflow.api.keras.backend.convolution import (
     pool3d,
     separable_conv2d,
 )
-from stillflow.api.keras.backend.convolution import local_conv as local_conv2d
-from stillflow.api.keras.backend.creation import (
+from stillflow.frameworks.keras.backend.convolution import local_conv as local_conv2d
+from stillflow.frameworks.keras.backend.creation import (
     arange,
     constant,
     eye,
@@ -86,9 +105,9 @@ from stillflow.api.keras.backend.creation import (
     zeros,
     zeros_like,
 )
-from stillflow.api.keras.backend.creation import eval_ as eval
-from stillflow.api.keras.backend.flow import Function as function
-from stillflow.api.keras.backend.flow import (
+from stillflow.frameworks.keras.backend.creation import eval_ as eval
+from stillflow.frameworks.keras.backend.flow import Function as function
+from stillflow.frameworks.keras.backend.flow import (
     foldl,
     foldr,
     gradients,
@@ -99,7 +118,7 @@ from stillflow.api.keras.backend.flow import (
     stop_gradient,
     switch,
 )
-from stillflow.api.keras.backend.neural import (
+from stillflow.frameworks.keras.backend.neural import (
     batch_normalization,
     binary_crossentropy,
     categorical_crossentropy,
@@ -111,20 +130,12 @@ from stillflow.api.keras.backend.neural import (
     softmax,
     sparse_categorical_crossentropy,
 )
-from stillflow.api.keras.phase import learning_phase, learning_phase_scope, set_learning_phase
-from stillflow.api.keras.recurrent.loop import rnn
-from stillflow.api.keras.session import (
-    batch_get_value,
-    batch_set_value,
-    clear_session,
-    get_session,
-    get_value,
-    manual_variable_initialization,
-    set_session,
-    set_value,
-    track_variable,
-)
-from stillflow.api.keras.settings import (
+from stillflow.frameworks.keras.recurrent.loop import rnn
+from stillflow.frameworks.layers.activations import elu, hard_sigmoid, relu, sigmoid, softplus, softsign, tanh
+from stillflow.frameworks.layers.connectivity import int_shape
+from stillflow.frameworks.layers.naming import reset_uids
+from stillflow.frameworks.layers.phase import learning_phase, learning_phase_scope, set_learning_phase
+from stillflow.frameworks.layers.settings import (
     backend,
     cast_to_floatx,
     epsilon,
@@ -134,16 +145,5 @@ from stillflow.api.keras.settings import (
     set_floatx,
     set_image_data_format,
 )
-from stillflow.api.layers.connectivity import int_shape
-from stillflow.api.layers.naming import reset_uids
-from stillflow.api.math.arithmetic import maximum, minimum
-from stillflow.api.math.casts import cast
-from stillflow.api.math.elementwise import abs_ as abs
-from stillflow.api.math.elementwise import cos, exp, log, sign, sin, square
-from stillflow.api.math.elementwise import round_ as round
-from stillflow.api.math.logic import equal, greater, greater_equal, less, less_equal, not_equal
-from stillflow.api.math.reductions import cumprod, cumsum
-from stillflow.api.nn.normalization import l2_normalize
-from stillflow.api.nn.ranking import in_top_k
 from stillflow.graph.graph import get_default_graph as get_graph
 from stillflow.graph.naming import name_scope

@@ -1,6 +1,12 @@
-from stillflow.api.keras.callbacks.base import BaseLogger, Callback, History, LambdaCallback, ProgbarLogger
-from stillflow.api.keras.callbacks.reporting import CSVLogger, TensorBoard
-from stillflow.api.keras.callbacks.steering import (
+from stillflow.frameworks.keras.callbacks.base import (
+    BaseLogger,
+    Callback,
+    History,
+    LambdaCallback,
+    ProgbarLogger,
+)
+from stillflow.frameworks.keras.callbacks.reporting import CSVLogger, TensorBoard
+from stillflow.frameworks.keras.callbacks.steering import (
     EarlyStopping,
     LearningRateScheduler,
     ModelCheckpoint,

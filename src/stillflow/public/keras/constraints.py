@@ -1,4 +1,4 @@
-from stillflow.api.keras.constraints import (
+from stillflow.frameworks.layers.constraints import (
     Constraint,
     MaxNorm,
     MinMaxNorm,
@@ -9,8 +9,8 @@ from stillflow.api.keras.constraints import (
     get,
     serialize,
 )
-from stillflow.api.keras.constraints import MaxNorm as max_norm
-from stillflow.api.keras.constraints import MinMaxNorm as min_max_norm
-from stillflow.api.keras.constraints import NonNeg as non_neg
-from stillflow.api.keras.constraints import RadialConstraint as radial_constraint
-from stillflow.api.keras.constraints import UnitNorm as unit_norm
+from stillflow.frameworks.layers.constraints import MaxNorm as max_norm
+from stillflow.frameworks.layers.constraints import MinMaxNorm as min_max_norm
+from stillflow.frameworks.layers.constraints import NonNeg as non_neg
+from stillflow.frameworks.layers.constraints import RadialConstraint as radial_constraint
+from stillflow.frameworks.layers.constraints import UnitNorm as unit_norm

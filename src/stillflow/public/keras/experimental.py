@@ -1,8 +1,8 @@
-from stillflow.api.feature_columns.layers import SequenceFeatures
-from stillflow.api.keras.optimizers.schedules import (
+from stillflow.frameworks.feature_columns.layers import SequenceFeatures
+from stillflow.frameworks.keras.optimizers.schedules import (
     CosineDecay,
     CosineDecayRestarts,
     LinearCosineDecay,
     NoisyLinearCosineDecay,
 )
-from stillflow.api.keras.recurrent.cells import PeepholeLSTMCell
+from stillflow.frameworks.keras.recurrent.cells import PeepholeLSTMCell

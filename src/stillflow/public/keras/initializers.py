@@ -1,16 +1,3 @@
-from stillflow.api.keras.initializers import (
-    RandomNormal,
-    RandomUniform,
-    TruncatedNormal,
-    deserialize,
-    get,
-    serialize,
-)
-from stillflow.api.keras.initializers import RandomNormal as normal
-from stillflow.api.keras.initializers import RandomNormal as random_normal
-from stillflow.api.keras.initializers import RandomUniform as random_uniform
-from stillflow.api.keras.initializers import RandomUniform as uniform
-from stillflow.api.keras.initializers import TruncatedNormal as truncated_normal
 from stillflow.api.variables.initializers import (
     Constant,
     Identity,
@@ -31,3 +18,16 @@ from stillflow.api.variables.initializers import Identity as identity
 from stillflow.api.variables.initializers import Ones as ones
 from stillflow.api.variables.initializers import Orthogonal as orthogonal
 from stillflow.api.variables.initializers import Zeros as zeros
+from stillflow.frameworks.layers.initializers import (
+    RandomNormal,
+    RandomUniform,
+    TruncatedNormal,
+    deserialize,
+    get,
+    serialize,
+)
+from stillflow.frameworks.layers.initializers import RandomNormal as normal
+from stillflow.frameworks.layers.initializers import RandomNormal as random_normal
+from stillflow.frameworks.layers.initializers import RandomUniform as random_uniform
+from stillflow.frameworks.layers.initializers import RandomUniform as uniform
+from stillflow.frameworks.layers.initializers import TruncatedNormal as truncated_normal

@@ -1,4 +1,4 @@
-from stillflow.api.keras.losses import (
+from stillflow.frameworks.keras.losses import (
     BinaryCrossentropy,
     CategoricalCrossentropy,
     CategoricalHinge,
@@ -22,5 +22,5 @@ from stillflow.api.keras.losses import (
     logcosh,
     serialize,
 )
-from stillflow.api.keras.losses import cosine_proximity as cosine_similarity
+from stillflow.frameworks.keras.losses import cosine_proximity as cosine_similarity
 from stillflow.public.keras._loss_functions import *

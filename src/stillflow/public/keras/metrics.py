@@ -1,6 +1,5 @@
-from stillflow.api.keras.metrics.base import Mean, MeanTensor, Metric, Sum
-from stillflow.api.keras.metrics.catalog import deserialize, get, serialize
-from stillflow.api.keras.metrics.confusion import (
+from stillflow.frameworks.keras.metrics.catalog import deserialize, get, serialize
+from stillflow.frameworks.keras.metrics.confusion import (
     AUC,
     FalseNegatives,
     FalsePositives,
@@ -12,7 +11,7 @@ from stillflow.api.keras.metrics.confusion import (
     TrueNegatives,
     TruePositives,
 )
-from stillflow.api.keras.metrics.means import (
+from stillflow.frameworks.keras.metrics.means import (
     Accuracy,
     BinaryAccuracy,
     BinaryCrossentropy,
@@ -41,4 +40,5 @@ from stillflow.api.keras.metrics.means import (
     sparse_top_k_categorical_accuracy,
     top_k_categorical_accuracy,
 )
+from stillflow.frameworks.layers.metrics import Mean, MeanTensor, Metric, Sum
 from stillflow.public.keras._loss_functions import *

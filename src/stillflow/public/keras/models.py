@@ -1,5 +1,5 @@
-from stillflow.api.keras.model import Model
-from stillflow.api.keras.saving.whole import (
+from stillflow.frameworks.keras.model import Model
+from stillflow.frameworks.keras.saving.whole import (
     clone_model,
     load_model,
     model_from_config,
@@ -7,4 +7,4 @@ from stillflow.api.keras.saving.whole import (
     model_from_yaml,
     save_model,
 )
-from stillflow.api.keras.sequential import Sequential
+from stillflow.frameworks.keras.sequential import Sequential

@@ -1,1 +1,10 @@
-from stillflow.api.keras.regularizers import L1L2, Regularizer, deserialize, get, l1, l1_l2, l2, serialize
+from stillflow.frameworks.layers.regularizers import (
+    L1L2,
+    Regularizer,
+    deserialize,
+    get,
+    l1,
+    l1_l2,
+    l2,
+    serialize,
+)

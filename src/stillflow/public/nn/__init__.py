@@ -96,8 +96,9 @@ from stillflow.api.nn.transposed import (
     depthwise_conv2d_backprop_input,
 )
 from stillflow.api.nn.transposed import conv2d_transpose as deconv2d
-from stillflow.api.recurrent.bidirectional import bidirectional_dynamic_rnn, static_bidirectional_rnn
-from stillflow.api.recurrent.ctc import (
+from stillflow.api.sparse.embedding import embedding_lookup_sparse, safe_embedding_lookup_sparse
+from stillflow.frameworks.recurrent.bidirectional import bidirectional_dynamic_rnn, static_bidirectional_rnn
+from stillflow.frameworks.recurrent.ctc import (
     collapse_repeated,
     ctc_beam_search_decoder,
     ctc_beam_search_decoder_v2,
@@ -106,9 +107,8 @@ from stillflow.api.recurrent.ctc import (
     ctc_loss_v2,
     ctc_unique_labels,
 )
-from stillflow.api.recurrent.dynamic import dynamic_rnn, raw_rnn
-from stillflow.api.recurrent.unrolled import static_rnn, static_state_saving_rnn
-from stillflow.api.sparse.embedding import embedding_lookup_sparse, safe_embedding_lookup_sparse
+from stillflow.frameworks.recurrent.dynamic import dynamic_rnn, raw_rnn
+from stillflow.frameworks.recurrent.unrolled import static_rnn, static_state_saving_rnn
 from stillflow.public import _lazy
 
 avg_pool2d = avg_pool

@@ -9,16 +9,16 @@ from stillflow.api.loops.control_hooks import (
     NanTensorHook,
     StopAtStepHook,
 )
-from stillflow.api.loops.hook import (
-    SecondOrStepTimer,
-    SessionRunArgs,
-    SessionRunContext,
-    SessionRunHook,
-    SessionRunValues,
-)
 from stillflow.api.loops.reporting_hooks import (
     LoggingTensorHook,
     ProfilerHook,
     StepCounterHook,
     SummarySaverHook,
+)
+from stillflow.api.train.hook import (
+    SecondOrStepTimer,
+    SessionRunArgs,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
 )

@@ -1,6 +1,6 @@
+from stillflow.api.queues.coordinator import Coordinator, LooperThread
 from stillflow.api.train.adaptive import AdadeltaOptimizer, AdagradOptimizer, AdamOptimizer, RMSPropOptimizer
 from stillflow.api.train.cluster import ClusterSpec, replica_device_setter
-from stillflow.api.train.coordinator import Coordinator, LooperThread
 from stillflow.api.train.descent import GradientDescentOptimizer, MomentumOptimizer
 from stillflow.api.train.moving_averages import ExponentialMovingAverage
 from stillflow.api.train.optimizer import Optimizer

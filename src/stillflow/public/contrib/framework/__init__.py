@@ -3,8 +3,15 @@
 from stillflow.api.array.searching import argsort, sort
 from stillflow.api.assertions import assert_same_float_dtype, assert_scalar
 from stillflow.api.deprecation import deprecated, deprecated_arg_values, deprecated_args, experimental
-from stillflow.api.layers.conditions import smart_cond, smart_constant_value
-from stillflow.api.slim.arg_scopes import (
+from stillflow.api.variables.global_step import (
+    assert_global_step,
+    create_global_step,
+    get_global_step,
+    get_or_create_global_step,
+)
+from stillflow.base import nest
+from stillflow.frameworks.layers.conditions import smart_cond, smart_constant_value
+from stillflow.frameworks.slim.arg_scopes import (
     add_arg_scope,
     arg_scope,
     arg_scope_func_key,
@@ -12,7 +19,7 @@ from stillflow.api.slim.arg_scopes import (
     current_arg_scope,
     has_arg_scope,
 )
-from stillflow.api.slim.framework import (
+from stillflow.frameworks.slim.framework import (
     assert_scalar_int,
     get_name_scope,
     get_placeholders,
@@ -26,13 +33,13 @@ from stillflow.api.slim.framework import (
     with_same_shape,
     with_shape,
 )
-from stillflow.api.slim.restoring import (
+from stillflow.frameworks.slim.restoring import (
     assign_from_checkpoint,
     assign_from_checkpoint_fn,
     assign_from_values,
     assign_from_values_fn,
 )
-from stillflow.api.slim.variables import (
+from stillflow.frameworks.slim.variables import (
     VariableDeviceChooser,
     add_model_variable,
     assert_or_get_global_step,
@@ -52,13 +59,6 @@ from stillflow.api.slim.variables import (
     variable,
     zero_initializer,
 )
-from stillflow.api.variables.global_step import (
-    assert_global_step,
-    create_global_step,
-    get_global_step,
-    get_or_create_global_step,
-)
-from stillflow.base import nest
 from stillflow.graph.convert import is_tensor
 from stillflow.graph.sparse_tensor import convert_to_tensor_or_sparse_tensor
 from stillflow.public import _lazy

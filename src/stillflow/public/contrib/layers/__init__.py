@@ -1,6 +1,9 @@
 """`tf.contrib.layers`."""
 
-from stillflow.api.feature_columns.contrib_columns import (
+from stillflow.api.sparse.embedding import safe_embedding_lookup_sparse
+from stillflow.api.strings.hashing import DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY
+from stillflow.api.strings.hashing import sparse_feature_cross
+from stillflow.frameworks.feature_columns.contrib_columns import (
     crossed_column,
     embedding_column,
     infer_real_valued_columns,
@@ -13,7 +16,7 @@ from stillflow.api.feature_columns.contrib_columns import (
     sparse_column_with_vocabulary_file,
     weighted_sparse_column,
 )
-from stillflow.api.feature_columns.contrib_models import (
+from stillflow.frameworks.feature_columns.contrib_models import (
     check_feature_columns,
     create_feature_spec_for_parsing,
     input_from_feature_columns,
@@ -24,32 +27,32 @@ from stillflow.api.feature_columns.contrib_models import (
     transform_features,
     weighted_sum_from_feature_columns,
 )
-from stillflow.api.feature_columns.numeric import bucketized_column
-from stillflow.api.slim import initializers, regularizers, summaries
-from stillflow.api.slim.batch_norm import batch_norm
-from stillflow.api.slim.embeddings import bow_encoder, embed_sequence, embedding_lookup_unique
-from stillflow.api.slim.gdn import GDN, gdn
-from stillflow.api.slim.initializers import (
+from stillflow.frameworks.feature_columns.numeric import bucketized_column
+from stillflow.frameworks.slim import initializers, regularizers, summaries
+from stillflow.frameworks.slim.batch_norm import batch_norm
+from stillflow.frameworks.slim.embeddings import bow_encoder, embed_sequence, embedding_lookup_unique
+from stillflow.frameworks.slim.gdn import GDN, gdn
+from stillflow.frameworks.slim.initializers import (
     variance_scaling_initializer,
     xavier_initializer,
     xavier_initializer_conv2d,
 )
-from stillflow.api.slim.normalizers import group_norm, instance_norm, layer_norm, unit_norm
-from stillflow.api.slim.optimize_loss import (
+from stillflow.frameworks.slim.normalizers import group_norm, instance_norm, layer_norm, unit_norm
+from stillflow.frameworks.slim.optimize_loss import (
     OPTIMIZER_CLS_NAMES,
     OPTIMIZER_SUMMARIES,
     adaptive_clipping_fn,
     optimize_loss,
 )
-from stillflow.api.slim.regularizers import (
+from stillflow.frameworks.slim.regularizers import (
     apply_regularization,
     l1_l2_regularizer,
     l1_regularizer,
     l2_regularizer,
     sum_regularizer,
 )
-from stillflow.api.slim.reversible import RevBlock, recompute_grad, rev_block
-from stillflow.api.slim.summaries import (
+from stillflow.frameworks.slim.reversible import RevBlock, recompute_grad, rev_block
+from stillflow.frameworks.slim.summaries import (
     summarize_activation,
     summarize_activations,
     summarize_biases,
@@ -59,7 +62,7 @@ from stillflow.api.slim.summaries import (
     summarize_variables,
     summarize_weights,
 )
-from stillflow.api.slim.unweighted import (
+from stillflow.frameworks.slim.unweighted import (
     avg_pool2d,
     avg_pool3d,
     dense_to_sparse,
@@ -78,7 +81,7 @@ from stillflow.api.slim.unweighted import (
     spatial_softmax,
     stack,
 )
-from stillflow.api.slim.weighted import (
+from stillflow.frameworks.slim.weighted import (
     bias_add,
     conv1d,
     conv2d,
@@ -104,9 +107,6 @@ from stillflow.api.slim.weighted import (
     separable_conv2d,
     separable_convolution2d,
 )
-from stillflow.api.sparse.embedding import safe_embedding_lookup_sparse
-from stillflow.api.strings.hashing import DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY
-from stillflow.api.strings.hashing import sparse_feature_cross
 from stillflow.public import _lazy
 from stillflow.public.contrib.layers import utils
 

@@ -1,4 +1,4 @@
-from stillflow.api.slim.arguments import (
+from stillflow.frameworks.slim.arguments import (
     channel_dimension,
     constant_value,
     get_variable_collections,
@@ -8,7 +8,7 @@ from stillflow.api.slim.arguments import (
     static_cond,
     two_element_tuple,
 )
-from stillflow.api.slim.named_outputs import (
+from stillflow.frameworks.slim.named_outputs import (
     NamedOutputs,
     append_tensor_alias,
     collect_named_outputs,

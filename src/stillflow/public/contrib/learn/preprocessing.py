@@ -1,6 +1,6 @@
 """`tf.contrib.learn.preprocessing`."""
 
-from stillflow.api.datasets.vocabulary import (
+from stillflow.frameworks.datasets.vocabulary import (
     ByteProcessor,
     CategoricalVocabulary,
     VocabularyProcessor,

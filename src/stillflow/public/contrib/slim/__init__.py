@@ -1,7 +1,7 @@
 """`tf.contrib.slim`."""
 
-from stillflow.api.slim import model_analyzer, variables
-from stillflow.api.slim.framework import bucketize
+from stillflow.frameworks.slim import model_analyzer, variables
+from stillflow.frameworks.slim.framework import bucketize
 from stillflow.public import _lazy, nn
 from stillflow.public.contrib import layers, losses, metrics
 from stillflow.public.contrib.framework import *

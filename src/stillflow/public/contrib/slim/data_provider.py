@@ -1,1 +1,1 @@
-from stillflow.api.slim.providers import DataProvider
+from stillflow.frameworks.slim.providers import DataProvider

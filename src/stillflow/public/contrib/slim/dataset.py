@@ -1,1 +1,1 @@
-from stillflow.api.slim.providers import Dataset
+from stillflow.frameworks.slim.providers import Dataset

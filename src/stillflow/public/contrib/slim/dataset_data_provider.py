@@ -1,1 +1,1 @@
-from stillflow.api.slim.providers import DatasetDataProvider
+from stillflow.frameworks.slim.providers import DatasetDataProvider

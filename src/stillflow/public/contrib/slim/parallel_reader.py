@@ -1,1 +1,6 @@
-from stillflow.api.slim.providers import ParallelReader, get_data_files, parallel_read, single_pass_read
+from stillflow.frameworks.slim.providers import (
+    ParallelReader,
+    get_data_files,
+    parallel_read,
+    single_pass_read,
+)

@@ -1,1 +1,1 @@
-from stillflow.api.slim.providers import prefetch_queue
+from stillflow.frameworks.slim.providers import prefetch_queue

@@ -1,6 +1,6 @@
 """`slim.tfexample_decoder`."""
 
-from stillflow.api.slim.tfexample_decoder import (
+from stillflow.frameworks.slim.tfexample_decoder import (
     BackupHandler,
     BoundingBox,
     Image,

@@ -1,1 +1,1 @@
-from stillflow.api.datasets.keras import load_boston_housing as load_data
+from stillflow.frameworks.datasets.keras import load_boston_housing as load_data

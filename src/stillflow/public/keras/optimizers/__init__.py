@@ -1,7 +1,7 @@
 """`tf.keras.optimizers`."""
 
-from stillflow.api.keras.optimizers.base import Optimizer
-from stillflow.api.keras.optimizers.builtin import (
+from stillflow.frameworks.keras.optimizers.base import Optimizer
+from stillflow.frameworks.keras.optimizers.builtin import (
     SGD,
     Adadelta,
     Adagrad,

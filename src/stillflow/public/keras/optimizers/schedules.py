@@ -1,4 +1,4 @@
-from stillflow.api.keras.optimizers.schedules import (
+from stillflow.frameworks.keras.optimizers.schedules import (
     ExponentialDecay,
     InverseTimeDecay,
     LearningRateSchedule,

@@ -14,4 +14,4 @@ from keras_preprocessing.image import (
     random_zoom,
 )
 
-from stillflow.api.keras.preprocessing import ImageDataGenerator, array_to_img, img_to_array, save_img
+from stillflow.frameworks.keras.preprocessing import ImageDataGenerator, array_to_img, img_to_array, save_img

@@ -1,4 +1,4 @@
 from keras_preprocessing.sequence import make_sampling_table, skipgrams
 
-from stillflow.api.keras.examples import pad_sequences
-from stillflow.api.keras.preprocessing import TimeseriesGenerator
+from stillflow.frameworks.keras.examples import pad_sequences
+from stillflow.frameworks.keras.preprocessing import TimeseriesGenerator

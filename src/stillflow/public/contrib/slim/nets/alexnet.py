@@ -1,3 +1,3 @@
 """`slim.nets.alexnet`."""
 
-from stillflow.api.slim.nets.plain import alexnet_v2, alexnet_v2_arg_scope
+from stillflow.frameworks.slim.nets.plain import alexnet_v2, alexnet_v2_arg_scope

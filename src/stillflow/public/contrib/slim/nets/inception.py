@@ -1,6 +1,6 @@
 """`slim.nets.inception`."""
 
-from stillflow.api.slim.nets.inception import (
+from stillflow.frameworks.slim.nets.inception import (
     inception_v1,
     inception_v1_arg_scope,
     inception_v1_base,

@@ -1,3 +1,3 @@
 """`slim.nets.overfeat`."""
 
-from stillflow.api.slim.nets.plain import overfeat, overfeat_arg_scope
+from stillflow.frameworks.slim.nets.plain import overfeat, overfeat_arg_scope

@@ -1,6 +1,6 @@
 """`slim.nets.resnet_utils`."""
 
-from stillflow.api.slim.nets.resnet_utils import (
+from stillflow.frameworks.slim.nets.resnet_utils import (
     Block,
     conv2d_same,
     resnet_arg_scope,

@@ -1,7 +1,7 @@
 """`slim.nets.resnet_v2`."""
 
-from stillflow.api.slim.nets.resnet import bottleneck_v2 as bottleneck
-from stillflow.api.slim.nets.resnet import (
+from stillflow.frameworks.slim.nets.resnet import bottleneck_v2 as bottleneck
+from stillflow.frameworks.slim.nets.resnet import (
     resnet_v2,
     resnet_v2_50,
     resnet_v2_101,
@@ -9,5 +9,5 @@ from stillflow.api.slim.nets.resnet import (
     resnet_v2_200,
     resnet_v2_block,
 )
-from stillflow.api.slim.nets.resnet_utils import resnet_arg_scope
+from stillflow.frameworks.slim.nets.resnet_utils import resnet_arg_scope
 from stillflow.public.contrib.slim.nets import resnet_utils

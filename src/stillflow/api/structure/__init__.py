@@ -1,0 +1,1 @@
+"""Nested elements and their specs, which datasets, loops and layers share."""

@@ -1,0 +1,132 @@
+"""The functions of `tf.contrib.layers` that take feature columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from stillflow.api.parsing.examples import parse_example, parse_single_sequence_example
+from stillflow.api.parsing.features import FixedLenSequenceFeature, VarLenFeature
+from stillflow.api.placeholders import placeholder
+from stillflow.api.variables.scope import variable_scope
+from stillflow.frameworks.feature_columns import models
+from stillflow.frameworks.feature_columns.column import (
+    CategoricalColumn,
+    Inputs,
+    make_parse_example_spec,
+    ordered_columns,
+)
+from stillflow.frameworks.feature_columns.contrib_columns import EmbeddingColumn, position
+from stillflow.graph.emit import raw
+from stillflow.graph.sparse_tensor import sparse_placeholder
+from stillflow.graph.tensor import Tensor
+
+
+def check_feature_columns(feature_columns: Any) -> None:
+    ordered_columns(feature_columns)
+
+
+def input_from_feature_columns(
+    columns_to_tensors: Mapping[Any, Any],
+    feature_columns: Any,
+    weight_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    cols_to_outs: dict[Any, Tensor] | None = None,
+) -> Tensor:
+    columns = sorted(models.dense_columns(feature_columns), key=position)
+    with variable_scope(scope, "input_from_feature_columns"):
+        outputs, _ = models.scoped_outputs(
+            columns_to_tensors, columns, models.Weights(weight_collections, trainable)
+        )
+        if cols_to_outs is not None:
+            cols_to_outs.update(outputs)
+        return models.side_by_side(outputs)
+
+
+def sequence_input_from_feature_columns(
+    columns_to_tensors: Mapping[Any, Any],
+    feature_columns: Any,
+    weight_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    """For features whose axes are the example, the step and the values of that step."""
+    inputs = Inputs(columns_to_tensors, min_rank=3)
+    weights, outputs = models.Weights(weight_collections, trainable), {}
+    with variable_scope(scope, "sequence_input_from_feature_columns"):
+        for column in sorted(models.dense_columns(feature_columns), key=position):
+            with variable_scope(None, column.name):
+                outputs[column] = models.flattened(column, inputs, weights.table, by_step=True)
+        return models.side_by_side(outputs)
+
+
+def weighted_sum_from_feature_columns(
+    columns_to_tensors: Mapping[Any, Any],
+    feature_columns: Any,
+    num_outputs: int,
+    weight_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> tuple[Tensor, dict[Any, list[Any]], Any]:
+    """The sum, each column's variables, and the bias."""
+    inputs, weights, terms = Inputs(columns_to_tensors), models.Weights(weight_collections, trainable), []
+    with variable_scope(scope, "weighted_sum_from_feature_columns"):
+        for column in sorted(ordered_columns(feature_columns), key=position):
+            if isinstance(column, EmbeddingColumn):
+                raise ValueError(
+                    f"Error creating weighted sum for column: {column.name}. Give the sparse column itself."
+                )
+            with variable_scope(None, column.name):
+                name = "weights" if isinstance(column, CategoricalColumn) else "weight"
+                matrix = weights.zeros(column, name, [models.width_of(column), num_outputs])
+                combiner = getattr(column, "linear_combiner", None) or "sum"
+                terms.append(models.weighted_sum(column, inputs, matrix, weights.table, combiner))
+        bias = weights.zeros("bias", "bias_weight", [num_outputs])
+        del weights.by_column["bias"]
+        return raw.BiasAdd(raw.AddN(terms), bias), weights.by_column, bias
+
+
+def transform_features(features: Mapping[Any, Any], feature_columns: Any) -> dict[Any, Any]:
+    inputs = Inputs(features)
+    return {column: inputs[column] for column in ordered_columns(feature_columns)}
+
+
+def create_feature_spec_for_parsing(feature_columns: Any) -> dict[str, Any]:
+    return make_parse_example_spec(
+        feature_columns.values() if isinstance(feature_columns, Mapping) else feature_columns
+    )
+
+
+def parse_feature_columns_from_examples(
+    serialized: Any, feature_columns: Any, name: str | None = None, example_names: Any = None
+) -> dict[Any, Any]:
+    """The features by key, and by column as each transforms them."""
+    features = parse_example(
+        serialized, create_feature_spec_for_parsing(feature_columns), name, example_names
+    )
+    return features | transform_features(features, feature_columns)
+
+
+def parse_feature_columns_from_sequence_examples(
+    serialized: Any,
+    context_feature_columns: Any,
+    sequence_feature_columns: Any,
+    name: str | None = None,
+    example_name: Any = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    steps = {
+        key: x
+        if isinstance(x, VarLenFeature)
+        else FixedLenSequenceFeature(x.shape, x.dtype, x.default_value is not None)
+        for key, x in create_feature_spec_for_parsing(sequence_feature_columns or ()).items()
+    }
+    context = create_feature_spec_for_parsing(context_feature_columns or ())
+    return parse_single_sequence_example(serialized, context, steps, example_name, name)
+
+
+def make_place_holder_tensors_for_base_features(feature_columns: Any) -> dict[str, Any]:
+    return {
+        key: sparse_placeholder(feature.dtype, name=f"Placeholder_{key}")
+        if isinstance(feature, VarLenFeature)
+        else placeholder(feature.dtype, [None, *feature.shape], f"Placeholder_{key}")
+        for key, feature in create_feature_spec_for_parsing(feature_columns).items()
+    }

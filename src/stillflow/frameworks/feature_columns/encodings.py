@@ -1,0 +1,176 @@
+"""Ids as dense vectors: counted, or looked up in a table of embeddings."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from stillflow.api.saving.initializing import init_from_checkpoint
+from stillflow.api.sparse.embedding import safe_embedding_lookup_sparse
+from stillflow.api.sparse.layout import retain
+from stillflow.api.variables.initializers import TruncatedNormal
+from stillflow.api.variables.scope import get_variable
+from stillflow.base import dtypes
+from stillflow.base.tensor_shape import TensorShape
+from stillflow.frameworks.feature_columns.column import (
+    CategoricalColumn,
+    DenseColumn,
+    Ids,
+    Inputs,
+    Tables,
+    check_positive,
+)
+from stillflow.graph.basics import shape_of
+from stillflow.graph.emit import raw
+from stillflow.graph.graph import get_default_graph
+from stillflow.graph.tensor import Tensor
+
+
+@dataclass(frozen=True)
+class EncodedColumn(DenseColumn):
+    categorical_column: CategoricalColumn
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.categorical_column, CategoricalColumn):
+            raise ValueError(f"Only a categorical column can be encoded. Given: {self.categorical_column!r}")
+
+    def encode(self, ids: Ids, tables: Tables) -> Tensor:
+        """A vector in the place of the last axis."""
+        raise NotImplementedError
+
+    def dense(self, inputs: Inputs, tables: Tables) -> Tensor:
+        return self.encode(self.categorical_column.ids(inputs), tables)
+
+
+@dataclass(frozen=True)
+class IndicatorColumn(EncodedColumn):
+    @property
+    def name(self) -> str:
+        return f"{self.categorical_column.name}_indicator"
+
+    @property
+    def variable_shape(self) -> TensorShape:
+        return TensorShape([self.categorical_column.num_buckets])
+
+    def encode(self, ids: Ids, tables: Tables) -> Tensor:
+        (chosen, weights), count = ids, self.categorical_column.num_buckets
+        known = (chosen.values >= 0) & (chosen.values < count)
+        chosen = retain(chosen, known)
+        amounts = raw.Fill(shape_of(chosen.values), 1.0) if weights is None else retain(weights, known).values
+        places = raw.ConcatV2([chosen.indices[:, :-1], raw.ExpandDims(chosen.values, 1)], 1)
+        return raw.ScatterNd(places, amounts, raw.ConcatV2([chosen.dense_shape[:-1], [count]], 0))
+
+
+@dataclass(frozen=True)
+class EmbeddingColumn(EncodedColumn):
+    dimension: int
+    combiner: str
+    initializer: Any
+    ckpt_to_load_from: str | None
+    tensor_name_in_ckpt: str | None
+    max_norm: float | None
+    trainable: bool
+    shared_embedding_collection_name: str | None = None
+    """Columns that agree on this use one table, which the graph's collection of that name holds."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.ckpt_to_load_from is None) != (self.tensor_name_in_ckpt is None):
+            raise ValueError(
+                "Must specify both `ckpt_to_load_from` and `tensor_name_in_ckpt` or none of them."
+            )
+        if not callable(self.initializer):
+            raise ValueError(f"initializer must be callable if specified, but that of {self.name} is not.")
+
+    @property
+    def name(self) -> str:
+        shared = "_shared" if self.shared_embedding_collection_name else ""
+        return f"{self.categorical_column.name}{shared}_embedding"
+
+    @property
+    def scope_name(self) -> str:
+        return self.shared_embedding_collection_name or self.name
+
+    @property
+    def table_name(self) -> str:
+        return "embedding_weights"
+
+    @property
+    def table_shape(self) -> list[int]:
+        return [self.categorical_column.num_buckets, self.dimension]
+
+    @property
+    def variable_shape(self) -> TensorShape:
+        return TensorShape([self.dimension])
+
+    def table(self, create: Any = get_variable, trainable: bool = True, **options: Any) -> Any:
+        """The embeddings: the shared ones if they exist, or else a variable from `create`."""
+        key = self.shared_embedding_collection_name
+        shared = get_default_graph().get_collection_ref(key) if key else []
+        if not shared:
+            options["trainable"] = trainable and self.trainable
+            shared.append(
+                create(self.table_name, self.table_shape, dtypes.float32, self.initializer, **options)
+            )
+            if self.ckpt_to_load_from is not None:
+                init_from_checkpoint(self.ckpt_to_load_from, {str(self.tensor_name_in_ckpt): shared[0]})
+        if shared[0].get_shape().as_list() != self.table_shape:
+            raise ValueError(
+                f"Shared embedding collection {key} holds {shared[0]}, not a {self.table_shape} table."
+            )
+        return shared[0]
+
+    def encode(self, ids: Ids, tables: Tables) -> Tensor:
+        options: dict[str, Any] = {"name": f"{self.name}_weights", "max_norm": self.max_norm}
+        return safe_embedding_lookup_sparse(tables(self), *ids, self.combiner, **options)
+
+
+def indicator_column(categorical_column: CategoricalColumn) -> IndicatorColumn:
+    return IndicatorColumn(categorical_column)
+
+
+def embedding_column(
+    categorical_column: CategoricalColumn,
+    dimension: int,
+    combiner: str = "mean",
+    initializer: Any = None,
+    ckpt_to_load_from: str | None = None,
+    tensor_name_in_ckpt: str | None = None,
+    max_norm: float | None = None,
+    trainable: bool = True,
+) -> EmbeddingColumn:
+    check_positive("dimension", dimension, "an embedding column")
+    initializer = TruncatedNormal(stddev=1 / math.sqrt(dimension)) if initializer is None else initializer
+    checkpoint = ckpt_to_load_from, tensor_name_in_ckpt
+    return EmbeddingColumn(
+        categorical_column, int(dimension), combiner, initializer, *checkpoint, max_norm, trainable
+    )
+
+
+def shared_among(model: EmbeddingColumn, columns: Any, name: str | None) -> list[Any]:
+    """A copy of `model` for each of the categorical columns, all with one table."""
+    if len(counts := {column.num_buckets for column in columns}) > 1:
+        raise ValueError(
+            f"Columns that share embeddings must have the same number of buckets, not {sorted(counts)}."
+        )
+    name = name or "_".join(sorted(column.name for column in columns)) + "_shared_embedding"
+    return [
+        dataclasses.replace(model, categorical_column=column, shared_embedding_collection_name=name)
+        for column in columns
+    ]
+
+
+def shared_embedding_columns(
+    categorical_columns: Any,
+    dimension: int,
+    combiner: str = "mean",
+    initializer: Any = None,
+    shared_embedding_collection_name: str | None = None,
+    ckpt_to_load_from: str | None = None,
+    tensor_name_in_ckpt: str | None = None,
+    max_norm: float | None = None,
+    trainable: bool = True,
+) -> list[EmbeddingColumn]:
+    options = combiner, initializer, ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
+    model = embedding_column(categorical_columns[0], dimension, *options)
+    return shared_among(model, categorical_columns, shared_embedding_collection_name)

@@ -1,0 +1,299 @@
+"""`tf.keras.optimizers.Optimizer`. Its underscored methods are what users' subclasses call and override."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from stillflow.api import implicit_session as session
+from stillflow.api.default_graph import control_dependencies, init_scope
+from stillflow.api.gradients import gradients
+from stillflow.api.math.casts import cast
+from stillflow.api.math.clipping import clip_by_norm, clip_by_value
+from stillflow.api.train.optimizer import _deduplicate_indexed_slices
+from stillflow.api.variables.options import VariableSynchronization, is_trainable
+from stillflow.api.variables.variable import ResourceVariable, Variable
+from stillflow.base import nest
+from stillflow.base.tensor_shape import TensorShape
+from stillflow.diagnostics.errors.gradients import no_gradients
+from stillflow.frameworks.keras.optimizers import schedules
+from stillflow.frameworks.layers import initializers
+from stillflow.frameworks.layers.settings import floatx
+from stillflow.graph.advice import explained
+from stillflow.graph.composite import IndexedSlices
+from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.naming import name_scope
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+_KEYWORDS = ("clipnorm", "clipvalue", "lr", "decay")
+
+
+def _hyper_name(attribute: str) -> str:
+    return "learning_rate" if attribute == "lr" else attribute
+
+
+class Optimizer:
+    """A hyperparameter that is a number becomes a variable on first use, and reads as an attribute."""
+
+    def __init__(self, name: str, **kwargs: Any) -> None:
+        for keyword, value in kwargs.items():
+            if keyword not in _KEYWORDS:
+                raise TypeError(f"Unexpected keyword argument passed to optimizer: {keyword}")
+            if isinstance(value, (int, float)) and value < 0:
+                raise ValueError(f"Expected {keyword} >= 0, received: {value}")
+        self._name, self._use_locking = name, True
+        self._hyper: dict[str, Any] = {}
+        self._slots: dict[str, dict[Any, Any]] = {}
+        self._weights: list[Any] = []
+        self._named: dict[str, Any] = {}
+        self._iterations: Any = None
+        self._initial_decay = kwargs.get("decay", 0.0)
+        vars(self).update(
+            {key: kwargs[key] for key in ("clipnorm", "clipvalue") if kwargs.get(key) is not None}
+        )
+
+    def __getattr__(self, attribute: str) -> Any:
+        if _hyper_name(attribute) not in vars(self).get("_hyper", ()):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {attribute!r}")
+        return self._get_hyper(_hyper_name(attribute))
+
+    def __setattr__(self, attribute: str, value: Any) -> None:
+        if _hyper_name(attribute) in vars(self).get("_hyper", ()):
+            self._set_hyper(_hyper_name(attribute), value)
+        else:
+            super().__setattr__(attribute, value)
+
+    def _set_hyper(self, name: str, value: Any) -> None:
+        if isinstance(self._hyper.get(name), Variable) and not (is_tensor(value) or callable(value)):
+            session.set_value(self._hyper[name], value)
+        else:
+            self._hyper[name] = value
+
+    def _create_hypers(self) -> None:
+        for name, value in sorted(self._hyper.items()):
+            if not (is_tensor(value) or callable(value)):
+                self._hyper[name] = self.add_weight(
+                    name, (), initializer=initializers.base.Constant(value), trainable=False
+                )
+
+    def _get_hyper(self, name: str, dtype: Any = None) -> Any:
+        self._create_hypers()
+        value = self._hyper[name]
+        if isinstance(value, schedules.LearningRateSchedule):
+            return value
+        value = value() if callable(value) else value
+        return value if dtype is None else cast(value, dtype)
+
+    def _serialize_hyperparameter(self, hyperparameter_name: str) -> Any:
+        value = self._hyper[hyperparameter_name]
+        if isinstance(value, schedules.LearningRateSchedule):
+            return schedules.serialize(value)
+        return session.get_value(value() if callable(value) else value)
+
+    def _decayed_lr(self, var_dtype: Any) -> Tensor:
+        rate, step = self._get_hyper("learning_rate", var_dtype), cast(self.iterations, var_dtype)
+        if isinstance(rate, schedules.LearningRateSchedule):
+            rate = cast(rate(step), var_dtype)
+        return rate / (1 + self._get_hyper("decay", var_dtype) * step) if self._initial_decay > 0 else rate
+
+    def _variable(
+        self, name: str, shape: Any, dtype: Any, initializer: Any, trainable: bool = False
+    ) -> ResourceVariable:
+        start = initializers.get(initializer)
+        sizes = TensorShape(shape).as_list()
+        variable = ResourceVariable(
+            (lambda: start(sizes, dtype=dtype)) if callable(start) else start,
+            trainable,
+            name=name,
+            dtype=dtype,
+        )
+        session.track_variable(variable)
+        return variable
+
+    def add_weight(
+        self,
+        name: str,
+        shape: Any,
+        dtype: Any = None,
+        initializer: Any = "zeros",
+        trainable: Any = None,
+        synchronization: Any = None,
+        aggregation: Any = None,
+    ) -> Any:
+        trainable = is_trainable(trainable, VariableSynchronization(synchronization or 0))
+        self._named[name] = self._variable(name, shape, dtype or floatx(), initializer, trainable)
+        return self._named[name]
+
+    def add_slot(self, var: Any, slot_name: str, initializer: Any = "zeros") -> Any:
+        slots = self._slots.setdefault(slot_name, {})
+        if var not in slots:
+            slots[var] = self._variable(
+                f"{var.op.name}/{slot_name}", var.shape, var.dtype.base_dtype, initializer
+            )
+            self._weights.append(slots[var])
+        return slots[var]
+
+    def get_slot(self, var: Any, slot_name: str) -> Any:
+        return self._slots[slot_name][var]
+
+    def get_slot_names(self) -> list[str]:
+        return list(self._slots)
+
+    @property
+    def iterations(self) -> Any:
+        if self._iterations is None:
+            self.iterations = self.add_weight("iter", (), "int64", trainable=False)
+        return self._iterations
+
+    @iterations.setter
+    def iterations(self, variable: Any) -> None:
+        if self._iterations is not None:
+            raise RuntimeError(
+                "Cannot set `iterations` to a new Variable after the Optimizer weights have been created"
+            )
+        self._iterations = variable
+        self._weights.append(variable)
+
+    @property
+    def weights(self) -> list[Any]:
+        return self._weights
+
+    def variables(self) -> list[Any]:
+        return self._weights
+
+    def get_weights(self) -> list[np.ndarray]:
+        return session.batch_get_value(self.weights)
+
+    def set_weights(self, weights: Any) -> None:
+        # Standalone Keras saves no step count for some optimizers.
+        values = [np.array(0), *weights] if len(weights) == len(self.weights) - 1 else weights
+        session.set_weights(self.weights, values, f"optimizer {self._name}")
+
+    def _clipped(self, gradient: Any) -> Any:
+        if gradient is not None and hasattr(self, "clipnorm"):
+            gradient = clip_by_norm(gradient, self.clipnorm)
+        if gradient is not None and hasattr(self, "clipvalue"):
+            gradient = clip_by_value(gradient, -self.clipvalue, self.clipvalue)
+        return gradient
+
+    def get_gradients(self, loss: Any, params: Any) -> list[Any]:
+        params = nest.flatten(params)
+        with name_scope(f"{self._name}/gradients"):
+            found = gradients(loss, params)
+            for gradient, param in zip(found, params):
+                if gradient is None:
+                    error = ValueError(f"Variable {param} has `None` for gradient.")
+                    raise explained(error, [no_gradients], [param])
+            return [self._clipped(gradient) for gradient in found]
+
+    def get_updates(self, loss: Any, params: Any) -> list[Any]:
+        return [self.apply_gradients(zip(self.get_gradients(loss, params), nest.flatten(params)))]
+
+    def minimize(self, loss: Any, var_list: Any, grad_loss: Any = None, name: str | None = None) -> Operation:
+        loss = loss() if callable(loss) else loss
+        variables = nest.flatten(var_list() if callable(var_list) else var_list)
+        return self.apply_gradients(
+            zip(map(self._clipped, gradients(loss, variables, grad_loss)), variables), name
+        )
+
+    def apply_gradients(
+        self, grads_and_vars: Iterable[tuple[Any, Any]], name: str | None = None
+    ) -> Operation:
+        given = list(grads_and_vars)
+        pairs = [(grad, var) for grad, var in given if grad is not None]
+        if not pairs:
+            error = ValueError(f"No gradients provided for any variable: {[var.name for _, var in given]}.")
+            raise explained(error, [no_gradients], [var for _, var in given])
+        variables = [var for _, var in pairs]
+        for var in variables:
+            if not isinstance(var, ResourceVariable):
+                raise TypeError(
+                    f"Keras optimizers update resource variables, and {var.name} is not one. Use an "
+                    "optimizer from tf.train, or call tf.enable_resource_variables() before making it."
+                )
+        with variables[0].graph.as_default(), name_scope(self._name):
+            with init_scope():
+                step = self.iterations
+                self._create_hypers()
+                self._create_slots(variables)
+            self._prepare(variables)
+            updates = [self.__update(grad, var) for grad, var in pairs]
+            with control_dependencies(updates):
+                return step.assign_add(1, name=name, read_value=False)
+
+    def __update(self, grad: Any, var: Any) -> Any:
+        with name_scope(f"update_{var.op.name}"):
+            if not isinstance(grad, IndexedSlices):
+                update = self._resource_apply_dense(convert_to_tensor(grad), var)
+            elif var.constraint is None:
+                update = self._resource_apply_sparse_duplicate_indices(grad.values, var, grad.indices)
+            else:
+                raise RuntimeError(f"Cannot use a constraint function on a sparse variable: {var.name}")
+            if var.constraint is None:
+                return update
+            with control_dependencies([update]):
+                return var.assign(var.constraint(var), read_value=False)
+
+    def _create_slots(self, var_list: list[Any]) -> None:
+        """Makes the state that updating these variables needs."""
+
+    def _prepare(self, var_list: list[Any]) -> None:
+        """Makes the tensors that the updates of one step share."""
+
+    def _resource_apply_dense(self, grad: Tensor, var: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define _resource_apply_dense.")
+
+    def _resource_apply_sparse(self, grad: Tensor, var: Any, indices: Tensor) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define _resource_apply_sparse.")
+
+    def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, var: Any, indices: Tensor) -> Any:
+        summed, distinct = _deduplicate_indexed_slices(grad, indices)
+        return self._resource_apply_sparse(summed, var, distinct)
+
+    def _resource_scatter_add(self, x: Any, i: Any, v: Any) -> Tensor:
+        return x.scatter_add(IndexedSlices(v, i)).value()
+
+    def _resource_scatter_update(self, x: Any, i: Any, v: Any) -> Tensor:
+        return x.scatter_update(IndexedSlices(v, i)).value()
+
+    def _checkpoint_children(self) -> dict[str, Any]:
+        return self._named | {
+            name: value for name, value in self._hyper.items() if isinstance(value, Variable)
+        }
+
+    def _checkpoint_slots(self) -> dict[str, dict[Any, Any]]:
+        return self._slots
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self._name} | {
+            key: vars(self)[key] for key in ("clipnorm", "clipvalue") if key in vars(self)
+        }
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any], custom_objects: Any = None) -> Self:
+        settings = {_hyper_name(key): value for key, value in config.items()}
+        if isinstance(settings.get("learning_rate"), Mapping):
+            settings["learning_rate"] = schedules.deserialize(settings["learning_rate"], custom_objects)
+        return cls(**settings)
+
+
+class TFOptimizer:
+    """An optimizer of `tf.train`, as `compile` holds it."""
+
+    def __init__(self, optimizer: Any) -> None:
+        self.optimizer = optimizer
+        with name_scope("TFOptimizer"):
+            self.iterations = ResourceVariable(0, dtype="int64", name="iterations")
+        session.track_variable(self.iterations)
+
+    def get_updates(self, loss: Any, params: Any) -> list[Any]:
+        if not params:
+            return [self.iterations.assign_add(1, read_value=False)]
+        step = self.optimizer.minimize(loss, self.iterations, params)
+        for variable in self.optimizer.variables():
+            session.track_variable(variable)
+        return [step]
+
+    def _checkpoint_children(self) -> dict[str, Any]:
+        return {"optimizer": self.optimizer, "global_step": self.iterations}

@@ -1,0 +1,219 @@
+"""Keras's built-in cells. Their kernels have a block of columns for each gate."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stillflow.api.array.creation import ones
+from stillflow.api.array.joining import concat, split
+from stillflow.base import nest
+from stillflow.frameworks.keras.recurrent.cell import AbstractRNNCell, DropoutRNNCellMixin
+from stillflow.frameworks.layers.configured import ConfiguredLayer
+from stillflow.frameworks.recurrent.cell import feature_count
+from stillflow.frameworks.recurrent.gates import affine, blend, lstm_step
+from stillflow.graph.tensor import Tensor
+
+
+class BuiltInCell(DropoutRNNCellMixin, ConfiguredLayer, AbstractRNNCell):
+    _gates = 1
+    _gate_axis = -1
+    output_size: Any
+
+    def _set_up(self, arguments: dict[str, Any]) -> None:
+        """`arguments` are the constructor's."""
+        super().__init__(**arguments["kwargs"])
+        settings = {name: x for name, x in arguments.items() if name not in ("self", "kwargs", "__class__")}
+        rates = {name: min(1.0, max(0.0, settings[name])) for name in ("dropout", "recurrent_dropout")}
+        self._configure(**settings | rates)
+        self.state_size = self.output_size = settings.get("units")
+
+    def _make_bias(self) -> Any:
+        return self._weight("bias", [self._gates * self.units])
+
+    def build(self, input_shape: Any) -> None:
+        width = self._gates * self.units
+        self.kernel = self._weight("kernel", [feature_count(input_shape), width])
+        self.recurrent_kernel = self._weight("recurrent_kernel", [self.units, width], "recurrent")
+        self.bias = self._make_bias() if self.use_bias else None
+        self.built = True
+
+    def _plain_weights(self) -> list[Any]:
+        """The kernel, the recurrent kernel and the bias, as the mathematics needs them."""
+        return [self.kernel, self.recurrent_kernel, self.bias]
+
+    def _product(self, x: Tensor, kernel: Any, bias: Any, recurrent: bool) -> Tensor:
+        return affine([x], kernel, bias)
+
+    def _logits(self, x: Tensor, masks: Any, weights: Sequence[Any], role: str, gates: int) -> list[Tensor]:
+        """For each of `gates` gates. `masks` is None, one dropout mask, or one for each gate."""
+        (kernel, bias), recurrent = weights, role != "input"
+        if not isinstance(masks, list):
+            whole = self._product(x if masks is None else x * masks, kernel, bias, recurrent)
+            return split(whole, gates, self._gate_axis)
+        kernels, biases = self._once_a_sequence(
+            role, lambda: [[None] * gates if w is None else split(w, gates, -1) for w in (kernel, bias)]
+        )
+        return [self._product(x * mask, w, b, recurrent) for mask, w, b in zip(masks, kernels, biases)]
+
+    def _step_masks(self, inputs: Tensor, output: Tensor, training: Any) -> tuple[Any, Any]:
+        count = 1 if getattr(self, "implementation", 1) == 2 else self._gates
+        return (
+            self.get_dropout_mask_for_cell(inputs, training, count),
+            self.get_recurrent_dropout_mask_for_cell(output, training, count),
+        )
+
+    def _summed_logits(self, inputs: Tensor, output: Tensor, training: Any) -> list[Tensor]:
+        kernel, recurrent_kernel, bias = self._once_a_sequence("weights", self._plain_weights)
+        masks, recurrent_masks = self._step_masks(inputs, output, training)
+        if masks is None and recurrent_masks is None:
+            whole = self._product(inputs, kernel, bias, False) + self._product(
+                output, recurrent_kernel, None, True
+            )
+            return split(whole, self._gates, self._gate_axis)
+        given = self._logits(inputs, masks, (kernel, bias), "input", self._gates)
+        recalled = self._logits(output, recurrent_masks, (recurrent_kernel, None), "state", self._gates)
+        return [x + h for x, h in zip(given, recalled)]
+
+
+class SimpleRNNCell(BuiltInCell):
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        recurrent_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        recurrent_constraint: Any = None,
+        bias_constraint: Any = None,
+        dropout: float = 0.0,
+        recurrent_dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        self._set_up(locals())
+
+    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
+        output = self.activation(*self._summed_logits(inputs, nest.flatten(states)[0], training))
+        return output, [output]
+
+
+class LSTMCell(BuiltInCell):
+    _gates = 4
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        recurrent_activation: Any = "hard_sigmoid",
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal",
+        bias_initializer: Any = "zeros",
+        unit_forget_bias: bool = True,
+        kernel_regularizer: Any = None,
+        recurrent_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        recurrent_constraint: Any = None,
+        bias_constraint: Any = None,
+        dropout: float = 0.0,
+        recurrent_dropout: float = 0.0,
+        implementation: int = 1,
+        **kwargs: Any,
+    ) -> None:
+        self._set_up(locals())
+        self.state_size = [units, units]
+
+    def _make_bias(self, blocks: int = 4) -> Any:
+        """The forget gate's block is the third from the end."""
+        units = self.output_size
+
+        def with_open_gate(_: Any, dtype: Any = None, **__: Any) -> Tensor:
+            before, after = (self.bias_initializer([count * units], dtype=dtype) for count in (blocks - 3, 2))
+            return concat([before, ones([units], dtype), after], 0)
+
+        initializer = with_open_gate if self.unit_forget_bias else self.bias_initializer
+        return self._weight("bias", [blocks * units], initializer=initializer)
+
+    def _peepholes(self) -> Sequence[Any]:
+        return ()
+
+    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
+        admit, forget, candidate, emit = self._summed_logits(inputs, states[0], training)
+        memory, output = lstm_step(
+            (admit, candidate, forget, emit),
+            states[1],
+            activation=self.activation,
+            gate=self.recurrent_activation,
+            peepholes=self._peepholes(),
+        )
+        return output, [output, memory]
+
+
+class PeepholeLSTMCell(LSTMCell):
+    _PEEPHOLES = tuple(f"{gate}_gate_peephole_weights" for gate in ("input", "forget", "output"))
+
+    def build(self, input_shape: Any) -> None:
+        super().build(input_shape)
+        for name in self._PEEPHOLES:
+            setattr(self, name, self.add_weight(name, [self.units], initializer=self.kernel_initializer))
+
+    def _peepholes(self) -> Sequence[Any]:
+        return [getattr(self, name) for name in self._PEEPHOLES]
+
+
+class GRUCell(BuiltInCell):
+    _gates = 3
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        recurrent_activation: Any = "hard_sigmoid",
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        recurrent_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        recurrent_constraint: Any = None,
+        bias_constraint: Any = None,
+        dropout: float = 0.0,
+        recurrent_dropout: float = 0.0,
+        implementation: int = 1,
+        reset_after: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        self._set_up(locals())
+
+    def _make_bias(self) -> Any:
+        return self._weight("bias", [2, 3 * self.units] if self.reset_after else [3 * self.units])
+
+    def _divided_weights(self) -> list[Any]:
+        """The input's kernel and bias, the state's for the gates, and the state's for the candidate."""
+        kernel, recurrent, bias = self._plain_weights()
+        sizes = [2 * self.units, self.units]
+        recurrent_biases: list[Any] = [None, None]
+        if self.reset_after and self.use_bias:
+            bias, recurrent_biases = bias[0], split(bias[1], sizes)
+        return [(kernel, bias), *zip(split(recurrent, sizes, 1), recurrent_biases)]
+
+    def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
+        output = nest.flatten(states)[0]
+        for_input, for_gates, for_candidate = self._once_a_sequence("weights", self._divided_weights)
+        masks, recurrent_masks = self._step_masks(inputs, output, training)
+        *given, candidate = self._logits(inputs, masks, for_input, "input", 3)
+        recalled = self._logits(output, recurrent_masks, for_gates, "gates", 2)
+        update, reset = (self.recurrent_activation(x + h) for x, h in zip(given, recalled))
+        seen = output if recurrent_masks is None else output * nest.flatten(recurrent_masks)[-1]
+        if self.reset_after:
+            candidate += reset * affine([seen], *for_candidate)
+        else:
+            candidate += affine([reset * seen], *for_candidate)
+        output = blend(update, seen if self.implementation == 2 else output, self.activation(candidate))
+        return output, [output]

@@ -1,0 +1,44 @@
+"""How `training` and `mask` get to a layer's `call` when its caller leaves them out."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from stillflow.base import nest
+from stillflow.base.arguments import accepts
+from stillflow.frameworks.layers.connectivity import mask_of
+from stillflow.graph.defaults import DefaultStack
+
+TRAINING = DefaultStack()
+"""The `training` of each call in progress, which the layers inside it inherit."""
+
+
+def accepted(function: Callable[..., Any], **keywords: Any) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if accepts(function, name)}
+
+
+def masks_of(inputs: Any) -> Any:
+    """In the structure of `inputs`, or None if none has a mask."""
+    masks = nest.map_structure(mask_of, inputs)
+    return masks if any(mask is not None for mask in nest.flatten(masks)) else None
+
+
+class Arguments:
+    """Those of one call, after the inputs."""
+
+    def __init__(self, call: Callable[..., Any], inputs: Any, args: tuple[Any, ...], kwargs: Any) -> None:
+        self.positional, self.keywords = list(args), dict(kwargs)
+        self._call = call
+        self.training = self._settle("training", TRAINING.top())
+        self.mask = self._settle("mask", masks_of(inputs))
+
+    def _settle(self, name: str, default: Any) -> Any:
+        """The caller's value, or else the default, which is passed on if the layer can take it."""
+        by_position = list(inspect.signature(self._call).parameters)[1 : 1 + len(self.positional)]
+        place, key = (
+            (self.positional, by_position.index(name)) if name in by_position else (self.keywords, name)
+        )
+        given = self.positional[key] if isinstance(key, int) else self.keywords.get(key)
+        if given is None and default is not None and accepts(self._call, name):
+            place[key] = default  # type: ignore[index]
+        return default if given is None else given

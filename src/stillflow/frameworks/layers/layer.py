@@ -1,0 +1,406 @@
+"""`tf.keras.layers.Layer`, the base of every layer."""
+
+import contextlib
+import functools
+import inspect
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from stillflow.api import implicit_session as session
+from stillflow.api.placeholders import placeholder
+from stillflow.api.structure.specs import TensorSpec
+from stillflow.api.variables.options import VariableAggregation, VariableSynchronization, is_trainable
+from stillflow.api.variables.variable import Variable
+from stillflow.base import dtypes, nest
+from stillflow.base.arguments import as_list, not_supported
+from stillflow.base.tensor_shape import Dimension, TensorShape
+from stillflow.frameworks.layers import initializers, regularizers, settings
+from stillflow.frameworks.layers.calling import TRAINING, Arguments
+from stillflow.frameworks.layers.connectivity import Connected, Node, comes_from_input, mask_of, reaches
+from stillflow.frameworks.layers.input_spec import check_inputs
+from stillflow.frameworks.layers.naming import snake_case, unique_layer_name
+from stillflow.frameworks.layers.tracking import WeightOwner, distinct
+from stillflow.graph.basics import cast, shape_of
+from stillflow.graph.composite import Composite
+from stillflow.graph.convert import convert_to_tensor, is_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.graph import get_default_graph, graph_of
+from stillflow.graph.naming import name_scope
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
+
+_KEYWORDS = {"input_shape", "batch_input_shape", "batch_size", "weights", "activity_regularizer", "autocast"}
+
+
+def _parts(inputs: Any) -> set[Any]:
+    """The tensors among `inputs`, and those that sparse ones and variables are made of."""
+    tensors = list(filter(is_tensor, nest.flatten(inputs)))
+    components = (part for x in tensors if isinstance(x, Composite) for part in x.components())
+    return {*tensors, *components, *(x.op.outputs[0] for x in tensors if isinstance(x, Variable))}
+
+
+def _is_size(value: Any) -> bool:
+    return value is None or isinstance(value, (int, np.integer, Dimension))
+
+
+def as_shapes(shapes: Any) -> Any:
+    """Any nesting of shapes, with a TensorShape for each tuple of sizes."""
+    if nest.is_sequence(shapes) and not all(map(_is_size, nest.children(shapes))):
+        return nest.sequence_like(shapes, map(as_shapes, nest.children(shapes)))
+    return TensorShape(shapes)
+
+
+def is_trainable_weight(trainable: bool | None, synchronization: Any) -> bool:
+    if trainable and synchronization is VariableSynchronization.ON_READ:
+        raise ValueError(
+            "Synchronization value can be set to VariableSynchronization.ON_READ only for non-trainable "
+            "variables. Pass trainable=False."
+        )
+    return is_trainable(trainable, synchronization)
+
+
+class Layer(WeightOwner, Connected):
+    _added_metrics: dict[str, Any]
+    _metric_results: list[tuple[Any, Any]]
+    """Each metric that `add_metric` was given a value for, with the tensor that updates and reads it."""
+
+    def __init__(
+        self,
+        trainable: bool = True,
+        name: Any = None,
+        dtype: Any = None,
+        dynamic: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        for keyword in kwargs.keys() - _KEYWORDS:
+            raise TypeError("Keyword argument not understood:", keyword)
+        if dynamic:
+            not_supported("A layer with dynamic=True, which needs eager execution,")
+        self._trainable = trainable
+        self._name = self._choose_name(name)
+        self._dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype.name
+        self.built = False
+        self.stateful = False
+        self.supports_masking = False
+        self.input_spec: Any = None
+        self.activity_regularizer = kwargs.get("activity_regularizer")
+        self._initial_weights = kwargs.get("weights")
+        self._losses: list[Any] = []
+        self._callable_losses: list[Callable[[], Any]] = []
+        self._updates: list[Any] = []
+        self._unconditional: set[Any] = set()
+        self._of_one_call: set[Any] = set()
+        """Those of the losses and updates that belong to a call, whether they were declared so or not."""
+        self._call_inputs: set[Any] | None = None
+        self._set_untracked(_inbound_nodes=[], _outbound_nodes=[], _added_metrics={}, _metric_results=[])
+        if kwargs.get("batch_input_shape") is not None:
+            self._batch_input_shape = tuple(kwargs["batch_input_shape"])
+        elif kwargs.get("input_shape") is not None:
+            self._batch_input_shape = (kwargs.get("batch_size"), *kwargs["input_shape"])
+
+    def _choose_name(self, name: Any) -> str:
+        return name or unique_layer_name(snake_case(type(self).__name__))
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def dtype(self) -> str | None:
+        return self._dtype
+
+    @property
+    def dynamic(self) -> bool:
+        return False
+
+    def build(self, input_shape: Any) -> None:
+        self.built = True
+
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return inputs
+
+    def add_weight(
+        self,
+        name: str | None = None,
+        shape: Any = None,
+        dtype: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        trainable: bool | None = None,
+        constraint: Any = None,
+        partitioner: Any = None,
+        use_resource: bool | None = None,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
+        collections: Any = None,
+    ) -> Any:
+        if partitioner is not None:
+            not_supported("A partitioner for the weight of a Keras layer")
+        dtype = dtypes.as_dtype(dtype or self.dtype or settings.floatx()).base_dtype
+        self._dtype = self._dtype or dtype.name
+        if initializer is None:
+            initializer = "glorot_uniform" if dtype.is_floating else "zeros"
+        initializer = initializers.get(initializer)
+        if isinstance(initializer, type):
+            initializer = initializer()
+        sizes = TensorShape(() if shape is None else shape).as_list()
+        trainable = is_trainable_weight(trainable, synchronization)
+        variable = Variable(
+            functools.partial(initializer, sizes, dtype=dtype) if callable(initializer) else initializer,
+            trainable,
+            collections,
+            name=name,
+            dtype=dtype,
+            constraint=constraint,
+            use_resource=use_resource is not False,
+            synchronization=synchronization,
+            aggregation=aggregation,
+        )
+        if regularizer is not None:
+            self._regularize(variable, regularizers.get(regularizer))
+        self._own_weight(variable, trainable, name)
+        session.track_variable(variable)
+        return variable
+
+    def add_variable(self, *args: Any, **kwargs: Any) -> Any:
+        return self.add_weight(*args, **kwargs)
+
+    def _regularize(self, variable: Any, regularizer: Callable[[Any], Any]) -> None:
+        def penalty() -> Any:
+            with variable.graph.as_default(), name_scope(f"{variable.op.name}/Regularizer"):
+                return regularizer(variable)
+
+        self.add_loss(penalty)
+
+    def add_loss(self, losses: Any, inputs: Any = None) -> None:
+        """A function is evaluated whenever `losses` is read."""
+        for loss in as_list(losses):
+            if callable(loss):
+                self._callable_losses.append(loss)
+            elif loss is not None:
+                self._losses.append(convert_to_tensor(loss))
+                if inputs is None:
+                    self._unconditional.add(self._losses[-1])
+                if inputs is not None or self._is_for_this_call(self._losses[-1]):
+                    self._of_one_call.add(self._losses[-1])
+
+    def _is_for_this_call(self, element: Any) -> bool:
+        return self._call_inputs is not None and reaches(element, self._call_inputs.__contains__)
+
+    def add_metric(self, value: Any, aggregation: str | None = None, name: str | None = None) -> None:
+        """`value` is what calling a Metric gave, or with `aggregation="mean"` any tensor."""
+        from stillflow.frameworks.layers.metrics import Mean  # a metric is a layer
+
+        if not hasattr(value, "_metric_obj"):
+            if aggregation != "mean" or name is None:
+                raise ValueError(
+                    "Please provide a name and `aggregation='mean'` for a metric that is a plain tensor, "
+                    f"not name={name!r} and aggregation={aggregation!r}."
+                )
+            if name not in self._added_metrics:
+                self._added_metrics[name] = Mean(name)
+            value = self._added_metrics[name](value)
+        self._metric_results.append((value._metric_obj, value))
+
+    def _all_metric_results(self) -> list[tuple[Any, Any]]:
+        return [result for layer in (self, *self.submodules) for result in layer._metric_results]
+
+    @property
+    def metrics(self) -> list[Any]:
+        return distinct(metric for metric, _ in self._all_metric_results())
+
+    def add_update(self, updates: Any, inputs: Any = None) -> None:
+        for update in as_list(updates):
+            update = update() if callable(update) else update
+            if not isinstance(update, Operation):
+                update = update.op if hasattr(update, "op") else convert_to_tensor(update)
+            self._updates.append(update)
+            sources = self._call_inputs
+            if sources is None:
+                sources = _parts([inputs, [node.input_tensors for node in self._inbound_nodes]])
+            if not (sources and reaches(update, sources.__contains__)):
+                self._unconditional.add(update)
+            if self._call_inputs is not None:
+                self._of_one_call.add(update)
+
+    @property
+    def losses(self) -> list[Any]:
+        computed = [loss for loss in (compute() for compute in self._callable_losses) if loss is not None]
+        return self._losses + computed + [loss for layer in self._sublayers() for loss in layer.losses]
+
+    @property
+    def updates(self) -> list[Any]:
+        if not self.trainable and not self.stateful:
+            return []
+        return distinct(self._updates + [update for layer in self._sublayers() for update in layer.updates])
+
+    def _select_for(self, inputs: Any, elements: Iterable[Any]) -> list[Any]:
+        """Those of the losses or updates that were made for `inputs`, or for no inputs at all."""
+        conditional = {
+            element
+            for layer in (self, *self.submodules)
+            for element in layer._losses + layer._updates
+            if element not in layer._unconditional
+        }
+        if inputs is None:
+            return [element for element in elements if element not in conditional]
+        sources = _parts(inputs)
+        return [x for x in elements if x in conditional and reaches(x, sources.__contains__)]
+
+    def get_losses_for(self, inputs: Any) -> list[Any]:
+        return self._select_for(inputs, self.losses)
+
+    def _losses_of(self, inputs: Any) -> list[Any]:
+        """What training on `inputs` minimizes: all but the losses that calls on other inputs added."""
+        of_calls = {loss for layer in (self, *self.submodules) for loss in layer._of_one_call}
+        sources = _parts(inputs)
+        return distinct(x for x in self.losses if x not in of_calls or reaches(x, sources.__contains__))
+
+    def get_updates_for(self, inputs: Any) -> list[Any]:
+        return self._select_for(inputs, self.updates)
+
+    def _call_accepts(self, keyword: str) -> bool:
+        return keyword in inspect.signature(self.call).parameters
+
+    def _name_scope(self) -> contextlib.AbstractContextManager[Any]:
+        return name_scope(self.name)
+
+    def _maybe_build(self, inputs: Any) -> None:
+        if self.built:
+            return
+        check_inputs(self.input_spec, inputs, self.name)
+        leaves = nest.flatten(inputs)
+        if self._dtype is None and leaves and isinstance(getattr(leaves[0], "dtype", None), dtypes.DType):
+            self._dtype = leaves[0].dtype.base_dtype.name
+        has_shapes = all(hasattr(leaf, "shape") for leaf in leaves)
+        self.build(nest.map_structure(lambda leaf: leaf.shape, inputs) if has_shapes else None)
+        self.built = True
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        inputs = nest.map_structure(
+            lambda x: convert_to_tensor(x) if isinstance(x, (np.ndarray, float, int)) else x, inputs
+        )
+        graph = graph_of(nest.flatten(inputs))
+        with graph.as_default(), self._name_scope():
+            self._maybe_build(inputs)
+            check_inputs(self.input_spec, inputs, self.name)
+            arguments, version = Arguments(self.call, inputs, args, kwargs), graph.version
+            outputs = self._run_call(inputs, arguments)
+            if graph.scope.flow is None and any(map(comes_from_input, nest.flatten(inputs))):
+                # A tensor belongs to one call, so one that is passed through needs a stand-in.
+                outputs = nest.map_structure(
+                    lambda x: raw.Identity(x) if isinstance(x, Tensor) and x.op.id <= version else x, outputs
+                )
+                Node(self, inputs, outputs, kwargs, args)
+            for output, mask in zip(
+                nest.flatten(outputs), self._output_masks(inputs, outputs, arguments.mask)
+            ):
+                if is_tensor(output):
+                    output._keras_mask = mask
+            self._regularize_activity(inputs, outputs)
+        self._set_initial_weights()
+        return outputs
+
+    def _run_call(self, inputs: Any, arguments: Arguments) -> Any:
+        outer_inputs, self._call_inputs = self._call_inputs, _parts(inputs)
+        try:
+            with TRAINING.holding(arguments.training):
+                outputs = self.call(inputs, *arguments.positional, **arguments.keywords)
+        finally:
+            self._call_inputs = outer_inputs
+        if outputs is None:
+            raise ValueError(
+                "A layer's `call` method should return a Tensor or a list of Tensors, not None "
+                f"(layer: {self.name})."
+            )
+        return outputs
+
+    def _set_initial_weights(self) -> None:
+        if self._initial_weights is not None:
+            weights, self._initial_weights = self._initial_weights, None
+            self.set_weights(weights)
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        if not self.supports_masking and any(part is not None for part in nest.flatten(mask)):
+            raise TypeError(
+                f"Layer {self.name} does not support masking, but was passed an input_mask: {mask}"
+            )
+        return mask if self.supports_masking else None
+
+    def _output_masks(self, inputs: Any, outputs: Any, mask: Any) -> list[Any]:
+        """One for each output. A layer that knows nothing of masks drops them."""
+        from_within = [mask_of(output) for output in nest.flatten(outputs)]
+        cares = self.supports_masking or type(self).compute_mask is not Layer.compute_mask
+        if not cares or any(found is not None for found in from_within):
+            return from_within
+        masks = self.compute_mask(inputs, mask)
+        return from_within if masks is None else nest.flatten(masks)
+
+    def get_weights(self) -> list[np.ndarray]:
+        return session.batch_get_value(self.weights)
+
+    def set_weights(self, weights: Any) -> None:
+        session.set_weights(self.weights, weights, f'layer "{self.name}"')
+
+    def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return self(inputs, *args, **kwargs)
+
+    def _regularize_activity(self, inputs: Any, outputs: Any) -> None:
+        if not self.activity_regularizer:
+            return
+        with name_scope("ActivityRegularizer"):
+            for output in nest.flatten(outputs):
+                loss = convert_to_tensor(self.activity_regularizer(output))
+                self.add_loss(loss / cast(shape_of(convert_to_tensor(output))[0], loss.dtype), inputs=inputs)
+
+    def _placeholders(self, input_shape: Any) -> Any:
+        dtype = self.dtype or settings.floatx()
+        return nest.map_structure(lambda shape: placeholder(dtype, shape), as_shapes(input_shape))
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        """By calling the layer on placeholders, unless a subclass knows better."""
+        with self._trial():
+            return nest.map_structure(lambda output: output.shape, self(self._placeholders(input_shape)))
+
+    def compute_output_signature(self, input_signature: Any) -> Any:
+        specs = nest.flatten(input_signature)
+        if not all(isinstance(spec, TensorSpec) for spec in specs):
+            raise TypeError(f"Only TensorSpec signature types are supported, but saw {input_signature}.")
+        shapes = self.compute_output_shape(nest.map_structure(lambda spec: spec.shape, input_signature))
+        dtype = self.dtype or specs[0].dtype
+        return nest.map_structure(lambda shape: TensorSpec(shape, dtype), as_shapes(shapes))
+
+    @contextlib.contextmanager
+    def _trial(self) -> Iterator[None]:
+        """Calls made within leave no losses, updates or metrics behind. The weights that they make stay."""
+        first = get_default_graph().version
+        yield
+
+        def is_older(x: Any) -> bool:
+            return getattr(x, "op", x).id <= first
+
+        for layer in (self, *self.submodules):
+            for added in (layer._losses, layer._updates):
+                added[:] = [x for x in added if is_older(x) or x not in layer._of_one_call]
+            layer._metric_results[:] = [pair for pair in layer._metric_results if is_older(pair[1])]
+
+    def count_params(self) -> int:
+        if not self.built:
+            raise ValueError(
+                f"You tried to call `count_params` on {self.name}, but the layer isn't built. "
+                "Call it on an input first."
+            )
+        return sum(math.prod(weight.shape.as_list()) for weight in self.weights)
+
+    def get_config(self) -> dict[str, Any]:
+        config: dict[str, Any] = {"name": self.name, "trainable": self.trainable}
+        if hasattr(self, "_batch_input_shape"):
+            config["batch_input_shape"] = self._batch_input_shape
+        return {**config, "dtype": self.dtype}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        return cls(**config)

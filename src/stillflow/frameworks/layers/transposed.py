@@ -1,0 +1,90 @@
+"""Transposed convolution layers."""
+
+from typing import Any
+
+from stillflow.api.array.joining import stack
+from stillflow.api.array.shape import known_sizes
+from stillflow.api.nn.transposed import atrous_conv2d_transpose, conv2d_transpose, conv3d_transpose
+from stillflow.frameworks.layers.configured import int_tuple
+from stillflow.frameworks.layers.convolution import Conv, Conv2D, Conv3D
+from stillflow.graph.tensor import Tensor
+
+
+class _Transposed(Conv):
+    def _configure_output_padding(self, output_padding: Any) -> None:
+        if output_padding is not None:
+            output_padding = int_tuple(output_padding, self.rank, "output_padding")
+            if any(extra >= stride for extra, stride in zip(output_padding, self.strides)):
+                raise ValueError(
+                    f"Stride {self.strides} must be greater than output padding {output_padding}"
+                )
+        self._configure(output_padding=output_padding)
+
+    def _build_kernels(self, channels: int) -> None:
+        self.kernel = self._weight("kernel", [*self.kernel_size, self.filters, channels])
+
+    def _output_length(self, axis: int, length: Any) -> Any:
+        if length is None:
+            return None
+        stride, span = self.strides[axis], (self.kernel_size[axis] - 1) * self.dilation_rate[axis] + 1
+        if self.output_padding is None:
+            return length * stride + (0 if self.padding == "same" else max(span - stride, 0))
+        return (
+            (length - 1) * stride + (span % 2 if self.padding == "same" else span) + self.output_padding[axis]
+        )
+
+    def _convolve(self, inputs: Tensor, padding: str) -> Tensor:
+        sizes = known_sizes(inputs)
+        lengths = [self._output_length(*pair) for pair in enumerate(self._spatial(sizes))]
+        result = stack(self._arranged(sizes[0], lengths, self.filters))
+        rates = self.dilation_rate
+        if self._op_format == "NHWC" and rates[0] == rates[1] > 1 == max(self.strides):
+            # The form that TensorFlow can run on a CPU.
+            outputs = atrous_conv2d_transpose(inputs, self.kernel, result, rates[0], padding)
+        else:
+            transpose = conv2d_transpose if self.rank == 2 else conv3d_transpose
+            outputs = transpose(
+                inputs, self.kernel, result, self.strides, padding, self._op_format, dilations=rates
+            )
+        outputs.set_shape(self.compute_output_shape(inputs.shape))
+        return outputs
+
+
+class Conv2DTranspose(_Transposed, Conv2D):
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Any,
+        strides: Any = (1, 1),
+        padding: str = "valid",
+        output_padding: Any = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        """The other arguments are those of `Conv2D`, from `data_format` on."""
+        super().__init__(filters, kernel_size, strides, padding, *args, **kwargs)
+        self._configure_output_padding(output_padding)
+
+
+class Conv3DTranspose(_Transposed, Conv3D):
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Any,
+        strides: Any = (1, 1, 1),
+        padding: str = "valid",
+        output_padding: Any = None,
+        data_format: str | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        """The other arguments are those of `Conv3D`, from `activation` on."""
+        rate = kwargs.pop("dilation_rate", 1)
+        super().__init__(filters, kernel_size, strides, padding, data_format, rate, *args, **kwargs)
+        self._configure_output_padding(output_padding)
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        if max(self.dilation_rate) == 1:
+            del config["dilation_rate"]
+        return config

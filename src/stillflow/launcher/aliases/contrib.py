@@ -1,0 +1,110 @@
+"""The private paths of `contrib`."""
+
+_TF = ("public",)
+_MATH = ("public", "public.math")
+_DATA_SETS = ("frameworks.datasets.tables", "frameworks.datasets.download")
+_CONTRIB_LAYERS = ("public.contrib.layers",)
+_FRAMEWORK = ("public.contrib.framework",)
+_TPU = ("public.contrib.tpu",)
+_RNN = ("public.nn.rnn_cell", "public.contrib.rnn", "public.nn")
+
+SAME_MODULES = {
+    "contrib.layers.python.layers.initializers": "frameworks.slim.initializers",
+    "contrib.slim.data": "public.contrib.slim",
+    "contrib.slim.python.slim": "public.contrib.slim",
+    "contrib.slim.nets.inception_v1": "public.contrib.slim.nets.inception",
+    "contrib.slim.nets.inception_v2": "public.contrib.slim.nets.inception",
+    "contrib.slim.nets.inception_v3": "public.contrib.slim.nets.inception",
+}
+
+ALIASES: dict[str, str | tuple[str, ...]] = {
+    "contrib.crf.python.ops.crf": "public.contrib.crf",
+    "contrib.cudnn_rnn.python.layers.cudnn_rnn": "public.contrib.cudnn_rnn",
+    "contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": "public.contrib.cudnn_rnn",
+    "contrib.data.python.ops.batching": "public.contrib.data",
+    "contrib.data.python.ops.error_ops": "public.contrib.data",
+    "contrib.data.python.ops.grouping": "public.contrib.data",
+    "contrib.data.python.ops.interleave_ops": "public.contrib.data",
+    "contrib.data.python.ops.readers": "public.contrib.data",
+    "contrib.data.python.ops.scan_ops": "public.contrib.data",
+    "contrib.data.python.ops.shuffle_ops": "public.contrib.data",
+    "contrib.framework.python.framework.checkpoint_utils": _FRAMEWORK,
+    "contrib.framework.python.framework.tensor_util": _FRAMEWORK,
+    "contrib.framework.python.ops": _FRAMEWORK,
+    "contrib.framework.python.ops.audio_ops": "api.signal.audio",
+    "contrib.framework.python.ops.variables": _FRAMEWORK,
+    "contrib.image.python.ops.dense_image_warp": "public.contrib.image",
+    "contrib.image.python.ops.image_ops": "public.contrib.image",
+    "contrib.image.python.ops.interpolate_spline": "public.contrib.image",
+    "contrib.image.python.ops.sparse_image_warp": "public.contrib.image",
+    "contrib.layers.python.layers": _CONTRIB_LAYERS,
+    "contrib.layers.python.layers.embedding_ops": _CONTRIB_LAYERS,
+    "contrib.layers.python.layers.encoders": _CONTRIB_LAYERS,
+    "contrib.layers.python.layers.feature_column": _CONTRIB_LAYERS,
+    "contrib.layers.python.layers.feature_column_ops": _CONTRIB_LAYERS,
+    "contrib.layers.python.layers.layers": _CONTRIB_LAYERS,
+    "contrib.layers.python.layers.normalization": _CONTRIB_LAYERS,
+    "contrib.layers.python.layers.optimizers": _CONTRIB_LAYERS,
+    "contrib.layers.python.layers.regularizers": "frameworks.slim.regularizers",
+    "contrib.layers.python.layers.summaries": "frameworks.slim.summaries",
+    "contrib.layers.python.layers.utils": "public.contrib.layers.utils",
+    "contrib.layers.feature_column": _CONTRIB_LAYERS,
+    "contrib.learn.datasets.base": _DATA_SETS,
+    "contrib.learn.datasets.mnist": "frameworks.datasets.mnist",
+    "contrib.learn.python.learn.datasets.base": _DATA_SETS,
+    "contrib.learn.python.learn.datasets.mnist": "frameworks.datasets.mnist",
+    "contrib.learn.python.learn.estimators.model_fn": ("public.contrib.learn",),
+    "contrib.learn.python.learn.estimators.run_config": ("public.contrib.learn",),
+    "contrib.learn.python.learn.preprocessing.categorical_vocabulary": "public.contrib.learn.preprocessing",
+    "contrib.learn.python.learn.preprocessing.text": "public.contrib.learn.preprocessing",
+    "contrib.legacy_seq2seq.python.ops.seq2seq": "public.contrib.legacy_seq2seq",
+    "contrib.linalg": "public.linalg",
+    "contrib.lookup.lookup_ops": "public.contrib.lookup",
+    "contrib.losses.python.losses.loss_ops": "public.contrib.losses",
+    "contrib.metrics.python.ops.metric_ops": "public.contrib.metrics",
+    "contrib.metrics.python.ops.set_ops": "public.contrib.metrics",
+    "contrib.nccl": "api.nccl",
+    "contrib.opt.python.training.external_optimizer": "public.contrib.opt",
+    "contrib.opt.python.training.weight_decay_optimizers": "public.contrib.opt",
+    "contrib.slim.array_ops": _TF,
+    "contrib.slim.init_ops": ("public", "api.variables.initializers"),
+    "contrib.slim.math_ops": _MATH,
+    "contrib.slim.model_analyzer": "frameworks.slim.model_analyzer",
+    "contrib.slim.ops": _TF,
+    "contrib.slim.summaries": "frameworks.slim.summaries",
+    "contrib.slim.variable_scope": _TF,
+    "contrib.tpu.python.tpu.bfloat16": _TPU,
+    "contrib.tpu.python.tpu.tpu": _TPU,
+    "contrib.tpu.python.tpu.tpu_config": _TPU,
+    "contrib.tpu.python.tpu.tpu_estimator": _TPU,
+    "contrib.tpu.python.tpu.tpu_optimizer": _TPU,
+    "contrib.training.python.training.bucket_ops": "api.queues.bucketing",
+    "contrib.training.python.training.evaluation": "public.contrib.training",
+    "contrib.training.python.training.hparam": "api.train.hparams",
+    "contrib.training.python.training.training": "public.contrib.training",
+    **{
+        f"contrib.rnn.python.ops.{name}": _RNN
+        for name in (
+            "core_rnn",
+            "core_rnn_cell",
+            "core_rnn_cell_impl",
+            "fused_rnn_cell",
+            "gru_ops",
+            "lstm_ops",
+            "rnn",
+            "rnn_cell",
+        )
+    },
+    **{
+        f"contrib.seq2seq.python.ops.{name}": "public.contrib.seq2seq"
+        for name in (
+            "attention_wrapper",
+            "basic_decoder",
+            "beam_search_decoder",
+            "beam_search_ops",
+            "decoder",
+            "helper",
+            "loss",
+        )
+    },
+}

@@ -1,0 +1,61 @@
+"""The private paths of Keras and `tf.layers`."""
+
+_KERAS_ENGINE = (
+    *("public.keras.layers", "public.keras.models", "public.keras.utils"),
+    *(
+        "frameworks.keras.engine.network",
+        "frameworks.keras.engine.op_layers",
+        "frameworks.layers.connectivity",
+    ),
+)
+# Each private package of Keras: where its names are, and its modules, which all offer the same.
+_KERAS_PACKAGES = {
+    "engine": (_KERAS_ENGINE, "base_layer input_layer input_spec network sequential training"),
+    "layers": (
+        ("public.keras.layers", "frameworks.keras.recurrent.cell"),
+        "advanced_activations convolutional core embeddings merge noise normalization pooling recurrent "
+        "convolutional_recurrent cudnn_recurrent wrappers",
+    ),
+    "losses": (("public.keras.losses", "frameworks.keras.losses"), ""),
+    "metrics": (("public.keras.metrics", "frameworks.layers.metrics"), ""),
+    "optimizer_v2": (
+        ("public.keras.optimizers", "frameworks.keras.optimizers.schedules"),
+        "adadelta adagrad adam adamax gradient_descent learning_rate_schedule nadam rmsprop",
+    ),
+    "utils": (
+        ("public.keras.utils", "frameworks.keras.custom_layers"),
+        "conv_utils data_utils generic_utils layer_utils np_utils tf_utils vis_utils",
+    ),
+}
+_KERAS_MODULES = (
+    "activations applications backend callbacks constraints datasets initializers models optimizers "
+    "preprocessing regularizers"
+)
+
+SAME_MODULES = {
+    **{f"python.keras.{module}": f"public.keras.{module}" for module in _KERAS_MODULES.split()},
+    "contrib.keras": "public.keras",
+    # `contrib.keras.api.keras` and the like: children go by their parent's own name.
+    "keras.api.keras": "public.keras",
+    "keras.python.keras": "public.keras",
+}
+
+ALIASES: dict[str, str | tuple[str, ...]] = {
+    "python.keras": ("public.keras",),
+    **{
+        f"python.keras.{package}.{module}".rstrip("."): sources
+        for package, (sources, modules) in _KERAS_PACKAGES.items()
+        for module in ("", *modules.split())
+    },
+    "python.layers.base": "public.layers",
+    "python.layers.convolutional": "public.layers",
+    "python.layers.core": "public.layers",
+    "python.layers.layers": "public.layers",
+    "python.layers.normalization": "public.layers",
+    "python.layers.pooling": "public.layers",
+    "python.layers.utils": (
+        "frameworks.layers.conditions",
+        "frameworks.layers.windowed",
+        "public.contrib.layers.utils",
+    ),
+}
