@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The tests start many Pythons, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint libraries clean
 
 demo: $(VENV)/installed-all
 	$(BIN)/stillflow run examples/digits_convnet.py
@@ -18,6 +18,10 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Not part of the tests: it downloads other people's libraries. `make libraries ONLY=keras_2_2` runs one.
+libraries: $(VENV)/installed-dev
+	$(BIN)/python tools/libraries.py $(ONLY)
 
 clean:
 	rm -rf $(VENV) .mypy_cache .ruff_cache .pytest_cache .import_linter_cache
