@@ -22,6 +22,9 @@ class Session(session.Session):
     def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__(target, graph, config)
         self._monitor = Monitor(self.graph, Replayer(self.graph, self._state))
+        self._edits_seen = 0
+        self._last_planned = 0
+        """The graph's version when the latest plan was made."""
 
     def run(
         self,
@@ -31,13 +34,26 @@ class Session(session.Session):
         run_metadata: Any = None,
     ) -> Any:
         """The values of `fetches`, a tensor, op or name or any nesting of them, in the same structure."""
+        if len(self.graph.edits) != self._edits_seen:
+            self._drop_stale_plans()
         try:
             return session.Session.run(self, fetches, feed_dict, options, run_metadata)
         except Exception as error:
             errors.explain_run(Failure(error, self._monitor.history, fetches, feed_dict))
             raise
 
+    def _drop_stale_plans(self) -> None:
+        """Building a loop edits nodes too, but only ones that are newer than every plan."""
+        with self._planning:
+            edited = self.graph.edits[self._edits_seen :]
+            if any(op_id <= self._last_planned for op_id in edited):
+                self._plans.clear()
+                self._requests.clear()
+            self._edits_seen += len(edited)
+
     def _request(self, fetches: tuple[Any, ...], keys: tuple[Any, ...]) -> Any:
+        self._drop_stale_plans()
+        self._last_planned = self.graph.version
         watched: Any = SimpleNamespace(
             run=self._monitor.watched(super()._request(fetches, keys).run, fetches, keys)
         )

@@ -41,6 +41,8 @@ class Graph(Scopes, Collections):
         self.seed: int | None = None
         self.version = 0
         """The number of nodes made so far, and so the id of the last."""
+        self.edits: list[int] = []
+        """The id of each node whose inputs were changed after it was made, once for each change."""
         self.functions: dict[str, Any] = {}
         """The function library by name. An entry has a `signature` and `add_to_library(message)`."""
         self.callbacks: dict[str, Callable[..., Any]] = {}

@@ -80,12 +80,18 @@ class Operation:
     def add_control_input(self, op: "Operation") -> None:
         if op not in self.control_inputs:
             self.control_inputs.append(op)
+            self.graph.edits.append(self.id)
+
+    def remove_control_input(self, op: "Operation") -> None:
+        self.control_inputs.remove(op)
+        self.graph.edits.append(self.id)
 
     def replace_input(self, index: int, tensor: Tensor) -> None:
         """Rewires one input: how a loop's back edge is closed."""
         self.inputs[index].readers.remove(self)
         self.inputs[index] = tensor
         tensor.readers.append(self)
+        self.graph.edits.append(self.id)
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
         session_for(self, session).run(self, feed_dict)

@@ -19,11 +19,23 @@ def _shared(contexts: list[FlowContext | None]) -> FlowContext | None:
     return next((x for x in candidates if all(is_within(other, x) for other in contexts)), None)
 
 
+def _behind_identities(tensor: Tensor) -> Tensor:
+    while tensor.op.type == "Identity":
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
 class _Recovery:
     def __init__(self, base: FlowContext | None) -> None:
         self.base = base
         self.loops: dict[str, Loop] = {}
         self.branches: dict[tuple[Tensor, FlowContext | None], Branch] = {}
+
+    def adopt(self, context: FlowContext) -> None:
+        if isinstance(context, Loop):
+            self.loops[context.name] = context
+        elif isinstance(context, Branch):
+            self.branches[_behind_identities(context.predicate), context.outer] = context
 
     def _deepest(self, op: Operation) -> FlowContext | None:
         found = [tensor.context for tensor in op.inputs]
@@ -40,9 +52,7 @@ class _Recovery:
         return loop
 
     def _branch(self, switch: Operation, outer: FlowContext | None) -> Branch:
-        predicate = switch.inputs[1]
-        while predicate.op.type == "Identity":
-            predicate = predicate.op.inputs[0]
+        predicate = _behind_identities(switch.inputs[1])
         if (predicate, outer) not in self.branches:
             self.branches[predicate, outer] = branch_pair(predicate, [switch.name] * 2, outer)[0]
         return self.branches[predicate, outer]
@@ -71,9 +81,13 @@ class _Recovery:
             self._branch(op, context).claim(op)
 
 
-def recover_contexts(ops: Collection[Operation], base: FlowContext | None) -> None:
-    """`ops` are in building order, and were added in the context `base`."""
-    if any(op.type in SWITCH or op.type in ENTER for op in ops):
+def recover_contexts(
+    ops: Collection[Operation], base: FlowContext | None, joinable: Collection[FlowContext] = ()
+) -> None:
+    """`ops` are in building order, and were added in the context `base`. They may extend `joinable`."""
+    if joinable or any(op.type in SWITCH or op.type in ENTER for op in ops):
         recovery = _Recovery(base)
+        for context in joinable:
+            recovery.adopt(context)
         for op in ops:
             recovery.place(op)

@@ -9,6 +9,10 @@ _TPU = ("public.contrib.tpu",)
 _RNN = ("public.nn.rnn_cell", "public.contrib.rnn", "public.nn")
 
 SAME_MODULES = {
+    **{
+        f"contrib.graph_editor.{name}": f"api.graphs.editor.{name}"
+        for name in ("edit", "reroute", "select", "subgraph", "transform", "util")
+    },
     "contrib.layers.python.layers.initializers": "frameworks.slim.initializers",
     "contrib.slim.data": "public.contrib.slim",
     "contrib.slim.python.slim": "public.contrib.slim",
