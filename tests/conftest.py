@@ -3,7 +3,7 @@ import os
 import pytest
 
 import stillflow as tf
-from stillflow.runtime.compiled import xla
+from stillflow.runtime.devices import xla
 
 # Tests patch kernels, and must neither read the user's compiled code nor add to it.
 os.environ["STILLFLOW_CACHE"] = "off"

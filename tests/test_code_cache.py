@@ -12,7 +12,7 @@ import pytest
 import stillflow as tf
 from stillflow.base import code_cache
 from stillflow.graph.registry import RULES, Rule
-from stillflow.runtime.compiled import executable, fingerprint, status
+from stillflow.runtime.backends.compiled import executable, fingerprint, status
 from tests.programs import ROOT, STILLFLOW, environment, execute, launch, output, write
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")

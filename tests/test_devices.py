@@ -3,7 +3,7 @@
 import pytest
 
 import stillflow as tf
-from stillflow.runtime import gpus
+from stillflow.runtime.devices import gpus
 from tests.programs import launch, output
 
 FOUR_DEVICES = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "STILLFLOW_COMPILE": "always"}
@@ -11,7 +11,7 @@ FOUR_DEVICES = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "STILLF
 WATCHING = """
     import numpy as np
     import tensorflow as tf
-    from stillflow.runtime.compiled.executable import Executable
+    from stillflow.runtime.backends.compiled.executable import Executable
 
     ran, call = {}, Executable._call
 
@@ -60,7 +60,7 @@ def test_gpus_are_listed_chosen_and_kept_from_cpu_kernels(tmp_path):
     import os, jax
     from tensorflow.python.client import device_lib
     from stillflow.native import calling
-    from stillflow.runtime import gpus
+    from stillflow.runtime.devices import gpus
 
     hosts = jax.devices()
     gpus.plugin = lambda: "cuda"

@@ -37,7 +37,7 @@ def fall_back(folder, fault):
 
 
 def test_a_dropped_option_gives_plain_xla(tmp_path):
-    fault = "from stillflow.runtime.compiled import xla; xla.OPTIONS['cpu']['xla_gone'] = True"
+    fault = "from stillflow.runtime.backends.compiled import xla; xla.OPTIONS['cpu']['xla_gone'] = True"
     printed, notice = fall_back(tmp_path, fault)
     assert printed == TOTALS
     assert notice.startswith("stillflow: using plain XLA") and "xla_gone" in notice
@@ -78,7 +78,7 @@ def test_a_jax_that_cannot_start_leaves_the_host(tmp_path):
 def test_a_forked_child_keeps_off_xla_unless_it_is_known_not_to_have_started(tmp_path):
     source = """
     import os, warnings
-    from stillflow.runtime import forking
+    from stillflow.runtime.devices import forking
 
     def show():
         if not os.fork():

@@ -9,7 +9,7 @@ import os
 import pytest
 
 import stillflow as tf
-from stillflow.runtime import cost, segment
+from stillflow.runtime.execution import cost, segment
 from tests.random_graphs import exports, programs
 
 # XLA's region analysis gives a wrong number for this one, whose nested loops update variables.

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.runtime import cost
+from stillflow.runtime.execution import cost
 from tests.cases._variables import started
 from tests.harness import normal
 

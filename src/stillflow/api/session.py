@@ -12,7 +12,7 @@ from stillflow.graph import advice
 from stillflow.graph.defaults import GRAPHS, SESSIONS
 from stillflow.graph.graph import Graph
 from stillflow.runtime import session
-from stillflow.runtime.replay import Replayer
+from stillflow.runtime.execution.replay import Replayer
 
 advice.NODE_RULES += errors.NODE_RULES
 advice.NAME_RULES += errors.NAME_RULES

@@ -16,11 +16,11 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 from stillflow.graph.walking import upstream
 from stillflow.runtime.cluster import needing_dask
-from stillflow.runtime.partial_run import PartialRun
-from stillflow.runtime.placement import Device, Placement
-from stillflow.runtime.plan import Plan
-from stillflow.runtime.request import Request, flat_feeds
-from stillflow.runtime.state import State
+from stillflow.runtime.devices.placement import Device, Placement
+from stillflow.runtime.execution.partial_run import PartialRun
+from stillflow.runtime.execution.plan import Plan
+from stillflow.runtime.execution.request import Request, flat_feeds
+from stillflow.runtime.state.session import State
 from stillflow.runtime.timing.profile import profile_this_process
 from stillflow.runtime.timing.step_stats import observed_run
 from stillflow.runtime.timing.timer import Timers, Work, timed

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from stillflow.base.errors import OutOfRangeError
-from stillflow.runtime import waiting
+from stillflow.runtime.state import waiting
 
 _POLL_SECONDS = 0.02
 

@@ -15,7 +15,7 @@ from stillflow.graph.defaults import get_default_session
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import prefixed, unprefixed
-from stillflow.runtime.waiting import InputThread
+from stillflow.runtime.state.waiting import InputThread
 
 
 class QueueRunner:

@@ -8,8 +8,8 @@ import tempfile
 from typing import Any
 
 from stillflow.base import protos
-from stillflow.runtime import gpus
-from stillflow.runtime.placement import Placement
+from stillflow.runtime.devices import gpus
+from stillflow.runtime.devices.placement import Placement
 
 
 def list_local_devices(session_config: Any = None) -> list[Any]:

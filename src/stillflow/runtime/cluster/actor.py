@@ -16,11 +16,11 @@ from stillflow.runtime.cluster.sharing import Store, TaskState
 from stillflow.runtime.cluster.shipping import Unpacker
 from stillflow.runtime.cluster.stages import Stage
 from stillflow.runtime.cluster.tasks import Membership
-from stillflow.runtime.placement import Placement
-from stillflow.runtime.planner.buffers import overlap_puts_and_takes, withdraw_unfinished_puts
-from stillflow.runtime.planner.unique_rows import pad_unique_rows
-from stillflow.runtime.program import Program, Scope
-from stillflow.runtime.state import Run
+from stillflow.runtime.devices.placement import Placement
+from stillflow.runtime.execution.program import Program, Scope
+from stillflow.runtime.passes.overlap_buffers import overlap_puts_and_takes, withdraw_unfinished_puts
+from stillflow.runtime.passes.pad_unique_rows import pad_unique_rows
+from stillflow.runtime.state.session import Run
 
 _POLL_SECONDS = 0.1
 

@@ -8,11 +8,11 @@ from stillflow.base import dtypes
 from stillflow.base.errors import InvalidArgumentError, UnimplementedError
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import Effect
+from stillflow.runtime.backends.host.kernel_steps import captured_variables
 from stillflow.runtime.cluster.tasks import Task
-from stillflow.runtime.host.kernel_steps import captured_variables
-from stillflow.runtime.nodes import COPY, SHAPE_READERS, KernelNode, LoopNode, Node, Slots, every_node
-from stillflow.runtime.placement import requested_device
-from stillflow.runtime.state import Stored
+from stillflow.runtime.devices.placement import requested_device
+from stillflow.runtime.ir.nodes import COPY, SHAPE_READERS, KernelNode, LoopNode, Node, Slots, every_node
+from stillflow.runtime.state.session import Stored
 
 Place: TypeAlias = Task | None
 """None is the session's own process."""

@@ -15,7 +15,7 @@ from distributed.core import send_recv
 from stillflow.base.errors import FailedPreconditionError, OpError, UnauthenticatedError, UnavailableError
 from stillflow.runtime.cluster import network, trust
 from stillflow.runtime.cluster.tasks import Membership, Task
-from stillflow.runtime.placement import Device
+from stillflow.runtime.devices.placement import Device
 
 # Dask pauses ever longer between its own tries, so a wait for a task is made of short attempts.
 _ATTEMPT_SECONDS = 2

@@ -20,10 +20,10 @@ from stillflow.runtime.cluster.sharing import Store, TaskState
 from stillflow.runtime.cluster.shipping import Packer
 from stillflow.runtime.cluster.stages import Stage, split
 from stillflow.runtime.cluster.tasks import Membership, Task, split_address
-from stillflow.runtime.nodes import Node, Slots
-from stillflow.runtime.placement import Device, Placement, requested_device, unassignable
-from stillflow.runtime.planner.rounds import without_barriers
-from stillflow.runtime.state import Run, Stored
+from stillflow.runtime.devices.placement import Device, Placement, requested_device, unassignable
+from stillflow.runtime.ir.nodes import Node, Slots
+from stillflow.runtime.ir.rounds import without_barriers
+from stillflow.runtime.state.session import Run, Stored
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.25

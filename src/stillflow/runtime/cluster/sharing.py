@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from stillflow.base.errors import AbortedError, InvalidArgumentError
 from stillflow.graph.operation import Operation
-from stillflow.runtime.placement import Placement
-from stillflow.runtime.state import State, Stored
+from stillflow.runtime.devices.placement import Placement
+from stillflow.runtime.state.session import State, Stored
 
 T = TypeVar("T")
 _LAYOUTS = itertools.count()

@@ -17,8 +17,8 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.registry import RULES, Rule
 from stillflow.graph.tensor import Tensor
 from stillflow.runtime.cluster.stages import PULL, Stage
-from stillflow.runtime.nodes import COPY, KernelNode, LoopNode, Node, every_node
-from stillflow.runtime.state import State, Stored
+from stillflow.runtime.ir.nodes import COPY, KernelNode, LoopNode, Node, every_node
+from stillflow.runtime.state.session import State, Stored
 
 
 class _Pickler(pickle.Pickler):

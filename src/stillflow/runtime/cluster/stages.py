@@ -13,9 +13,9 @@ from stillflow.graph.graph import Graph
 from stillflow.graph.registry import Effect, Rule
 from stillflow.runtime.cluster.assignment import Assignment, handle_slots
 from stillflow.runtime.cluster.tasks import Task
-from stillflow.runtime.nodes import COPY, KernelNode, Node, Slots, outside_inputs
-from stillflow.runtime.planner.rounds import in_rounds
-from stillflow.runtime.state import Stored
+from stillflow.runtime.ir.nodes import COPY, KernelNode, Node, Slots, outside_inputs
+from stillflow.runtime.ir.rounds import in_rounds
+from stillflow.runtime.state.session import Stored
 
 PULL = Rule(lambda k, value: None, shape=None)
 """Does nothing, but has a stage load a variable that is wanted elsewhere."""

@@ -1,0 +1,177 @@
+"""Runs nodes one by one on NumPy. It can run any plan."""
+
+import functools
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol
+
+from stillflow.base import denormals
+from stillflow.base.errors import InvalidArgumentError
+from stillflow.graph.registry import Effect
+from stillflow.runtime.backends.host.kernel_steps import Env, KernelStep, RememberingStep, from_shapes_alone
+from stillflow.runtime.ir.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
+from stillflow.runtime.ir.variable_access import uninitialized
+from stillflow.runtime.state.session import Run, State, Stored
+from stillflow.runtime.timing.timer import Work, current_timer, timed
+
+
+class Runnable(Protocol):
+    def run(self, env: Env, run: Run) -> None: ...
+
+
+class LoopTooLong(Exception):
+    """A loop has by now cost more than compiling it would."""
+
+
+class _TimedStep:
+    def __init__(self, step: KernelStep) -> None:
+        self._step = step
+
+    def run(self, env: Env, run: Run) -> None:
+        node = self._step.node
+        with timed(Work.HOST_OP, node.op) as made:
+            self._step.run(env, run)
+            made += [env[slot] for slot in node.outputs]
+
+
+def _with_timers(steps: list[Any]) -> list[Any]:
+    return [(node, _TimedStep(x) if isinstance(x, KernelStep) else x, *rest) for node, x, *rest in steps]
+
+
+def holds(guard: Guard, env: Env, node: Node, slots: Slots) -> bool:
+    for slot, wanted in guard:
+        predicate = env[slot]
+        if predicate is None:
+            raise uninitialized(slots.variables[slot].op if slot in slots.variables else node.op)
+        if predicate.shape:
+            raise InvalidArgumentError.of(
+                f"A branch's or loop's predicate must be a scalar, but has shape {list(predicate.shape)}.",
+                node.op,
+            )
+        if bool(predicate) is not wanted:
+            return False
+    return True
+
+
+class _MergeStep:
+    def __init__(self, node: MergeNode, slots: Slots) -> None:
+        self._node = node
+        self._slots = slots
+
+    def run(self, env: Env, run: Run) -> None:
+        node, slots = self._node, self._slots
+        options = zip(node.inputs, node.conditions)
+        chosen = next((slot for slot, when in options if holds(when, env, node, slots)), node.inputs[-1])
+        if env[chosen] is None and chosen in slots.variables and node.outputs[0] not in slots.variables:
+            raise uninitialized(slots.variables[chosen].op)
+        env[node.outputs[0]] = env[chosen]
+
+
+def loop_needs(node: LoopNode) -> tuple[set[int], set[int]]:
+    """The slots that must outlive a loop's head, and its body."""
+    after_body = {entry.following for entry in node.carried}
+    return {node.predicate, *node.results, *after_body, *(s for x in node.body for s in x.uses())}, after_body
+
+
+class LoopStep:
+    def __init__(self, node: LoopNode, head: Runnable, body: Runnable, slots: Slots) -> None:
+        self._node = node
+        self._head = head
+        self._body = body
+        self._slots = slots
+
+    def run(self, env: Env, run: Run) -> None:
+        node = self._node
+        goes_on, size = ((node.predicate, True),), len(node.head) + len(node.body)
+        values = [env[entry.initial] for entry in node.carried]
+        while True:
+            for entry, value in zip(node.carried, values):
+                env[entry.current] = value
+            self._head.run(env, run)
+            if not holds(goes_on, env, node, self._slots):
+                break
+            self._body.run(env, run)
+            values = [env[entry.following] for entry in node.carried]
+            run.check_alive()
+            run.loop_steps += size
+            if run.loop_steps > run.loop_budget:
+                raise LoopTooLong
+        for output, result in zip(node.outputs, node.results):
+            env[output] = env[result]
+
+
+class Interpreter:
+    """Runs `nodes`, storing each version in `stores` as it is made and dropping values once used."""
+
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        needed: Collection[int],
+        slots: Slots,
+        state: State,
+        stores: Mapping[int, Stored] | None = None,
+        loops: Mapping[Node, LoopStep] | None = None,
+    ) -> None:
+        self._slots = slots
+        self._state = state
+        stores = stores or {}
+        nodes = [node for node in nodes if type(node) is not Node]
+        last_user = {slot: node for node in nodes for slot in node.outputs + node.uses()}
+        owned = {*stores, *(slot for node in nodes for slot in node.outputs)}
+        self._remembering = from_shapes_alone(nodes, slots)
+        steps = [
+            (
+                node,
+                (loops or {}).get(node) or self._step(node),
+                [(slot, stores[slot]) for slot in node.outputs if slot in stores],
+                [
+                    s
+                    for s in {*node.outputs, *node.uses()}
+                    if last_user[s] is node and s in owned and s not in needed
+                ],
+            )
+            for node in nodes
+        ]
+
+        def is_flushed(entry: tuple[Any, ...]) -> bool:
+            """Not for a node that may call the program's code, compile, or start a thread."""
+            return Effect.EXTERNAL not in entry[0].effects() and entry[0] not in (loops or {})
+
+        self._stretches = [(flushes, list(part)) for flushes, part in itertools.groupby(steps, is_flushed)]
+
+    def _step(self, node: Node) -> Runnable:
+        if isinstance(node, KernelNode):
+            kind = RememberingStep if node in self._remembering else KernelStep
+            return kind(node, self._slots, self._state)
+        if isinstance(node, MergeNode):
+            return _MergeStep(node, self._slots)
+        assert isinstance(node, LoopNode)
+        head, body = (
+            Interpreter(part, needed, self._slots, self._state)
+            for part, needed in zip((node.head, node.body), loop_needs(node))
+        )
+        return LoopStep(node, head, body, self._slots)
+
+    @functools.cached_property
+    def _timed_stretches(self) -> list[tuple[bool, list[Any]]]:
+        return [(flushes, _with_timers(steps)) for flushes, steps in self._stretches]
+
+    def run(self, env: Env, run: Run) -> None:
+        for flushes, steps in self._stretches if current_timer() is None else self._timed_stretches:
+            if flushes:
+                denormals.flushed(self._run_steps, steps, env, run)
+            else:
+                self._run_steps(steps, env, run)
+
+    def _run_steps(self, steps: list[Any], env: Env, run: Run) -> None:
+        for node, step, commits, finished in steps:
+            if not node.guard or holds(node.guard, env, node, self._slots):
+                step.run(env, run)
+                for slot, stored in commits:
+                    with stored.lock:
+                        self._state.commit(stored, env[slot])
+            else:
+                for slot in node.outputs:
+                    env[slot] = None
+            for slot in finished:
+                env[slot] = None

@@ -1,0 +1,198 @@
+"""Calls one node's kernel on NumPy arrays. It is the source of the errors that ops raise at run time."""
+
+import functools
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from stillflow.base import blas, dtypes
+from stillflow.base.arguments import as_results
+from stillflow.base.errors import InvalidArgumentError, OpError, ResourceExhaustedError
+from stillflow.base.shapes import is_known
+from stillflow.graph.host_kernel import HostKernel
+from stillflow.graph.kernel import Callee
+from stillflow.graph.registry import Effect
+from stillflow.graph.shape_query import ShapeQuery, describe_inputs, output_shapes
+from stillflow.runtime.ir.nodes import SHAPE_READERS, KernelNode, Node, Slots
+from stillflow.runtime.ir.variable_access import uninitialized
+from stillflow.runtime.state.session import Run, State, Stored
+
+T = TypeVar("T")
+Env = list[Any]
+_LARGEST_REMEMBERED = 1024
+_ONE_RESULT = (np.ndarray, np.generic)
+_shape_of = operator.attrgetter("shape")
+
+
+class _SessionKernel(HostKernel):
+    def __init__(self, node: KernelNode, state: State) -> None:
+        super().__init__(node.op)
+        self.attrs = node.attrs
+        self._state = state
+
+    def resource(self, key: Hashable, create: Callable[[], T]) -> T:
+        return self._state.resource(key, create)
+
+
+class _ExternalKernel(_SessionKernel):
+    def __init__(self, node: KernelNode, run: Run) -> None:
+        self.op, self.attrs, self._state, self.run = node.op, node.attrs, run.state, run
+
+    def function(
+        self, reference: Any, captured: Sequence[Any], plans: dict[Hashable, Any] | None = None
+    ) -> Callee:
+        from stillflow.runtime.execution.calling import (  # plans are built on this module
+            BoundFunction,
+            plan_call,
+        )
+
+        variables = tuple(value if isinstance(value, Stored) else None for value in captured)
+        make = functools.partial(plan_call, self._state, self.op, reference, variables)
+        key = (self.op, reference.name, variables)
+        plan = self.resource(key, make) if plans is None else plans.get(key) or plans.setdefault(key, make())
+        return BoundFunction(plan, captured)  # type: ignore[return-value]
+
+
+def captured_variables(node: KernelNode, slots: Slots) -> dict[int, Stored]:
+    """The inputs, by position, that an op only passes on to its functions and that are variables."""
+    if {"func", "list(func)"}.isdisjoint(node.op.signature.attr_types.values()):
+        return {}
+    found = {}
+    for position, name in enumerate(node.op.signature.input_names(node.attrs)):
+        if (stored := slots.variables.get(node.inputs[position])) is not None:
+            is_ref = stored.op.type != "VarHandleOp" and name.endswith(("other_arguments", "other_args"))
+            if is_ref or node.op.inputs[position].dtype is dtypes.resource:
+                found[position] = stored
+    return found
+
+
+def input_shapes(node: KernelNode, values: Sequence[Any], slots: Slots) -> list[Any]:
+    """The shapes of a node's inputs. Raises if it reads an uninitialized variable."""
+    for position, value in enumerate(values):
+        if value is None and position not in node.variables:
+            stored = slots.variables.get(node.inputs[position])
+            raise uninitialized(node.op.inputs[position].op if stored is None else stored.op) from None
+    return [None if value is None else getattr(value, "shape", ()) for value in values]
+
+
+def apply_shape_rule(node: KernelNode, shapes: Sequence[Any], values: Sequence[Any]) -> Any:
+    count = len(node.op.inputs)
+    return node.rule.shape and node.rule.shape(ShapeQuery(node.op, shapes[:count], values[:count]))
+
+
+def _wants_one_thread(node: KernelNode, shapes: Sequence[Any], values: Sequence[Any], inferred: Any) -> bool:
+    if node.rule.flops is None or not is_known(shape := output_shapes(inferred, len(node.op.outputs))[0]):
+        return False
+    count = len(node.op.inputs)
+    flops = node.rule.flops(ShapeQuery(node.op, shapes[:count], values[:count]), shape)
+    return int(flops) in blas.FLOPS_FOR_ONE_THREAD
+
+
+def _picker(slots: Sequence[int]) -> Callable[[Env], Sequence[Any]]:
+    """`itemgetter`, giving a sequence for any number of items."""
+    if len(slots) > 1:
+        return operator.itemgetter(*slots)
+    return operator.itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
+
+
+class KernelStep:
+    def __init__(self, node: KernelNode, slots: Slots, state: State) -> None:
+        self.node = node
+        self.k = _SessionKernel(node, state)
+        self._is_external = node.rule.effect is Effect.EXTERNAL
+        self._captured = captured_variables(node, slots) if self._is_external else {}
+        self.types = [
+            slots.dtypes[s].numpy if slots.dtypes[s].is_numpy_compatible else None for s in node.outputs
+        ]
+        self._slots = slots
+        self._shaping = [at for at in node.static if not slots.is_constant(node.inputs[at])]
+        self._checked: tuple[list[Any] | None, bool] = None, False
+        self._inputs_in = _picker(node.inputs)
+        self._only_type = self.types[0] if len(self.types) == 1 else None
+
+    def run(self, env: Env, run: Run) -> None:
+        node = self.node
+        values = self._inputs_in(env)
+        k = _ExternalKernel(node, run) if self._is_external else self.k
+        if self._captured:
+            values = [*map(self._captured.get, range(len(values)), values)]
+        try:
+            shapes = [*map(_shape_of, values)]
+        except AttributeError:
+            shapes = input_shapes(node, values, self._slots)
+        try:
+            checked = shapes
+            for position in self._shaping:
+                checked = [*checked, values[position].tolist()]
+            last_checked, wants_one_thread = self._checked
+            if checked != last_checked:
+                inferred = apply_shape_rule(node, shapes, values)
+                wants_one_thread = _wants_one_thread(node, shapes, values, inferred)
+                self._checked = checked, wants_one_thread
+            if wants_one_thread:
+                with blas.one_thread:
+                    returned = node.kernel(k, *values)
+            else:
+                returned = node.kernel(k, *values)
+        except OpError as error:
+            if error.op is None or error.op is node.op:
+                error.op, error.inputs = node.op, list(values)
+            raise
+        except (ValueError, IndexError) as error:
+            described = describe_inputs(shapes[: len(node.op.inputs)])
+            invalid = InvalidArgumentError.of(f"{error} {described}.", node.op)
+            invalid.inputs = list(values)
+            raise invalid from None
+        except MemoryError as error:
+            raise ResourceExhaustedError.of(f"OOM when allocating tensor: {error}", node.op) from None
+        if self._only_type is not None and isinstance(returned, _ONE_RESULT):
+            env[node.outputs[0]] = np.asarray(returned, self._only_type)
+            return
+        for slot, dtype, result in zip(node.outputs, self.types, as_results(returned), strict=True):
+            env[slot] = result if dtype is None or result is None else np.asarray(result, dtype)
+
+
+def from_shapes_alone(nodes: Sequence[Node], slots: Slots) -> set[Node]:
+    """The nodes whose results follow from constants and the shapes of other values."""
+    found: set[Node] = set()
+    known: set[int] = set()
+    for node in nodes:
+        is_pure = isinstance(node, KernelNode) and node.rule.effect is Effect.PURE and not node.variables
+        is_known = all(slot in known or slots.is_constant(slot) for slot in node.inputs)
+        if is_pure and (is_known or node.op.type in SHAPE_READERS):
+            found.add(node)
+            known.update(node.outputs)
+    return found
+
+
+def _may_be_kept(value: Any) -> bool:
+    return type(value) is np.ndarray and value.size <= _LARGEST_REMEMBERED and not value.dtype.hasobject
+
+
+class RememberingStep(KernelStep):
+    """For a node of `from_shapes_alone`. While shapes hold, it gives the very same arrays as last time.
+
+    The nodes after it therefore need only ask whether their inputs are the objects that they last saw.
+    """
+
+    def __init__(self, node: KernelNode, slots: Slots, state: State) -> None:
+        super().__init__(node, slots, state)
+        self._reads_shapes = node.op.type in SHAPE_READERS
+        self._is_same = operator.eq if self._reads_shapes else operator.is_
+        self._last: tuple[Sequence[Any], list[tuple[int, Any]]] | None = None
+
+    def run(self, env: Env, run: Run) -> None:
+        given = self._inputs_in(env)
+        if self._reads_shapes:
+            given = [getattr(value, "shape", None) for value in given]
+        if (last := self._last) is not None and all(map(self._is_same, given, last[0])):
+            for slot, result in last[1]:
+                env[slot] = result
+            return
+        super().run(env, run)
+        results = [(slot, env[slot]) for slot in self.node.outputs]
+        kept = [result for _, result in results] + ([] if self._reads_shapes else list(given))
+        if all(map(_may_be_kept, kept)):
+            self._last = given, results

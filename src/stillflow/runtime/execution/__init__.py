@@ -1,0 +1,1 @@
+"""Plans and their segments: what runs when, and on which tier."""

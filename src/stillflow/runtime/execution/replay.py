@@ -1,0 +1,80 @@
+"""Runs part of a graph again, on the host and on copies of the variables, to see what went on inside."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from stillflow.base import protos
+from stillflow.base.arguments import as_results
+from stillflow.base.errors import OpError
+from stillflow.graph.graph import Graph
+from stillflow.graph.operation import Operation
+from stillflow.graph.registry import Effect
+from stillflow.runtime.devices.placement import Placement
+from stillflow.runtime.execution.plan import Plan
+from stillflow.runtime.execution.request import Request
+from stillflow.runtime.ir.nodes import KernelNode, every_node
+from stillflow.runtime.state.session import State
+
+Observer: TypeAlias = Callable[[Operation, Sequence[Any], Sequence[Any]], None]
+
+
+class _Unrepeatable(Exception):
+    """The run reads a queue or a file, or calls Python, none of which may be done twice."""
+
+
+def _observed(node: KernelNode, kernel: Callable[..., Any], observe: Observer, k: Any, *inputs: Any) -> Any:
+    results = kernel(k, *inputs)
+    observe(node.op, inputs, as_results(results))
+    return results
+
+
+class Replayer:
+    """What diagnostics may ask of a session. None of it changes the session."""
+
+    def __init__(self, graph: Graph, state: State) -> None:
+        self._graph = graph
+        self._state = state
+        self.is_shared = state.is_shared
+
+    def is_initialized(self, variable: Operation) -> bool:
+        return self._state.variable(variable).shape is not None
+
+    def copy_variables(self, variables: Iterable[Operation]) -> dict[Operation, np.ndarray]:
+        copies = {}
+        for variable in variables:
+            stored = self._state.variable(variable)
+            with stored.lock:
+                if stored.value is not None:
+                    copies[variable] = np.array(stored.value)
+        return copies
+
+    def replay(
+        self,
+        fetches: Sequence[Any],
+        feeds: Mapping[Any, Any],
+        variables: Mapping[Operation, np.ndarray],
+        observe: Observer = lambda *_: None,
+    ) -> list[Any] | None:
+        """Shows `observe` each op with its inputs and outputs. None if the run cannot be repeated."""
+        scratch = State(Placement(protos.ConfigProto(allow_soft_placement=True, device_count={"GPU": 0})))
+        scratch.settings = replace(scratch.settings, compile="never", debug=False)
+        for variable, value in variables.items():
+            scratch.commit(scratch.variable(variable), value.copy())
+
+        def observed_plan(*parts: Any) -> Plan:
+            plan = Plan(scratch, "replay", *parts)
+            for node in every_node(plan.nodes):
+                if isinstance(node, KernelNode):
+                    if node.rule.effect is Effect.EXTERNAL:
+                        raise _Unrepeatable
+                    node.kernel = functools.partial(_observed, node, node.kernel, observe)
+            return plan
+
+        try:
+            return Request(self._graph, fetches, tuple(feeds), observed_plan).run(feeds.values(), 0)
+        except (_Unrepeatable, OpError):
+            return None

@@ -1,0 +1,1 @@
+"""The one representation of a run, from lowering to the backends."""

@@ -1,0 +1,1 @@
+"""From the ops that a run needs to the IR."""

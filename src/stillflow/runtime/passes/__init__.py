@@ -1,0 +1,1 @@
+"""Every rewrite of the IR. `pipeline.py` lists them in order."""

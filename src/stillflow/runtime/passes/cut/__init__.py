@@ -1,0 +1,1 @@
+"""The pass that cuts code into segments."""

@@ -1,0 +1,1 @@
+"""What outlives a run: variables, random streams and resources."""
