@@ -14,7 +14,6 @@ HAD, NEVER = "TensorFlow 1.15 had it", "TensorFlow 1.15 did not have it"
         ("tf.function", [HAD, "TensorFlow 2's API", "no decorator"]),
         ("tf.py_function", [HAD, "tf.py_func", "Eager execution"]),
         ("tf.contrib.eager", [HAD, "Eager execution", "tf.Session"]),
-        ("tf.compat.v2", [HAD, "TensorFlow 2's API"]),
         ("tf.random.set_seed", [NEVER, "it is TensorFlow 2's", "tf.set_random_seed"]),
         ("tf.tpu.replicate", [HAD, "TPUs", "use_tpu=False"]),
         ("tf.load_op_library", [HAD, "Compiled custom ops", "tf.py_func"]),

@@ -1,6 +1,6 @@
 """`tf.Tensor`: one output of a node."""
 
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from stillflow.graph.flow.context import FlowContext
     from stillflow.graph.graph import Graph
     from stillflow.graph.operation import Operation
+
+TensorLike: TypeAlias = Any
+"""What `convert_to_tensor` takes: a tensor, a variable, an array, a number or lists of them."""
 
 
 class Tensor(Operand):

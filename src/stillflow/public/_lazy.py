@@ -40,3 +40,8 @@ def equip_loaded_modules() -> None:
         if name.startswith(f"{_ROOT}.") and module.__name__ == name and "__getattr__" not in vars(module):
             vars(module).setdefault("__path__", [])
             vars(module)["__getattr__"] = submodules(name)[0]
+
+
+def same_as(module: str, path: str) -> None:
+    """Makes `module` a second name for the namespace at `path`, with all that lies below it."""
+    sys.modules[module] = importlib.import_module(f"{_ROOT}.{path}")

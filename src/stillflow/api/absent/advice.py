@@ -35,7 +35,6 @@ ADVICE = {
         f"Use tf.saved_model.simple_save and tf.saved_model.loader.load. {VERSION_2}"
     ),
     "config": "Configure the session with tf.ConfigProto.",
-    "compat.v2": VERSION_2,
     "tpu contrib.tpu python.tpu estimator.tpu": TPU,
     "load_op_library load_library load_file_system_library sysconfig user_ops contrib.util.load_op_library "
     "python.framework.load_library": CUSTOM_OPS,

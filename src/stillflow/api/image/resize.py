@@ -1,5 +1,7 @@
 """Changing the size of images by resampling."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.array.shape import known_sizes
@@ -74,6 +76,21 @@ def _extent(images: Tensor) -> Tensor:
     return cast(known_sizes(images)[1:3], dtypes.float32)
 
 
+def batch_and_size(images: Any, size: Any, preserve_aspect_ratio: bool) -> tuple[Batch, Tensor]:
+    """What to resize, and to which height and width."""
+    images = convert_to_tensor(images, name="images")
+    if images.static_shape is None:
+        raise ValueError(
+            "'images' contains no shape. Give it a rank with set_shape; if it comes from decode_image, "
+            "pass expand_animations=False to that."
+        )
+    batch, size = Batch.of(images), _size_tensor(size)
+    if preserve_aspect_ratio:
+        extent = _extent(batch.images)
+        size = cast(raw.Round(raw.Min(cast(size, dtypes.float32) / extent, 0) * extent), dtypes.int32)
+    return batch, size
+
+
 def resize_images(
     images: Any,
     size: Any,
@@ -84,16 +101,7 @@ def resize_images(
 ) -> Tensor:
     """The result is float32, unless the method is nearest or the size is known to be right already."""
     with name_scope(name, "resize", [images, size]):
-        images = convert_to_tensor(images, name="images")
-        if images.static_shape is None:
-            raise ValueError(
-                "'images' contains no shape. Give it a rank with set_shape; if it comes from decode_image, "
-                "pass expand_animations=False to that."
-            )
-        batch, size = Batch.of(images), _size_tensor(size)
-        if preserve_aspect_ratio:
-            extent = _extent(batch.images)
-            size = cast(raw.Round(raw.Min(cast(size, dtypes.float32) / extent, 0) * extent), dtypes.int32)
+        batch, size = batch_and_size(images, size, preserve_aspect_ratio)
         wanted = constant_shape(size)
         if shapes.is_known(wanted) and wanted == tuple(batch.images.shape.as_list()[1:3]):
             return batch.as_given(batch.images)
@@ -109,6 +117,13 @@ def resize_image_with_pad(
     method: Any = ResizeMethod.BILINEAR,
     align_corners: bool = False,
 ) -> Tensor:
+    resize = functools.partial(resize_images, method=method, align_corners=align_corners)
+    return fitted_and_padded(image, target_height, target_width, resize)
+
+
+def fitted_and_padded(
+    image: Any, target_height: Any, target_width: Any, resize: Callable[[Tensor, Tensor], Tensor]
+) -> Tensor:
     with name_scope(None, "resize_image_with_pad", [image]):
         batch, height, width = Batch.of(image), known(target_height), known(target_width)
         images = require(
@@ -117,7 +132,7 @@ def resize_image_with_pad(
         extent, target = _extent(images), cast([height, width], dtypes.float32)
         fitted = extent / raw.Max(extent / target, 0)
         margins = cast(raw.Maximum(raw.Floor((target - fitted) / 2), 0), dtypes.int32)
-        resized = resize_images(images, cast(raw.Floor(fitted), dtypes.int32), method, align_corners)
+        resized = resize(images, cast(raw.Floor(fitted), dtypes.int32))
         return batch.as_given(pad_to_bounding_box(resized, margins[0], margins[1], height, width))
 
 

@@ -15,9 +15,15 @@ from stillflow.graph.tensor import Tensor
 
 
 def bincount(
-    arr: Any, weights: Any = None, minlength: Any = None, maxlength: Any = None, dtype: Any = dtypes.int32
+    arr: Any,
+    weights: Any = None,
+    minlength: Any = None,
+    maxlength: Any = None,
+    dtype: Any = dtypes.int32,
+    *,
+    name: str | None = None,
 ) -> Tensor:
-    with name_scope("bincount", values=[arr]):
+    with name_scope(name, "bincount", [arr]):
         arr = convert_to_tensor(arr, dtypes.int32, "arr")
         size = cast(reduce_prod(shape_of(arr)) > 0, dtypes.int32) * (reduce_max(arr) + 1)
         if minlength is not None:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from stillflow.api.math.casts import to_float
 from stillflow.api.summary import nodes
 from stillflow.api.summary.writer import FileWriter
 from stillflow.api.variables.global_step import get_or_create_global_step
-from stillflow.base import dtypes, files
+from stillflow.base import dtypes, files, protos
 from stillflow.base.arguments import not_supported
 from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
@@ -28,6 +29,7 @@ _COLLECTION = "_SUMMARY_V2"
 class _Defaults(threading.local):
     writer: "SummaryWriter | None" = None
     condition: Callable[[], Any] | None = None
+    step: Any = None
 
     @contextlib.contextmanager
     def holding(self, name: str, value: Any) -> Iterator[Any]:
@@ -39,7 +41,7 @@ class _Defaults(threading.local):
             setattr(self, name, before)
 
 
-_DEFAULTS = _Defaults()
+DEFAULTS = _Defaults()
 
 
 class SummaryWriter:
@@ -60,7 +62,9 @@ class SummaryWriter:
     def _write(self, summary: bytes, step: Any) -> bool:
         if self._logdir is None:
             return False
-        self._file.add_summary(summary, step)
+        self._file.add_event(
+            protos.Event(step=int(step), summary=protos.Summary.FromString(summary), wall_time=time.time())
+        )
         self._queued += 1
         if self._queued > self._max_queue:
             self._flush()
@@ -76,10 +80,10 @@ class SummaryWriter:
             self._file.close()
 
     def set_as_default(self) -> None:
-        _DEFAULTS.writer = self
+        DEFAULTS.writer = self
 
     def as_default(self) -> contextlib.AbstractContextManager[Self]:
-        return _DEFAULTS.holding("writer", self)
+        return DEFAULTS.holding("writer", self)
 
     def init(self) -> Operation:
         return no_op("init_summary_writer")
@@ -102,27 +106,27 @@ def create_file_writer(
 
 
 def always_record_summaries() -> contextlib.AbstractContextManager[Any]:
-    return _DEFAULTS.holding("condition", lambda: True)
+    return DEFAULTS.holding("condition", lambda: True)
 
 
 def never_record_summaries() -> contextlib.AbstractContextManager[Any]:
-    return _DEFAULTS.holding("condition", None)
+    return DEFAULTS.holding("condition", lambda: False)
 
 
 def record_summaries_every_n_global_steps(
     n: int, global_step: Any = None
 ) -> contextlib.AbstractContextManager[Any]:
     step = get_or_create_global_step() if global_step is None else global_step
-    return _DEFAULTS.holding("condition", lambda: raw.Equal(step % n, 0))
+    return DEFAULTS.holding("condition", lambda: raw.Equal(step % n, 0))
 
 
 def should_record_summaries() -> Any:
-    return bool(_DEFAULTS.writer and _DEFAULTS.condition) and _DEFAULTS.condition()  # type: ignore[misc]
+    return bool(DEFAULTS.writer and DEFAULTS.condition) and DEFAULTS.condition()  # type: ignore[misc]
 
 
-def _recorded(summarize: Callable[[], Tensor], step: Any) -> Tensor:
+def record(summarize: Callable[[], Tensor], step: Any, is_due: Any) -> Tensor:
     """A tensor that writes the summary if it is due, and tells whether it did."""
-    writer, is_due = _DEFAULTS.writer, should_record_summaries()
+    writer = DEFAULTS.writer
     if writer is None or is_due is False:
         return constant(False)
     step = convert_to_tensor(get_or_create_global_step() if step is None else step)
@@ -135,6 +139,10 @@ def _recorded(summarize: Callable[[], Tensor], step: Any) -> Tensor:
     written = write() if is_due is True else cond(is_due, write, lambda: constant(False))
     written.graph.add_to_collection(_COLLECTION, written)
     return written
+
+
+def _recorded(summarize: Callable[[], Tensor], step: Any) -> Tensor:
+    return record(summarize, step, should_record_summaries())
 
 
 def scalar(name: str, tensor: Any, family: str | None = None, step: Any = None) -> Tensor:
@@ -183,13 +191,13 @@ def summary_writer_initializer_op() -> list[Operation]:
 
 
 def initialize(graph: Any = None, session: Any = None) -> None:
-    if graph is not None and _DEFAULTS.writer is not None:
-        _DEFAULTS.writer._file.add_graph(graph)
-        _DEFAULTS.writer._flush()
+    if graph is not None and DEFAULTS.writer is not None:
+        DEFAULTS.writer._file.add_graph(graph)
+        DEFAULTS.writer._flush()
 
 
 def flush(writer: Any = None, name: str | None = None) -> Operation:
-    writer, name = writer or _DEFAULTS.writer, name or "flush_summary_writer"
+    writer, name = writer or DEFAULTS.writer, name or "flush_summary_writer"
     return no_op(name) if writer is None else py_func(writer._flush, [], [], name=name)
 
 

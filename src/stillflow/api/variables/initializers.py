@@ -2,13 +2,21 @@
 
 import inspect
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from stillflow.api.array.creation import ones, zeros
 from stillflow.api.array.diagonals import eye
-from stillflow.api.random import random_normal, random_uniform, truncated_normal
+from stillflow.api.random import (
+    random_normal,
+    random_uniform,
+    stateless_normal,
+    stateless_truncated_normal,
+    stateless_uniform,
+    truncated_normal,
+)
 from stillflow.base import dtypes
 from stillflow.base.dtypes import DType
 from stillflow.base.tensor_shape import TensorShape
@@ -58,6 +66,15 @@ class _Standard(Initializer):
     """Keeps each argument of its constructor in an attribute of the same name."""
 
     dtype: DType
+    _uniform: Callable[..., Tensor] = staticmethod(random_uniform)
+    _normal: Callable[..., Tensor] = staticmethod(random_normal)
+    _truncated_normal: Callable[..., Tensor] = staticmethod(truncated_normal)
+
+    def _draw_statelessly(self, seed: list[int]) -> None:
+        """Has every run give the same values."""
+        self.seed: Any = seed
+        self._uniform, self._normal = stateless_uniform, stateless_normal
+        self._truncated_normal = stateless_truncated_normal
 
     def _type(self, dtype: Any) -> DType:
         return self.dtype if dtype is None else dtypes.as_dtype(dtype)
@@ -113,7 +130,9 @@ class RandomUniform(_Standard):
         self.dtype = dtypes.as_dtype(dtype)
 
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
-        return random_uniform(shape, self.minval, self.maxval, self._type(dtype), self.seed)
+        return self._uniform(
+            shape, minval=self.minval, maxval=self.maxval, dtype=self._type(dtype), seed=self.seed
+        )
 
 
 class _Normal(_Standard):
@@ -128,12 +147,16 @@ class _Normal(_Standard):
 
 class RandomNormal(_Normal):
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
-        return random_normal(shape, self.mean, self.stddev, self._type(dtype), self.seed)
+        return self._normal(
+            shape, mean=self.mean, stddev=self.stddev, dtype=self._type(dtype), seed=self.seed
+        )
 
 
 class TruncatedNormal(_Normal):
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
-        return truncated_normal(shape, self.mean, self.stddev, self._type(dtype), self.seed)
+        return self._truncated_normal(
+            shape, mean=self.mean, stddev=self.stddev, dtype=self._type(dtype), seed=self.seed
+        )
 
 
 class UniformUnitScaling(_Standard):
@@ -145,7 +168,7 @@ class UniformUnitScaling(_Standard):
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
         inputs = math.prod(_full_shape(shape, partition_info)[:-1])
         limit = math.sqrt(3 / max(inputs, 1)) * self.factor
-        return random_uniform(shape, -limit, limit, self._type(dtype), self.seed)
+        return self._uniform(shape, minval=-limit, maxval=limit, dtype=self._type(dtype), seed=self.seed)
 
 
 class VarianceScaling(_Standard):
@@ -175,10 +198,12 @@ class VarianceScaling(_Standard):
         variance, dtype = self.scale / max(fan, 1), self._type(dtype)
         if self.distribution == "uniform":
             limit = math.sqrt(3 * variance)
-            return random_uniform(shape, -limit, limit, dtype, self.seed)
+            return self._uniform(shape, minval=-limit, maxval=limit, dtype=dtype, seed=self.seed)
         if self.distribution == "untruncated_normal":
-            return random_normal(shape, 0.0, math.sqrt(variance), dtype, self.seed)
-        return truncated_normal(shape, 0.0, math.sqrt(variance) / _TRUNCATED_STDDEV, dtype, self.seed)
+            return self._normal(shape, mean=0.0, stddev=math.sqrt(variance), dtype=dtype, seed=self.seed)
+        return self._truncated_normal(
+            shape, mean=0.0, stddev=math.sqrt(variance) / _TRUNCATED_STDDEV, dtype=dtype, seed=self.seed
+        )
 
 
 class GlorotUniform(VarianceScaling):
@@ -219,7 +244,7 @@ class Orthogonal(_Standard):
             raise ValueError(f"The tensor to initialize must be at least two-dimensional, not {sizes}")
         rows, columns = math.prod(sizes[:-1]), sizes[-1]
         tall_shape = [max(rows, columns), min(rows, columns)]
-        q, r = raw.Qr(random_normal(tall_shape, dtype=self._type(dtype), seed=self.seed))
+        q, r = raw.Qr(self._normal(tall_shape, dtype=self._type(dtype), seed=self.seed))
         # The signs that QR chooses would bias the distribution.
         q *= raw.Sign(raw.DiagPart(r))
         if rows < columns:

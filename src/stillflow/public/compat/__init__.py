@@ -4,3 +4,6 @@ from stillflow.api.python_types import bytes_or_text_types, complex_types, integ
 from stillflow.base.tensor_shape import dimension_at_index, dimension_value
 from stillflow.base.text import as_bytes, as_str_any, as_text, path_to_str
 from stillflow.base.text import as_text as as_str
+from stillflow.public import _lazy
+
+__getattr__, __dir__ = _lazy.submodules(__name__)

@@ -1,0 +1,28 @@
+from stillflow.api.v2.assertions import (
+    assert_all_finite,
+    assert_equal,
+    assert_greater,
+    assert_greater_equal,
+    assert_integer,
+    assert_less,
+    assert_less_equal,
+    assert_near,
+    assert_negative,
+    assert_non_negative,
+    assert_non_positive,
+    assert_none_equal,
+    assert_positive,
+    assert_rank,
+    assert_rank_at_least,
+    assert_rank_in,
+    assert_scalar,
+    assert_shapes,
+    assert_type,
+)
+from stillflow.public.debugging import (
+    Assert,
+    assert_proper_iterable,
+    assert_same_float_dtype,
+    check_numerics,
+    is_numeric_tensor,
+)

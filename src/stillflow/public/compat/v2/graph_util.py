@@ -1,0 +1,1 @@
+from stillflow.public.graph_util import import_graph_def

@@ -1,0 +1,9 @@
+from stillflow.public.keras.optimizers.schedules import (
+    ExponentialDecay,
+    InverseTimeDecay,
+    LearningRateSchedule,
+    PiecewiseConstantDecay,
+    PolynomialDecay,
+    deserialize,
+    serialize,
+)

@@ -1,0 +1,1 @@
+from stillflow.public.sets import difference, intersection, size, union

@@ -1,0 +1,23 @@
+from stillflow.api.v2.text import length, reduce_join, split, substr, to_hash_bucket, to_number
+from stillflow.public.strings import (
+    as_string,
+    bytes_split,
+    format,
+    join,
+    lower,
+    ngrams,
+    regex_full_match,
+    regex_replace,
+    strip,
+    to_hash_bucket_fast,
+    to_hash_bucket_strong,
+    unicode_decode,
+    unicode_decode_with_offsets,
+    unicode_encode,
+    unicode_script,
+    unicode_split,
+    unicode_split_with_offsets,
+    unicode_transcode,
+    unsorted_segment_join,
+    upper,
+)
