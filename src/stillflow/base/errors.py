@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from stillflow.base import provenance
+from stillflow.base.facts import Fact, FailedFileCall
 
 OK = 0
 CANCELLED = 1
@@ -29,6 +30,8 @@ class OpError(Exception):
     """A failure while running an op or touching a file."""
 
     code: ClassVar[int] = UNKNOWN
+    fact: Fact | None = None
+    """What went wrong, for the rules that explain it."""
     sources: provenance.Sources = ()
     """The files and records that the failing run was working on."""
     inputs: Sequence[Any] = ()
@@ -44,8 +47,10 @@ class OpError(Exception):
         self.error_code = self.code if error_code is None else error_code
 
     @classmethod
-    def of(cls, message: str, op: Any = None) -> "OpError":
-        return cls(None, op, message)
+    def of(cls, message: str, op: Any = None, fact: Fact | None = None) -> "OpError":
+        error = cls(None, op, message)
+        error.fact = fact
+        return error
 
     @property
     def node_def(self) -> Any:
@@ -198,4 +203,5 @@ def error_code_from_exception_type(cls: type[OpError]) -> int:
 
 def from_os_error(error: OSError, path: str) -> OpError:
     """The class that TensorFlow raises for a failed system call on `path`."""
-    return _BY_ERRNO.get(error.errno, UnknownError).of(f"{path}; {error.strerror or error}")
+    kind = _BY_ERRNO.get(error.errno, UnknownError)
+    return kind.of(f"{path}; {error.strerror or error}", fact=FailedFileCall(path, error.errno))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, OpError
+from stillflow.base.facts import Fact
 from stillflow.graph.kernel import Array, Cell, ScatterMode
 
 if TYPE_CHECKING:
@@ -41,10 +42,14 @@ class HostKernel:
         raise RuntimeError("jax.lax is only for traced kernels.")
 
     def check(
-        self, holds: Array, message: str | Callable[[], str], error: type[OpError] = InvalidArgumentError
+        self,
+        holds: Array,
+        message: str | Callable[[], str],
+        error: type[OpError] = InvalidArgumentError,
+        fact: Fact | None = None,
     ) -> None:
         if holds is not True and not np.asarray(holds).all():
-            raise error.of(message if isinstance(message, str) else message(), self.op)
+            raise error.of(message if isinstance(message, str) else message(), self.op, fact)
 
     def scatter(self, array: Array, index: Any, updates: Array, mode: ScatterMode = "set") -> Array:
         result = np.array(array)

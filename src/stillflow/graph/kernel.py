@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, OpError
+from stillflow.base.facts import Fact, IndexOutOfRange
 from stillflow.base.provenance import Sources
 
 if TYPE_CHECKING:
@@ -59,7 +60,11 @@ class Kernel(Protocol):
         """`jax.lax`, for a lowering that only applies when `traced`."""
 
     def check(
-        self, holds: Array, message: str | Callable[[], str], error: type[OpError] = InvalidArgumentError
+        self,
+        holds: Array,
+        message: str | Callable[[], str],
+        error: type[OpError] = InvalidArgumentError,
+        fact: Fact | None = None,
     ) -> None:
         """Fails the run unless every element of `holds` is true.
 
@@ -222,4 +227,4 @@ def check_indices(k: Kernel, indices: Array, limit: int, what: str = "indices") 
         where = f"[{','.join(map(str, position))}]" if position else ""
         return f"{what}{where} = {indices[position]} is not in [0, {limit})"
 
-    k.check(valid, message)
+    k.check(valid, message, fact=IndexOutOfRange(limit))

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from stillflow.base import cores, nest, protos
 from stillflow.base.arguments import not_supported
 from stillflow.base.environment import is_on
+from stillflow.base.facts import EmptyGraph, with_fact
 from stillflow.base.text import as_bytes, as_text
 from stillflow.graph.defaults import SESSIONS
 from stillflow.graph.graph import Graph, get_default_graph
@@ -174,9 +175,8 @@ class Session:
     def _request(self, fetches: tuple[Any, ...], keys: tuple[Any, ...]) -> Request:
         self._state.check_open()
         if not self.graph.version:
-            raise RuntimeError(
-                "The Session graph is empty. Add operations to the graph before calling run()."
-            )
+            message = "The Session graph is empty. Add operations to the graph before calling run()."
+            raise with_fact(RuntimeError(message), EmptyGraph())
         with self._planning, timed(Work.PLANNING):
             request = Request(self.graph, fetches, keys, self._plan)
             return _remember(self._requests, (fetches, keys), request)

@@ -9,6 +9,7 @@ import numpy as np
 from distributed.comm import Comm
 
 from stillflow.base import errors, protos
+from stillflow.base.facts import Fact
 from stillflow.base.provenance import Sources
 from stillflow.graph.operation import Operation
 from stillflow.runtime.cluster import network
@@ -42,6 +43,7 @@ class Failure(NamedTuple):
     message: str
     op: int | None
     sources: Sources
+    fact: Fact | None = None
 
 
 class _ServedRun(Run):
@@ -107,7 +109,8 @@ class _Visitor:
         try:
             return self._execute(call, comm)
         except errors.OpError as error:
-            return Failure(error.code, error.message, self._unpacker.numbers.get(error.op), error.sources)
+            op = self._unpacker.numbers.get(error.op)
+            return Failure(error.code, error.message, op, error.sources, error.fact)
         except SystemExit:
             return Failure(errors.UNAVAILABLE, "The task's program has ended.", None, ())
         except Exception:

@@ -90,7 +90,7 @@ class _Exchange:
         if isinstance(reply, Failure):
             message = f"{reply.message}\nThis happened on {self._stages[index].task}."
             error = errors.exception_type_from_error_code(reply.code).of(message, self._packer.op(reply.op))
-            error.sources = reply.sources
+            error.sources, error.fact = reply.sources, reply.fact
             raise error
         self._unsent[index] = None
         return reply

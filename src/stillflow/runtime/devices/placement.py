@@ -9,6 +9,7 @@ from stillflow.base.arguments import not_supported
 from stillflow.base.device_spec import DeviceSpec
 from stillflow.base.environment import is_on
 from stillflow.base.errors import InvalidArgumentError, OpError
+from stillflow.base.facts import MissingDevice
 from stillflow.graph.node_defs import COLOCATED_WITH
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import RULES
@@ -44,6 +45,7 @@ def unassignable(op: Operation, available: Iterable[str]) -> OpError:
         + " GPUs are only seen with the `cuda` extra: `pip install '.[cuda]'` in Stillflow's clone."
         * lacks_plugin,
         op,
+        MissingDevice(op.device),
     )
 
 

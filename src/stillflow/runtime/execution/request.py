@@ -8,6 +8,14 @@ import numpy as np
 from stillflow.base import dtypes, nest, shapes
 from stillflow.base.arrays import string_array
 from stillflow.base.errors import InaccessibleTensorError
+from stillflow.base.facts import (
+    InvalidFetch,
+    MisshapenFeed,
+    SymbolicValue,
+    UnconvertibleFeed,
+    fact_of,
+    with_fact,
+)
 from stillflow.graph.composite import Composite
 from stillflow.graph.graph import Graph
 from stillflow.graph.operand import Operand
@@ -30,14 +38,14 @@ def _fetched_element(graph: Graph, fetch: Any) -> Tensor | Operation:
     try:
         element = graph.as_graph_element(fetch)
     except TypeError as error:
-        raise TypeError(
+        message = (
             f"Fetch argument {fetch!r} has invalid type {type(fetch)!r}, must be a string or Tensor. "
             f"({error})"
-        ) from None
+        )
+        raise with_fact(TypeError(message), InvalidFetch()) from None
     except (ValueError, KeyError) as error:
-        raise ValueError(
-            f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. ({error.args[0]})"
-        ) from None
+        message = f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. ({error.args[0]})"
+        raise with_fact(ValueError(message), fact_of(error)) from None
     op = element.op if isinstance(element, Tensor) else element
     if not graph.is_fetchable(op):
         raise InaccessibleTensorError(
@@ -51,7 +59,8 @@ def _fed_tensor(graph: Graph, key: Any) -> Tensor:
     try:
         tensor = graph.as_graph_element(key, allow_operation=False)
     except (TypeError, ValueError, KeyError) as error:
-        raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
+        message = f"Cannot interpret feed_dict key as Tensor: {error.args[0]}"
+        raise with_fact(TypeError(message), fact_of(error)) from None
     if not graph.is_feedable(tensor):
         raise ValueError(f"Tensor {tensor} may not be fed.\n{tensor.op.describe()}")
     return tensor
@@ -59,16 +68,18 @@ def _fed_tensor(graph: Graph, key: Any) -> Tensor:
 
 def _converted(tensor: Tensor, value: Any) -> np.ndarray:
     if isinstance(value, (Operand, Composite)):
-        raise TypeError(
+        message = (
             f"The value of a feed cannot be a tf.Tensor object, but {value!r} was fed to {tensor.name!r}. "
             f"Feed Python scalars, strings, lists or NumPy arrays.\n{tensor.op.describe()}"
         )
+        raise with_fact(TypeError(message), SymbolicValue())
     dtype = tensor.dtype.base_dtype
     try:
         return string_array(value) if dtype is dtypes.string else np.asarray(value, dtype.numpy)
     except (TypeError, ValueError, OverflowError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
-        raise kind(f"{error} (in the value fed to {tensor.name!r})\n{tensor.op.describe()}") from None
+        message = f"{error} (in the value fed to {tensor.name!r})\n{tensor.op.describe()}"
+        raise with_fact(kind(message), fact_of(error) or UnconvertibleFeed(tensor.name)) from None
 
 
 def _returned(array: Any) -> Any:
@@ -127,7 +138,8 @@ class Request:
     @staticmethod
     def _check_shape(tensor: Tensor, shape: tuple[int, ...]) -> None:
         if not shapes.compatible(shape, tensor.static_shape):
-            raise ValueError(
+            message = (
                 f"Cannot feed value of shape {shape} for Tensor {tensor.name!r}, which has shape "
                 f"'{tensor.shape}'\n{tensor.op.describe()}"
             )
+            raise with_fact(ValueError(message), MisshapenFeed(tensor.name))

@@ -8,13 +8,16 @@ import numpy as np
 from stillflow.base import dtypes
 from stillflow.base.arguments import as_results
 from stillflow.base.errors import FailedPreconditionError, OpError
+from stillflow.base.facts import Uninitialized
 from stillflow.graph.kernel import Array, ScatterMode, is_concrete
 from stillflow.graph.operation import Operation
 from stillflow.runtime.state.session import Stored
 
 
 def uninitialized(variable: Operation) -> OpError:
-    return FailedPreconditionError.of(f"Attempting to use uninitialized value {variable.name}", variable)
+    return FailedPreconditionError.of(
+        f"Attempting to use uninitialized value {variable.name}", variable, fact=Uninitialized("variable")
+    )
 
 
 class _Access:

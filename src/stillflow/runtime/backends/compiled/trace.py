@@ -13,6 +13,7 @@ import jax.scipy.special
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, OpError
+from stillflow.base.facts import Fact
 from stillflow.graph.kernel import Array, NotCompilable, ScatterMode, is_concrete, with_rows
 from stillflow.graph.operation import Operation
 
@@ -134,7 +135,11 @@ class TracedKernel:
         self.attrs = attrs
 
     def check(
-        self, holds: Array, message: str | Callable[[], str], error: type[OpError] = InvalidArgumentError
+        self,
+        holds: Array,
+        message: str | Callable[[], str],
+        error: type[OpError] = InvalidArgumentError,
+        fact: Fact | None = None,
     ) -> None:
         if (isinstance(holds, bool) or is_concrete(holds)) and np.all(holds):
             return

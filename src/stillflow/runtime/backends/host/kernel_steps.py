@@ -10,6 +10,7 @@ import numpy as np
 from stillflow.base import blas, dtypes
 from stillflow.base.arguments import as_results
 from stillflow.base.errors import InvalidArgumentError, OpError, ResourceExhaustedError
+from stillflow.base.facts import fact_of
 from stillflow.base.shapes import is_known
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Callee
@@ -142,7 +143,7 @@ class KernelStep:
             raise
         except (ValueError, IndexError) as error:
             described = describe_inputs(shapes[: len(node.op.inputs)])
-            invalid = InvalidArgumentError.of(f"{error} {described}.", node.op)
+            invalid = InvalidArgumentError.of(f"{error} {described}.", node.op, fact_of(error))
             invalid.inputs = list(values)
             raise invalid from None
         except MemoryError as error:

@@ -1,0 +1,171 @@
+"""What went wrong, as data that an error carries beside its message.
+
+The code that raises attaches a fact, the code that wraps the error passes it on, and the rules in
+`diagnostics` read it. So a message can be reworded without losing its cause. A fact holds only plain
+values, since it is pickled between a cluster's tasks; the failing op and its inputs are on the error.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+E = TypeVar("E", bound=BaseException)
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A kind with no fields says all by its class."""
+
+
+def with_fact(error: E, fact: Fact | None) -> E:
+    """`error`, whose class stays the one that programs catch, carrying `fact`."""
+    error.fact = fact  # type: ignore[attr-defined]
+    return error
+
+
+def fact_of(error: BaseException) -> Fact | None:
+    fact = getattr(error, "fact", None)
+    return fact if isinstance(fact, Fact) else None
+
+
+# Fetches and feeds
+
+
+class EmptyGraph(Fact):
+    """A session was run before its graph had any op."""
+
+
+class ForeignElement(Fact):
+    """A tensor or op belongs to another graph than the one in use."""
+
+
+class InvalidFetch(Fact):
+    """A fetch is no tensor, op or name."""
+
+
+class SymbolicValue(Fact):
+    """A tensor was given where its value is needed."""
+
+
+@dataclass(frozen=True)
+class Unfed(Fact):
+    placeholder: str
+    """The op's name."""
+
+
+@dataclass(frozen=True)
+class MisshapenFeed(Fact):
+    tensor: str
+
+
+@dataclass(frozen=True)
+class UnconvertibleFeed(Fact):
+    """The value does not make an array of the tensor's type."""
+
+    tensor: str
+
+
+# Types, by their names
+
+
+class NoneValue(Fact):
+    """None was given for a tensor."""
+
+
+@dataclass(frozen=True)
+class TypeMismatch(Fact):
+    found: tuple[str, ...]
+    required: str | None = None
+    """The one type that will do, unless the operands only have to agree."""
+    allowed: tuple[str, ...] = ()
+    """The types that the op takes, if the one found is not among them."""
+
+
+@dataclass(frozen=True)
+class UnsupportedCast(Fact):
+    source: str
+    target: str
+
+
+# Shapes and indices
+
+
+class UnequalSizes(Fact):
+    """Two dimensions that must be one size are not."""
+
+
+class UnequalRanks(Fact):
+    """Two shapes that must be one shape differ in their rank."""
+
+
+class UnequalElements(Fact):
+    """A value has another shape than those that its TensorArray holds."""
+
+
+class UnexpectedShape(Fact):
+    """A value does not have the shape that was declared for it."""
+
+
+@dataclass(frozen=True)
+class WrongCount(Fact):
+    """`count` values were to be laid out where `needed` fit."""
+
+    count: int
+    needed: int
+    takes_multiple: bool = False
+    """Whether any multiple of `needed` would have done, as with a size of -1."""
+
+
+@dataclass(frozen=True)
+class IndexOutOfRange(Fact):
+    limit: int
+
+
+@dataclass(frozen=True)
+class LabelOutOfRange(Fact):
+    classes: int
+
+
+# A session's state
+
+
+@dataclass(frozen=True)
+class Uninitialized(Fact):
+    kind: Literal["variable", "table", "iterator"]
+
+
+@dataclass(frozen=True)
+class MissingDevice(Fact):
+    device: str
+
+
+@dataclass(frozen=True)
+class EndOfSequence(Fact):
+    follows_failure: bool
+    """Whether an input thread had failed, which the error then reports already."""
+
+
+# Files
+
+
+@dataclass(frozen=True)
+class FailedFileCall(Fact):
+    path: str
+    errno: int | None
+
+
+@dataclass(frozen=True)
+class TruncatedShard(Fact):
+    """A checkpoint's data file ends before a tensor that its index lists."""
+
+    path: str
+
+
+RecordDamage = Literal["truncation", "checksum", "compression"]
+
+
+@dataclass(frozen=True)
+class CorruptRecord(Fact):
+    path: str
+    index: int
+    damage: RecordDamage
+    """With "compression", the stream does not inflate, or is of another kind than it was opened as."""
