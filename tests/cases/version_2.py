@@ -390,3 +390,15 @@ def summaries(tf, v2, sess):
             content = [content[:2], sess.run(tf.image.decode_png(content[2]))]
         found.append([event.step, value.tag, content, about.SerializeToString()])
     return without_step, written, found
+
+
+@probe
+def plain_sizes(tf, v2, sess):
+    tf.enable_v2_tensorshape()
+    try:
+        x = tf.placeholder(tf.float32, [None, 4, 2])
+        y = tf.layers.batch_normalization(tf.layers.flatten(tf.layers.conv1d(x, 3, 2)))
+        sizes = [y.shape[0], y.shape[1], *x.shape, tf.TensorShape(None)[1], x.shape.dims[1]]
+        return [repr(size) for size in sizes], str(y.shape), repr(x.shape[:1]), repr(tf.TensorShape(None))
+    finally:
+        tf.disable_v2_tensorshape()

@@ -1,7 +1,8 @@
-"""`tf.config`: devices and threads. Memory growth, inter-op threads and XLA are hints, only read back."""
+"""`tf.config`: devices and threads. Memory, inter-op threads and optimizers are hints, only read back."""
 
 from typing import Any, NamedTuple
 
+from stillflow.api.session import DEFAULT_CONFIG
 from stillflow.api.testing.environment import list_local_devices
 from stillflow.base import cores
 from stillflow.base.arguments import not_supported
@@ -16,6 +17,14 @@ class PhysicalDevice(NamedTuple):
 
 class LogicalDevice(PhysicalDevice):
     pass
+
+
+class VirtualDeviceConfiguration(NamedTuple):
+    memory_limit: int | None = None
+
+
+def experimental_list_devices() -> list[str]:
+    return [device.name for device in list_logical_devices()]
 
 
 def _names(device_type: str | None) -> list[tuple[str, str]]:
@@ -46,6 +55,32 @@ def get_memory_growth(device: PhysicalDevice) -> bool | None:
     return _HINTS.get(device)
 
 
+def set_virtual_device_configuration(device: PhysicalDevice, virtual_devices: Any) -> None:
+    if len(virtual_devices) != 1:
+        not_supported("Dividing a device with tf.config (ConfigProto's device_count gives several CPUs)")
+    _HINTS[device, "virtual"] = list(virtual_devices)
+
+
+def get_virtual_device_configuration(device: PhysicalDevice) -> list[VirtualDeviceConfiguration] | None:
+    return _HINTS.get((device, "virtual"))
+
+
+def set_soft_device_placement(enabled: bool) -> None:
+    DEFAULT_CONFIG["allow_soft_placement"] = enabled
+
+
+def get_soft_device_placement() -> bool:
+    return DEFAULT_CONFIG.get("allow_soft_placement", False)
+
+
+def set_log_device_placement(enabled: bool) -> None:
+    DEFAULT_CONFIG["log_device_placement"] = enabled
+
+
+def get_log_device_placement() -> bool:
+    return DEFAULT_CONFIG.get("log_device_placement", False)
+
+
 def set_inter_op_parallelism_threads(num_threads: int) -> None:
     _HINTS["inter"] = num_threads
 
@@ -68,3 +103,11 @@ def set_jit(enabled: bool) -> None:
 
 def get_jit() -> bool:
     return _HINTS.get("jit", False)
+
+
+def set_experimental_options(options: dict[str, Any]) -> None:
+    _HINTS["optimizers"] = get_experimental_options() | options
+
+
+def get_experimental_options() -> dict[str, Any]:
+    return dict(_HINTS.get("optimizers", {"disable_model_pruning": False, "disable_meta_optimizer": False}))

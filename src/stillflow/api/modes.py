@@ -1,9 +1,10 @@
-"""Which TensorFlow this is: its version, and the switches for version 2's behaviour, which stay off."""
+"""Which TensorFlow this is: its version, and the switches for version 2's behaviour."""
 
 import datetime
 from typing import Any, NoReturn
 
 from stillflow.api.absent.advice import EAGER, VERSION_2
+from stillflow.base.tensor_shape import disable_v2_tensorshape
 
 GIT_VERSION = "v1.15.5-stillflow"
 COMPILER_VERSION = "none"
@@ -29,7 +30,25 @@ in_eager_mode = is_on
 
 
 def turn_off() -> None:
-    """Serves `disable_v2_behavior` and its kin: what they ask for always holds."""
+    """Serves `disable_tensor_equality` and its kin: what they ask for always holds."""
+
+
+_turned_off = False
+
+
+def disable_eager_execution() -> None:
+    global _turned_off
+    _turned_off = True
+
+
+def disable_v2_behavior() -> None:
+    disable_eager_execution()
+    disable_v2_tensorshape()
+
+
+def version_2_was_turned_off() -> bool:
+    """A program that does so was written with TensorFlow 2 in mind."""
+    return _turned_off
 
 
 class Refusal:
@@ -45,6 +64,5 @@ class Refusal:
 
 enable_eager_execution = Refusal("Running ops without a graph and a Session", EAGER)
 enable_v2_behavior = Refusal("TensorFlow 2 behaviour")
-enable_v2_tensorshape = Refusal("TensorFlow 2's TensorShape")
 enable_control_flow_v2 = Refusal("TensorFlow 2's control flow")
 enable_tensor_equality = Refusal("Comparing tensors by value with ==")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
+from stillflow.base import protos
 from stillflow.diagnostics import errors
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.silent.monitor import Monitor
@@ -17,9 +18,14 @@ from stillflow.runtime.execution.replay import Replayer
 advice.NODE_RULES += errors.NODE_RULES
 advice.NAME_RULES += errors.NAME_RULES
 
+DEFAULT_CONFIG: dict[str, bool] = {}
+"""What `tf.config` has chosen, for the sessions that are given no config."""
+
 
 class Session(session.Session):
     def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
+        if config is None and DEFAULT_CONFIG:
+            config = protos.ConfigProto(**DEFAULT_CONFIG)
         super().__init__(target, graph, config)
         self._monitor = Monitor(self.graph, Replayer(self.graph, self._state))
         self._edits_seen = 0

@@ -1,6 +1,7 @@
 """`tf.TensorShape` and `tf.Dimension`: the public faces of a plain shape."""
 
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -130,6 +131,24 @@ def shape_proto(shape: Shape) -> Any:
     return protos.TensorShapeProto(dim=[{"size": -1 if size is None else size} for size in shape])
 
 
+_plain_sizes = False
+
+
+def enable_v2_tensorshape() -> None:
+    global _plain_sizes
+    _plain_sizes = True
+
+
+def disable_v2_tensorshape() -> None:
+    global _plain_sizes
+    _plain_sizes = False
+
+
+def _caller_wants_plain_sizes() -> bool:
+    """Whether the caller of a method gets numbers in place of dimensions. Our own code never does."""
+    return _plain_sizes and not sys._getframe(2).f_globals.get("__name__", "").startswith("stillflow.")
+
+
 class TensorShape:
     """A shape that may be partly unknown."""
 
@@ -218,7 +237,8 @@ class TensorShape:
 
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, slice):
-            return Dimension(shapes.dim_at(self.plain, key))
+            size = shapes.dim_at(self.plain, key)
+            return size if _caller_wants_plain_sizes() else Dimension(size)
         if self.plain is not None:
             return TensorShape(self.plain[key])
         if key.step is not None:
@@ -232,10 +252,10 @@ class TensorShape:
             raise ValueError("Cannot take the length of shape with unknown rank.")
         return len(self.plain)
 
-    def __iter__(self) -> Iterator[Dimension]:
+    def __iter__(self) -> Iterator[Any]:
         if self.plain is None:
             raise ValueError("Cannot iterate over a shape with unknown rank.")
-        return map(Dimension, self.plain)
+        return iter(self.plain) if _caller_wants_plain_sizes() else map(Dimension, self.plain)
 
     def __bool__(self) -> bool:
         return self.plain is not None
@@ -257,11 +277,14 @@ class TensorShape:
         return hash(self.plain)
 
     def __repr__(self) -> str:
-        return f"TensorShape({self.dims!r})"
+        sizes = self.as_list() if _plain_sizes and self.plain is not None else self.dims
+        return f"TensorShape({sizes!r})"
 
     def __str__(self) -> str:
         if self.plain is None:
             return "<unknown>"
+        if _plain_sizes:
+            return str(self.plain)
         return f"({', '.join(map(str, self))}{',' * (len(self) == 1)})"
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -20,6 +20,25 @@ def _reflected(name: str) -> Callable[..., "Tensor"]:
     return lambda self, other: OPERATORS[name](other, self)
 
 
+class Reference:
+    """What `ref()` gives in TensorFlow 2: a key that stands for one tensor or variable."""
+
+    def __init__(self, wrapped: Any) -> None:
+        self._wrapped = wrapped
+
+    def deref(self) -> Any:
+        return self._wrapped
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reference) and self._wrapped is other._wrapped
+
+    def __hash__(self) -> int:
+        return id(self._wrapped)
+
+    def __repr__(self) -> str:
+        return f"<Reference wrapping {self._wrapped!r}>"
+
+
 class Operand:
     __slots__ = ()
     name: str
@@ -42,6 +61,11 @@ class Operand:
     __gt__, __ge__ = _operator("gt"), _operator("ge")
     __neg__, __abs__, __invert__ = _operator("neg"), _operator("abs"), _operator("invert")
     __getitem__ = _operator("getitem")
+
+    def ref(self) -> Reference:
+        return Reference(self)
+
+    experimental_ref = ref
 
     def __iter__(self) -> NoReturn:
         raise OperatorNotAllowedInGraphError(

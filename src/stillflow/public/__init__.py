@@ -1,5 +1,6 @@
 """The `tensorflow` namespace. Every module in this package is a list of exports, with no logic."""
 
+from stillflow.api.version_checks import VERSION
 from stillflow.public import _lazy
 from stillflow.public._array import *
 from stillflow.public._assertions import *
@@ -8,6 +9,7 @@ from stillflow.public._early import *
 from stillflow.public._graph import *
 from stillflow.public._graph_def import *
 from stillflow.public._image import *
+from stillflow.public._later import *
 from stillflow.public._math import *
 from stillflow.public._modes import *
 from stillflow.public._parsing import *
@@ -19,5 +21,4 @@ from stillflow.public._sparse import *
 from stillflow.public._strings import *
 from stillflow.public._variables import *
 
-__version__ = VERSION = "1.15.5"
 __getattr__, __dir__ = _lazy.submodules(__name__)

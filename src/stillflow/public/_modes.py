@@ -3,16 +3,15 @@ from stillflow.api.modes import (
     CXX11_ABI_FLAG,
     GIT_VERSION,
     MONOLITHIC_BUILD,
+    disable_eager_execution,
+    disable_v2_behavior,
     enable_control_flow_v2,
     enable_eager_execution,
     enable_tensor_equality,
     enable_v2_behavior,
-    enable_v2_tensorshape,
 )
 from stillflow.api.modes import is_on as control_flow_v2_enabled
 from stillflow.api.modes import is_on as executing_eagerly
 from stillflow.api.modes import turn_off as disable_control_flow_v2
-from stillflow.api.modes import turn_off as disable_eager_execution
 from stillflow.api.modes import turn_off as disable_tensor_equality
-from stillflow.api.modes import turn_off as disable_v2_behavior
-from stillflow.api.modes import turn_off as disable_v2_tensorshape
+from stillflow.base.tensor_shape import disable_v2_tensorshape, enable_v2_tensorshape

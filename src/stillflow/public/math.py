@@ -1,6 +1,7 @@
 """`tf.math`."""
 
 from stillflow.api.array.ordering import invert_permutation
+from stillflow.api.later import xlog1py
 from stillflow.api.math.arithmetic import (
     accumulate_n,
     add,

@@ -4,5 +4,8 @@ from stillflow.public import (
     GRAPH_DEF_VERSION,
     GRAPH_DEF_VERSION_MIN_CONSUMER,
     GRAPH_DEF_VERSION_MIN_PRODUCER,
-    VERSION,
+    _lazy,
 )
+
+__path__: list[str] = []
+__getattr__, __dir__ = _lazy.submodules(__name__)

@@ -7,7 +7,7 @@ EAGER = (
     "or run this program on TensorFlow 2."
 )
 VERSION_2 = (
-    "TensorFlow 2's API is out of Stillflow's scope: use the 1.x names (those of tf.compat.v1), "
+    "Stillflow has TensorFlow 2's API only for building graphs, as tf.compat.v2: use that or the 1.x names, "
     "or run this program on TensorFlow 2."
 )
 TPU = (

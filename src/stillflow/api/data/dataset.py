@@ -154,6 +154,9 @@ class Dataset(Structured, Described):
             dataset = Dataset.from_tensor_slices(with_dependencies([checked], found))
             return dataset if shuffle is False else dataset.shuffle(raw.Maximum(size, 1), seed)
 
+    def cardinality(self) -> Tensor:
+        return raw.DatasetCardinality(self._variant_tensor)
+
     def options(self) -> Options:
         return Options().merge(self._options)
 

@@ -54,7 +54,7 @@ def get_single_element(dataset: Dataset) -> Any:
 
 
 def cardinality(dataset: Dataset) -> Tensor:
-    return raw.DatasetCardinality(dataset._variant_tensor)
+    return dataset.cardinality()
 
 
 def make_saveable_from_iterator(iterator: Iterator) -> NoReturn:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from stillflow.api.later import gelu, silu
 from stillflow.api.math import elementwise
 from stillflow.api.math.casts import cast
 from stillflow.api.math.clipping import clip_by_value
@@ -73,6 +74,7 @@ def exponential(x: Any) -> Tensor:
 _CATALOG = Catalog(
     "activation function",
     *(linear, relu, elu, selu, softmax, softplus, softsign, tanh, sigmoid, hard_sigmoid, exponential),
+    *(gelu, silu, nn.swish),
     # What TensorFlow 2 calls tf.nn.softmax in the files that it writes.
     softmax_v2=softmax,
 )

@@ -1,3 +1,3 @@
 """`tf.config.optimizer`."""
 
-from stillflow.api.device_config import get_jit, set_jit
+from stillflow.api.device_config import get_experimental_options, get_jit, set_experimental_options, set_jit

@@ -1,3 +1,5 @@
+from stillflow.api.later import gelu
+from stillflow.api.nn.activations import swish
 from stillflow.frameworks.layers.activations import (
     deserialize,
     elu,

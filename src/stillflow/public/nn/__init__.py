@@ -7,6 +7,7 @@ from stillflow.api.early import (
     sparse_softmax_cross_entropy_with_logits,
 )
 from stillflow.api.embedding import embedding_lookup
+from stillflow.api.later import gelu, silu
 from stillflow.api.math.elementwise import sigmoid, tanh
 from stillflow.api.nn.activations import (
     bias_add,

@@ -1,0 +1,32 @@
+"""Functions that `tf.compat.v1` gained after 1.15, built from 1.15's ops so that it can load their graphs."""
+
+import math
+
+from stillflow.api.math import arithmetic
+from stillflow.graph.convert import convert_to_tensor
+from stillflow.graph.emit import raw
+from stillflow.graph.naming import name_scope
+from stillflow.graph.tensor import Tensor, TensorLike
+
+
+def gelu(features: TensorLike, approximate: bool = False, name: str | None = None) -> Tensor:
+    with name_scope(name, "Gelu", [features]):
+        x = convert_to_tensor(features, name="features")
+        if approximate:
+            return 0.5 * x * (1 + raw.Tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+        return 0.5 * x * raw.Erfc(x * -math.sqrt(0.5))
+
+
+def silu(features: TensorLike, beta: TensorLike = 1.0) -> Tensor:
+    x = convert_to_tensor(features, name="features")
+    return x * raw.Sigmoid(x * beta)
+
+
+def xlog1py(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "xlog1py", [x, y]):
+        x = convert_to_tensor(x, name="x")
+        return arithmetic.multiply_no_nan(raw.Log1p(convert_to_tensor(y, x.dtype, "y")), x)
+
+
+def is_symbolic_tensor(tensor: object) -> bool:
+    return isinstance(tensor, Tensor)

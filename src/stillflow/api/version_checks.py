@@ -1,0 +1,141 @@
+"""The version that a program is told: 1.15.5, unless it is written for TensorFlow 2's `compat.v1` and
+would stop at that answer.
+
+To find out, the lines from the question to the check are tried with each answer. Only lines that do nothing
+but parse and compare are tried, so that trying them has no effect.
+"""
+
+import ast
+import functools
+import linecache
+import os
+import re
+import sys
+from types import FrameType
+from typing import Any
+
+from stillflow.api import modes
+from stillflow.graph.origin import is_users
+
+VERSION = "1.15.5"
+# The last release whose `compat.v1` has all of `tf.layers` and Estimator comes first.
+_LATER_VERSIONS = [f"2.{minor}.0" for minor in (*range(15, -1, -1), *range(16, 22))]
+_NAMES = ("__version__", "VERSION")
+_TURNS_VERSION_2_OFF = re.compile(r"(?m)^[^#\n]*\bdisable_(v2_behavior|eager_execution)\(")
+_PARSERS = re.compile(
+    r"\w*Version|parse(_version)?|int|float|str|tuple|list|map|len|r?split|r?partition|startswith|replace|join"
+)
+_EXITS = ("exit", "quit")
+
+
+def _called(call: ast.Call) -> str:
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+
+
+def _only_parses(expression: ast.AST) -> bool:
+    return all(_PARSERS.fullmatch(_called(x)) for x in ast.walk(expression) if isinstance(x, ast.Call))
+
+
+def _sets_names(statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.Assign) or not _only_parses(statement.value):
+        return False
+    parts = (part for target in statement.targets for part in ast.walk(target))
+    return not any(isinstance(part, (ast.Attribute, ast.Subscript)) for part in parts)
+
+
+def _stops(block: list[ast.stmt]) -> bool:
+    last = block[-1] if block else None
+    if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
+        return _called(last.value) in _EXITS
+    return isinstance(last, ast.Raise)
+
+
+def _condition_to_go_on(statement: ast.stmt) -> ast.expr | None:
+    if isinstance(statement, ast.Assert):
+        return statement.test
+    if isinstance(statement, ast.If) and _stops(statement.body) != _stops(statement.orelse):
+        return ast.UnaryOp(ast.Not(), statement.test) if _stops(statement.body) else statement.test
+    return None
+
+
+def _statements_from(node: ast.AST, line: int) -> list[ast.stmt]:
+    """The innermost statement at `line` and the rest of its block. A `try` is not entered."""
+    for field in ("body", "orelse"):
+        block = getattr(node, field, [])
+        for place, statement in enumerate(block):
+            if statement.lineno <= line <= statement.end_lineno:
+                if isinstance(statement, ast.Try):
+                    return [statement]
+                return _statements_from(statement, line) or block[place:]
+    return []
+
+
+class _Answered(ast.NodeTransformer):
+    """Has `_read_(owner, name)` answer each question about a version."""
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if node.attr not in _NAMES:
+            return self.generic_visit(node)
+        return ast.Call(ast.Name("_read_", ast.Load()), [node.value, ast.Constant(node.attr)], [])
+
+
+@functools.cache
+def _check_at(path: str, line: int) -> Any:
+    """Code that sets `_goes_on_` as the check at that line would, if there is one."""
+    try:
+        statements = _statements_from(ast.parse("".join(linecache.getlines(path))), line)
+    except SyntaxError:
+        return None
+    steps: list[ast.stmt] = []
+    for statement in statements:
+        condition = _condition_to_go_on(statement)
+        if condition is not None and _only_parses(condition):
+            steps.append(ast.Assign([ast.Name("_goes_on_", ast.Store())], condition))
+            module = _Answered().visit(ast.Module(steps, []))
+            return compile(ast.fix_missing_locations(module), path, "exec")
+        if not _sets_names(statement):
+            break
+        steps.append(statement)
+    return None
+
+
+def _passes(check: Any, frame: FrameType, answer: str) -> bool | None:
+    """None if the check cannot be tried."""
+
+    def read(owner: Any, name: str) -> Any:
+        is_ours = getattr(owner, "__name__", "") in (
+            "stillflow",
+            "stillflow.public",
+            "stillflow.public.version",
+        )
+        return answer if is_ours else getattr(owner, name)
+
+    names = {**frame.f_globals, **frame.f_locals, "_read_": read}
+    try:
+        exec(check, names)
+        return bool(names["_goes_on_"])
+    except Exception:
+        return None
+
+
+def _asker() -> FrameType | None:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and not is_users(frame.f_code):
+        frame = frame.f_back
+    return frame
+
+
+def version() -> str:
+    if chosen := os.environ.get("STILLFLOW_TF_VERSION"):
+        return chosen
+    if (frame := _asker()) is None:
+        return VERSION
+    path = frame.f_code.co_filename
+    if not (
+        modes.version_2_was_turned_off() or _TURNS_VERSION_2_OFF.search("".join(linecache.getlines(path)))
+    ):
+        return VERSION
+    check = _check_at(path, frame.f_lineno)
+    if check is None or _passes(check, frame, VERSION) is not False:
+        return VERSION
+    return next((later for later in _LATER_VERSIONS if _passes(check, frame, later)), VERSION)

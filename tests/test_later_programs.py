@@ -1,0 +1,107 @@
+"""Programs that were written for TensorFlow 2's `compat.v1`."""
+
+import math
+
+import numpy as np
+import pytest
+
+import stillflow as tf
+from stillflow.api import modes, session
+from tests.programs import write
+
+GRAPH_MODE = "tf.disable_v2_behavior()"
+
+
+@pytest.fixture(autouse=True)
+def fresh_modes(monkeypatch):
+    monkeypatch.setattr(modes, "_turned_off", False)
+    yield
+    tf.disable_v2_tensorshape()
+    session.DEFAULT_CONFIG.clear()
+
+
+def run(folder, *lines):
+    """The names that a file of these lines defines."""
+    path = write(folder / "program.py", "\n".join(["from packaging.version import Version", *lines]))
+    names = {"tf": tf, "np": np}
+    exec(compile(path.read_text(), str(path), "exec"), names)
+    return names
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        'if Version(tf.__version__) < Version("2.7.0"):\n    raise RuntimeError',
+        'assert tf.__version__.startswith("2.3"), "needs 2.3"',
+        'assert Version(tf.version.VERSION) >= Version("2.17")',
+        'major, minor = map(int, tf.__version__.split(".")[:2])\nif (major, minor) < (2, 4):\n    exit(1)',
+        'def f():\n    if tf.__version__ >= "2":\n        pass\n    else:\n        raise ImportError\nf()',
+    ],
+)
+def test_a_check_for_version_2_passes_only_in_a_program_that_turns_it_off(tmp_path, check):
+    with pytest.raises((RuntimeError, AssertionError, SystemExit, ImportError)):
+        run(tmp_path / "eager", check)
+    assert run(tmp_path / "graphs", check, GRAPH_MODE, "seen = tf.__version__")["seen"] == "1.15.5"
+    run(tmp_path / "imported_later", check)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        'seen = tf.__version__\nassert seen.startswith("1.")',
+        'seen = tf.__version__\nif Version(seen) >= Version("2.0"):\n    raise RuntimeError',
+        'seen = tf.__version__\nif seen < "2":\n    layers = tf.contrib.layers',
+        'try:\n    seen = tf.__version__\n    assert seen >= "2"\nexcept AssertionError:\n    pass',
+        'seen = tf.__version__\nif np.__version__ < "1":\n    raise RuntimeError',
+    ],
+)
+def test_whoever_can_go_on_with_version_1_sees_it(tmp_path, question):
+    assert run(tmp_path, GRAPH_MODE, question)["seen"] == "1.15.5"
+
+
+def test_a_check_that_calls_the_programs_functions_is_not_tried(tmp_path, monkeypatch):
+    lines = GRAPH_MODE, "asked = []", 'assert (asked.append(tf.__version__) or asked) == ["2.9.1"], asked'
+    with pytest.raises(AssertionError, match=r"^\['1.15.5'\]$"):
+        run(tmp_path, *lines)
+    monkeypatch.setenv("STILLFLOW_TF_VERSION", "2.9.1")
+    assert run(tmp_path, *lines)["asked"] == ["2.9.1"]
+
+
+def test_names_that_only_version_2_has_come_with_turning_it_off():
+    assert not hasattr(tf.random, "set_seed") and not hasattr(tf, "optimizers")
+    tf.disable_eager_execution()
+    with tf.Graph().as_default() as graph:
+        tf.random.set_seed(5)
+    assert graph.seed == 5
+    assert tf.optimizers.Adam is tf.keras.optimizers.Adam
+    assert tf.initializers.GlorotUniform is tf.compat.v2.initializers.GlorotUniform
+    assert not hasattr(tf.random, "set_sed")
+
+
+def test_references_are_keys():
+    with tf.Graph().as_default():
+        x, y, variable = tf.ones(2), tf.ones(2), tf.Variable(1.0)
+    table = {x.ref(): "x", variable.ref(): "variable"}
+    assert [table.get(one.ref()) for one in (x, y, variable)] == ["x", None, "variable"]
+    assert x.ref().deref() is x and x.ref() != x
+
+
+def test_later_functions():
+    x = np.float32([-1.5, 0, 2])
+    exact = [value * (1 + math.erf(value / math.sqrt(2))) / 2 for value in x]
+    with tf.Graph().as_default(), tf.Session() as sess:
+        np.testing.assert_allclose(sess.run(tf.keras.layers.Activation("gelu")(tf.constant(x))), exact, 1e-5)
+        np.testing.assert_allclose(sess.run(tf.nn.gelu(x, approximate=True)), exact, atol=1e-3)
+        np.testing.assert_allclose(sess.run(tf.nn.silu(x, 2.0)), x / (1 + np.exp(-2 * x)), 1e-5)
+        np.testing.assert_allclose(sess.run(tf.math.xlog1py([0.0, 2.0], [-1.0, 1.0])), [0, math.log(4)], 1e-5)
+        assert sess.run(tf.data.Dataset.range(3).prefetch(tf.data.AUTOTUNE).cardinality()) == 3
+    assert tf.config.list_physical_devices("CPU") == [("/physical_device:CPU:0", "CPU")]
+
+
+def test_soft_placement_holds_for_sessions_without_a_config():
+    tf.config.set_soft_device_placement(True)
+    with tf.Graph().as_default(), tf.device("/gpu:77"):
+        two = tf.constant(1.0) + 1
+        assert tf.Session().run(two) == 2
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            tf.Session(config=tf.ConfigProto()).run(two)
