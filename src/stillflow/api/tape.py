@@ -159,8 +159,3 @@ def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
         return grads if variables is None else (grads, [None] * len(variables))
 
     return custom_gradient(lambda *args: (f(*args), passing))
-
-
-def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
-    """A hint to save memory, which is ignored: the values and gradients are the same without it."""
-    return f

@@ -38,8 +38,14 @@ def _same(k: Kernel, x: Array) -> Array:
     return x
 
 
+# Small values are not worth recomputing, and XLA cannot have a barrier in a loop that has only such.
+_SMALLEST_BEHIND_A_BARRIER = 1 << 10
+
+
 @kernel("IdentityN", shape=lambda s: list(s.shapes))
 def _all_same(k: Kernel, *values: Array) -> tuple[Array, ...]:
+    if k.traced and k.attrs.get("_barrier") and max(x.size for x in values) >= _SMALLEST_BEHIND_A_BARRIER:
+        return k.lax.optimization_barrier(values)
     return values
 
 

@@ -15,4 +15,5 @@ from stillflow.api.gradients import (
 from stillflow.api.gradients import not_differentiable as NoGradient
 from stillflow.api.gradients import not_differentiable as NotDifferentiable
 from stillflow.api.gradients import not_differentiable as no_gradient
-from stillflow.api.tape import GradientTape, grad_pass_through, recompute_grad
+from stillflow.api.recomputation import recompute_grad
+from stillflow.api.tape import GradientTape, grad_pass_through

@@ -1,22 +1,24 @@
-"""Reversible blocks. Their gradients are the ordinary ones: nothing is recomputed to save memory."""
+"""Reversible blocks and `recompute_grad`, which save memory by computing activations again."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
 
+from stillflow.api import recomputation
 from stillflow.api.variables.scope import get_variable_scope, variable_scope
 from stillflow.api.variables.template import make_template
 from stillflow.frameworks.layers.scoped import ScopedLayer
+from stillflow.graph.convert import convert_to_tensor
 
 
 def recompute_grad(fn: Any = None, use_data_dep: Any = None, tupleize_grads: bool = False) -> Any:
-    """A decorator, with or without arguments."""
+    """A decorator, with or without arguments. The gradient always waits as the two options ask."""
     if fn is None:
         return recompute_grad
-    if "is_recomputing" not in inspect.signature(fn).parameters:
-        return fn
-    return functools.update_wrapper(functools.partial(fn, is_recomputing=False), fn)
+    is_told = "is_recomputing" in inspect.signature(fn).parameters
+    told = functools.partial(fn, is_recomputing=False) if is_told else fn
+    return functools.update_wrapper(recomputation.recompute_grad(told), fn)
 
 
 def _templates(name: str, functions: Any, count: int, side_input: Any) -> list[Callable[[Any], Any]]:
@@ -42,20 +44,30 @@ class RevBlock(ScopedLayer):
         **kwargs: Any,
     ) -> None:
         super().__init__(name=name, **kwargs)
-        halves = _templates("f", f, num_layers, f_side_input), _templates("g", g, num_layers, g_side_input)
-        self._use_resource = use_efficient_backprop or None
-        self._steps = list(enumerate(zip(*halves)))
+        pairs = zip(
+            _templates("f", f, num_layers, f_side_input), _templates("g", g, num_layers, g_side_input)
+        )
+        self._saves_memory = use_efficient_backprop
+        self._halves = [
+            functools.partial(self._in_scope, index, half)
+            for index, pair in enumerate(pairs)
+            for half in pair
+        ]
+
+    def _in_scope(self, index: int, half: Callable[[Any], Any], x: Any) -> Any:
+        with variable_scope(f"revlayer_{index}", use_resource=self._saves_memory or None):
+            return half(x)
 
     def call(self, inputs: Any, forward: bool = True) -> Any:
-        first, second = inputs
-        for index, (f, g) in self._steps if forward else reversed(self._steps):
-            with variable_scope(f"revlayer_{index}", use_resource=self._use_resource):
-                if forward:
-                    first += f(second)
-                    second += g(first)
-                else:
-                    second -= g(first)
-                    first -= f(second)
+        first, second = map(convert_to_tensor, inputs)
+        if not forward:
+            for half in reversed(self._halves):
+                first, second = second - half(first), first
+        elif self._saves_memory:
+            first, second = recomputation.reversible(first, second, self._halves)
+        else:
+            for half in self._halves:
+                first, second = second, first + half(second)
         return first, second
 
     def forward(self, x1: Any, x2: Any) -> Any:
