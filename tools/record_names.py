@@ -1,41 +1,46 @@
 """Record the names that TensorFlow 1.15.5 offers. Run it with that Python.
 
-A line holds a kind (public, private, unloaded, or second for TensorFlow 2's API), a module's path below
-`tensorflow`, and its names. `name=path` says that the name is a second one for what is at that path.
+A line holds a kind, a path below `tensorflow`, and names. The kinds are public, private, unloaded (a file
+whose names are unknown), second (what TensorFlow 2's API adds), and attributes (of a sample object).
+
+A name is written `name:sort=home,home`. The sort is c for a class, e for an exception, m for a module, v for
+another value and l for a literal, which stands in place of the homes. A function has none. A home is another
+path of the same object: first a public one, then the module that defines it.
 """
 
 import importlib
 import inspect
+import json
 import lzma
 import pathlib
+import re
 import sys
 from types import ModuleType
 
 import tensorflow as tf
+import tensorflow_estimator
+from sample_objects import sample_objects
 
 TABLE = pathlib.Path(__file__).parents[1] / "src/stillflow/api/absent/names.txt.xz"
-# What programs import by name, and `import tensorflow` does not load.
-UNLOADED = """
-    contrib.slim.nets contrib.tensorboard.plugins.projector contrib.tensorrt tools.graph_transforms
-    examples.tutorials.mnist.input_data python.client.device_lib python.client.timeline python.debug
-    python.framework.test_util python.keras.testing_utils python.ops.nccl_ops python.tools.freeze_graph
-    python.tools.inspect_checkpoint python.tools.optimize_for_inference_lib python.tools.saved_model_utils
-    python.tools.strip_unused_lib
-"""
+# Public namespaces that `import tensorflow` does not load.
+UNLOADED = "contrib.slim.nets contrib.tensorboard.plugins.projector contrib.tensorrt"
 LEFT_OUT = ("compat.v1", "compat.v2", "compiler", "contrib.keras", "contrib.quantization", "raw_ops")
 OP_TYPES = {name.lower(): name for name in dir(tf.raw_ops)}
+PACKAGES = ("tensorflow", "tensorflow_core", "tensorflow_estimator")
+COPIES_OF_PUBLIC = re.compile(r"(^|\.)_?api(\.|$)")
+ACT_ON_IMPORT = re.compile(r"_test$|^tools\.(pip_package|docs)|setup$|__main__|^contrib\.ignite\.|\._pywrap")
 
 
-def members(module):
-    names = getattr(module, "__all__", []) + dir(module)
-    found = {name: getattr(module, name, None) for name in names if not name.startswith("_")}
+def members(module, private=False):
+    names = list(getattr(module, "__all__", [])) + dir(module)
+    hidden = "__" if private else "_"
+    found = {name: getattr(module, name, None) for name in names if not name.startswith(hidden)}
     return {name: value for name, value in found.items() if type(value).__name__ != "_Feature"}
 
 
-def own_path(module):
-    """The path below `tensorflow` that the module is imported by, if there is one."""
-    top, _, path = module.__name__.partition(".")
-    return path if top == "tensorflow" else None
+def below_tensorflow(module_name):
+    top, _, path = module_name.partition(".")
+    return path if top in PACKAGES else None
 
 
 def is_private(path):
@@ -46,7 +51,7 @@ def is_namespace(path, module):
     """Whether `module`, which attributes lead to, is meant to be used there."""
     is_generated = {"_api", "_v1", "_v2"} & set(module.__name__.split("."))
     is_package = path.rpartition(".")[0] in ("contrib", "contrib.slim.nets") or path == "flags"
-    in_place = own_path(module) == path and not path.endswith("_pb2")
+    in_place = module.__name__ == f"tensorflow.{path}" and not path.endswith("_pb2")
     return not is_private(path) and path not in LEFT_OUT and (is_generated or is_package or in_place)
 
 
@@ -61,51 +66,97 @@ def namespaces(root):
     return dict(found)
 
 
-def is_generated(path, value, home):
-    """Whether `value` is best stood for by its op type."""
-    return ".gen_" in path or (home is None and ".gen_" in str(getattr(value, "__module__", "")))
+def files():
+    """The name that each module is imported by. Estimator's own package wins over its copy."""
+    found = {}
+    for package, inside in (("tensorflow", tf.python), ("tensorflow_estimator", tensorflow_estimator.python)):
+        root = pathlib.Path(inside.__file__).parents[1]
+        for file in sorted(root.glob("*/**/*.py")):
+            path = ".".join(file.relative_to(root).with_suffix("").parts).replace(".__init__", "")
+            if package == "tensorflow" or path.startswith(("python.estimator", "contrib.estimator.")):
+                found[path] = f"{package}.{path}"
+    return found
+
+
+def imports(name):
+    try:
+        importlib.import_module(name)
+    except Exception as error:
+        print(f"{name}: {error!r:.100}")
+        return False
+    return True
+
+
+def sort_of(value):
+    if isinstance(value, ModuleType):
+        return ":m"
+    if inspect.isclass(value):
+        return ":e" if issubclass(value, BaseException) else ":c"
+    return "" if callable(value) else ":v"
+
+
+def definition(value):
+    """Where a function or class is defined, if it can be imported from there."""
+    module, name = str(getattr(value, "__module__", "")), str(getattr(value, "__name__", ""))
+    path = below_tensorflow(module)
+    return f"{path}.{name}" if path and getattr(sys.modules.get(module), name, None) is value else None
+
+
+def public_home(path, name, value):
+    paths = homes.get(id(value), []) if callable(value) or isinstance(value, (ModuleType, tf.DType)) else []
+    ranks = {home: (home.startswith("compat.v2"), home.startswith("contrib")) for home in paths}
+    home = min(paths, key=lambda home: (ranks[home], not home.endswith(name)), default=None)
+    if isinstance(value, ModuleType):
+        return below_tensorflow(value.__name__) if home is None or any(ranks[home]) else home
+    is_generated = ".gen_" in path or (home is None and ".gen_" in str(getattr(value, "__module__", "")))
+    if is_generated and not name.startswith("_") and name.replace("_", "") in OP_TYPES:
+        return "raw_ops." + OP_TYPES[name.replace("_", "")]
+    return home
 
 
 def entry(path, name, value):
-    paths = homes.get(id(value), []) if callable(value) or isinstance(value, (ModuleType, tf.DType)) else []
-    home = min(paths, key=lambda home: (home.startswith("contrib"), not home.endswith(name)), default=None)
-    if isinstance(value, ModuleType):
-        home = own_path(value) if home is None or home.startswith("contrib") else home
-    elif is_generated(path, value, home) and name.replace("_", "") in OP_TYPES:
-        home = "raw_ops." + OP_TYPES[name.replace("_", "")]
-    return name if home in (None, f"{path}.{name}".lstrip(".")) else f"{name}={home}"
+    is_constant = name.isupper() and not name.startswith("_") and type(value) in (str, int, float, bool)
+    if is_constant and re.fullmatch(r"\S{1,60}", json.dumps(value)):
+        return f"{name}:l={json.dumps(value)}"
+    found = [public_home(path, name, value)]
+    if callable(value) and path not in public and path not in second:
+        found.append(definition(value))
+    others = [home for home in dict.fromkeys(found) if home not in (None, f"{path}.{name}".lstrip("."))]
+    return f"{name}{sort_of(value)}={','.join(others)}".rstrip("=")
 
 
-def entries(path, module):
-    held = members(module)
-    for name in sorted(held):
-        is_foreign = isinstance(held[name], ModuleType) and not held[name].__name__.startswith("tensorflow")
-        is_raw = is_private(path) and getattr(tf.raw_ops, name, False) is held[name]
-        if not (is_foreign or is_raw or name.endswith("_eager_fallback")):
-            yield entry(path, name, held[name])
+def entries(path, module, private=False):
+    for name, value in sorted(members(module, private).items()):
+        is_module = isinstance(value, ModuleType)
+        is_foreign = is_module and (name.startswith("_") or not value.__name__.startswith("tensorflow"))
+        is_raw = private and getattr(tf.raw_ops, name, False) is value
+        is_plumbing = name.startswith("_") and re.search(r"\.gen_|_pb2$|pywrap", path)
+        if not (is_foreign or is_raw or is_plumbing or name.endswith("_eager_fallback")):
+            yield entry(path, name, value)
 
 
 for path in UNLOADED.split():
     importlib.import_module(f"tensorflow.{path}")
 
 public = namespaces(tf)
+second = {f"compat.v2.{path}".rstrip("."): module for path, module in namespaces(tf.compat.v2).items()}
 homes = {}
-for path, module in public.items():
+for path, module in {**public, **second}.items():
     for name, value in members(module).items():
         homes.setdefault(id(value), []).append(f"{path}.{name}".lstrip("."))
 
 rows = [("public", path, list(entries(path, module))) for path, module in public.items()]
+rows += [("private", path, list(entries(path, module))) for path, module in second.items()]
 for path, module in namespaces(tf.compat.v2).items():
     rows.append(("second", path, sorted(set(members(module)) - set(dir(public.get(path))))))
-for full_name, module in list(sys.modules.items()):
-    top, _, path = full_name.partition(".")
-    if top == "tensorflow" and is_private(path) and "._" not in full_name and inspect.ismodule(module):
-        rows.append(("private", path, list(entries(path, module))))
-listed = {path for kind, path, _ in rows if kind != "second"}
-root = pathlib.Path(tf.python.__file__).parents[1]
-for file in [*root.glob("python/**/*.py"), *root.glob("contrib/**/*.py")]:
-    path = ".".join(file.relative_to(root).with_suffix("").parts).replace(".__init__", "")
-    if path not in listed and "._" not in path:
+for label, sample in sample_objects(tf).items():
+    rows.append(("attributes", label, [name for name in dir(sample) if not name.startswith("__")]))
+for path, full_name in files().items():
+    if path in public or COPIES_OF_PUBLIC.search(path):
+        continue
+    if ACT_ON_IMPORT.search(path) or not imports(full_name):
         rows.append(("unloaded", path, []))
+    else:
+        rows.append(("private", path, list(entries(path, sys.modules[full_name], private=True))))
 text = "".join(f"{kind}\t{path}\t{' '.join(names)}\n" for kind, path, names in sorted(rows))
 TABLE.write_bytes(lzma.compress(text.encode()))

@@ -16,7 +16,10 @@ from stillflow.launcher.aliases import SAME_MODULES, sources_of
 
 METADATA = os.path.join(os.path.dirname(__file__), "metadata")
 """What an installed TensorFlow would have said of itself."""
+PACKAGES = ("tensorflow", "tensorflow_core", "tensorflow_estimator")
+"""1.15 is installed as three packages, and a path below one of them means the same below the others."""
 _PUBLIC = "stillflow.public"
+_PREFIXES = tuple(f"{package}." for package in (*PACKAGES, _PUBLIC))
 # TensorBoard takes any `tensorflow` for version 2, and uses its own readers if this module exists.
 _TENSORBOARD_WITHOUT_TENSORFLOW = "tensorboard.compat.notf"
 
@@ -68,13 +71,13 @@ class _Finder:
     def find_spec(
         self, name: str, search_path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name == "tensorflow":
+        if name in PACKAGES:
             return _second_name(name, _PUBLIC)
         if name == _TENSORBOARD_WITHOUT_TENSORFLOW:
             return _spec(name, _Loader(lambda module: None))
         if name.startswith("stillflow.") and (current := current_module(name)) != name:
             return _second_name(name, current)  # for the pickles that programs make of our objects
-        if not name.startswith(("tensorflow.", f"{_PUBLIC}.")):
+        if not name.startswith(_PREFIXES):
             return None
         # The parent may have many names. Its own is the one to go by.
         parent, _, child = name.rpartition(".")

@@ -111,7 +111,7 @@ def filler(path: str) -> Callable[[ModuleType], None] | None:
         return functools.partial(fill_schema, file=schema_modules()[path])
     # Programs import many private modules that they never use, so each of 1.15's imports.
     is_parent = any(known.startswith(f"{path}.") for known in (*ALIASES, *SAME_MODULES, *schema_modules()))
-    return fill_view if is_parent or record.is_private_module(path) else None
+    return fill_view if is_parent or record.is_importable(path) and path not in record.modules("public") else None
 
 
 def no_module(name: str, path: str, by_from: bool) -> ImportError:
