@@ -3,7 +3,7 @@
 import pytest
 
 import stillflow as tf
-from tests.programs import launch, output
+from tests.programs import launch, output, write
 
 HAD, NEVER = "TensorFlow 1.15 had it", "TensorFlow 1.15 did not have it"
 
@@ -13,18 +13,18 @@ HAD, NEVER = "TensorFlow 1.15 had it", "TensorFlow 1.15 did not have it"
     [
         ("tf.function", [HAD, "TensorFlow 2's API", "no decorator"]),
         ("tf.py_function", [HAD, "tf.py_func", "Eager execution"]),
-        ("tf.contrib.eager", [HAD, "Eager execution", "tf.Session"]),
+        ("tf.contrib.eager.defun", [HAD, "Eager execution", "tf.Session"]),
         ("tf.random.set_seed", [NEVER, "it is TensorFlow 2's", "tf.set_random_seed"]),
         ("tf.tpu.replicate", [HAD, "TPUs", "use_tpu=False"]),
         ("tf.load_op_library", [HAD, "Compiled custom ops", "tf.py_func"]),
-        ("tf.train.sdca_fprint", [HAD, "'tensorflow.train'", "docs/compatibility.md"]),
+        ("tf.train.sdca_fprint", [HAD, "tensorflow.train", "docs/compatibility.md"]),
         ("tf.image.resize_imagse", [NEVER, "'tensorflow.image'", "Did you mean tf.image.resize_images?"]),
         ("tf.AdamOptimizer", [NEVER, "Did you mean tf.train.AdamOptimizer?"]),
     ],
 )
 def test_a_missing_name_says_whether_1_15_had_it_and_what_to_use(expression, facts):
-    with pytest.raises(AttributeError) as caught:
-        eval(expression, {"tf": tf})
+    with pytest.raises((AttributeError, NotImplementedError)) as caught:
+        eval(f"{expression}()", {"tf": tf})
     assert [fact for fact in facts if fact not in str(caught.value)] == []
 
 
@@ -37,21 +37,19 @@ def test_every_form_of_import_gives_the_reason(tmp_path):
     source = """
         import importlib.util
         for statement in [
-            "import tensorflow.contrib.eager as tfe",
-            "from tensorflow.contrib import eager",
+            "import tensorflow.contrib.eager as tfe; tfe.Variable(1)",
             "from tensorflow.image import resize_imagse",
-            "from tensorflow.python.framework.load_library import load_op_library",
+            "from tensorflow.python.framework.load_library import load_op_library as load; load('a.so')",
             "import tensorflow.python.ops.nothing",
         ]:
             try:
                 exec(statement)
-            except ImportError as error:
+            except (ImportError, NotImplementedError) as error:
                 print(type(error).__name__, error)
-        print(importlib.util.find_spec("tensorflow.contrib.eager"))
+        print(importlib.util.find_spec("tensorflow.contrib.nothing"))
     """
     expected = [
-        f"ModuleNotFoundError No module named 'tensorflow.contrib.eager'. {HAD}",
-        f"ImportError cannot import name 'eager' from 'tensorflow.contrib'. {HAD}",
+        f"Variable cannot be used. {HAD}",
         "Did you mean tf.image.resize_images?",
         "Compiled custom ops",
         NEVER,
@@ -98,3 +96,78 @@ def test_private_modules_hold_what_they_held(tmp_path):
         "[0. 4. 0. 0.] [1 2] [0 1]",
         "joined:0 False",
     ]
+
+
+def test_what_is_lacking_lets_a_library_load_and_fails_when_it_is_used(tmp_path):
+    library = """
+        import abc
+        import tensorflow as tf
+        from tensorflow.contrib.tensor_forest.python import tensor_forest
+        from tensorflow.contrib.tensor_forest.python.tensor_forest import ForestHParams
+        from tensorflow.core.debug.debug_service_pb2 import EventReply
+        from tensorflow.python.keras.backend import GraphExecutionFunction, eager_learning_phase_scope
+        from tensorflow.python.tpu.tpu_feed import InfeedQueue
+        from tensorflow_estimator.python.estimator.tpu.error_handling import ErrorRendezvous
+
+        TABLE = {"load": tf.load_op_library, "kind": tf.lite.OpsSet.TFLITE_BUILTINS}
+        kernels = tf.load_op_library("kernels.so")
+
+        class Feed(InfeedQueue, abc.ABC):
+            def __init__(self):
+                super().__init__(1)
+
+        @tf.contrib.eager.defun(
+            autograph=False,
+        )
+        def traced(x):
+            return x
+    """
+    source = """
+        import tensorflow as tf, library
+        print(isinstance(1, library.InfeedQueue), issubclass(library.Feed, library.InfeedQueue))
+        print(hasattr(tf, "load_op_library"), hasattr(tf, "lite"), getattr(tf.contrib, "eager", None))
+        try:
+            tf.load_op_library
+        except AttributeError:
+            print("fell back")
+        uses = "Feed() InfeedQueue() traced(1) kernels.zero_out(1) TABLE['load']('a') TABLE['kind']==1"
+        for use in uses.split():
+            try:
+                eval(f"library.{use}")
+            except NotImplementedError as error:
+                print(str(error).split()[0].rpartition(".")[2], "1.15 had it" in str(error))
+    """
+    write(tmp_path / "library.py", library)
+    used = ["InfeedQueue", "InfeedQueue", "defun", "load_op_library", "load_op_library", "OpsSet"]
+    expected = ["False True", "False False None", "fell back", *(f"{name} True" for name in used)]
+    assert output(launch(tmp_path, source)) == expected
+
+
+def test_every_module_imports_and_none_offers_a_namesake(tmp_path):
+    source = """
+        import importlib
+        import tensorflow as tf
+        import tensorflow_core.python.ops.math_ops, tensorflow_estimator
+        from tensorflow._api.v1 import train
+        from stillflow.api.absent import record
+        from stillflow.launcher.aliases import ALIASES, sources_of
+        assert tensorflow_estimator.estimator is tf.estimator and train is tf.train
+        assert tensorflow_core.python.ops.math_ops is tf.python.ops.math_ops
+        for kind in ("public", "private", "unloaded"):
+            for path in record.modules(kind):
+                importlib.import_module(record.join("tensorflow", path))
+        # The names in export lists are there on purpose.
+        for path in ALIASES:
+            module = importlib.import_module(f"tensorflow.{path}")
+            lists = [importlib.import_module(f"stillflow.{x}") for x in sources_of(path) if "._" in x]
+            for name, entry in record.entries(path).items():
+                is_own = entry.sort.name in ("FUNCTION", "CLASS") and not entry.homes
+                if is_own and not any(name in vars(each) for each in lists):
+                    for namespace in ("", "math", "nn", "train", "contrib.layers"):
+                        if name in record.entries(namespace):
+                            public = importlib.import_module(record.join("tensorflow", namespace))
+                            assert getattr(module, name, 0) is not getattr(public, name, 1), (path, name)
+        from tensorflow.python.layers import utils
+        print(utils.constant_value(True), utils.constant_value(tf.Variable(True)))
+    """
+    assert output(launch(tmp_path, source)) == ["True None"]

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterable, Iterator
 
 from stillflow.api.absent import advice, record
+from stillflow.api.absent.stand_ins import LACKING
 from stillflow.graph.registry import RULES
 from stillflow.launcher.finder import redirect_imports
 
@@ -24,11 +25,14 @@ and what it lacks. `stillflow check PATH` finds the missing names that a project
 `python tools/compatibility.py` writes this page. To change it, change the code or `tools/differences.toml`.
 """
 PRIVATE_PATHS = """\
-Every module below 1.15's `tensorflow.python` can be imported, such as
-`tensorflow.python.ops.math_ops`. It offers the public objects that it held, and the private helpers that
-programs are known to use; `import *` brings in no name that 1.15's did not. A `gen_*_ops` module has a
-function for each op type that Stillflow runs. Any other public name raises an error that says whether 1.15
-had it.
+Every module of 1.15 can be imported, such as `tensorflow.python.ops.math_ops`, also below
+`tensorflow_core` and `tensorflow_estimator`. It offers the public objects that it held, and the private
+helpers that programs are known to use; `import *` brings in no name that 1.15's did not. A `gen_*_ops` module
+has a function for each op type that Stillflow runs.
+
+A name that 1.15 has and Stillflow lacks can be imported, put in a table, derived from, used as a decorator
+and given to `isinstance`. It raises NotImplementedError when it is really used. `hasattr` and `getattr` do
+not find it, and a public one is not found inside a `try` that catches AttributeError or ImportError.
 """
 
 
@@ -70,9 +74,8 @@ def namespaces() -> Iterator[str]:
         if path.rpartition(".")[0] in absent:
             absent.append(path)
             continue
-        try:
-            module = importlib.import_module(record.join("tensorflow", path))
-        except ImportError:
+        module = importlib.import_module(record.join("tensorflow", path))
+        if module.__spec__.origin == LACKING:
             absent.append(path)
             continue
         # A submodule has a row of its own, and a module that a package merely imported is no part of its API.

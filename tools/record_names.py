@@ -5,7 +5,7 @@ whose names are unknown), second (what TensorFlow 2's API adds), and attributes 
 
 A name is written `name:sort=home,home`. The sort is c for a class, e for an exception, m for a module, v for
 another value and l for a literal, which stands in place of the homes. A function has none. A home is another
-path of the same object: first a public one, then the module that defines it.
+path of the same object: first the public ones, then the module that defines it.
 """
 
 import importlib
@@ -102,23 +102,26 @@ def definition(value):
     return f"{path}.{name}" if path and getattr(sys.modules.get(module), name, None) is value else None
 
 
-def public_home(path, name, value):
+def public_homes(path, name, value):
     paths = homes.get(id(value), []) if callable(value) or isinstance(value, (ModuleType, tf.DType)) else []
     ranks = {home: (home.startswith("compat.v2"), home.startswith("contrib")) for home in paths}
-    home = min(paths, key=lambda home: (ranks[home], not home.endswith(name)), default=None)
+    paths = sorted(paths, key=lambda home: (ranks[home], not home.endswith(name)))
     if isinstance(value, ModuleType):
-        return below_tensorflow(value.__name__) if home is None or any(ranks[home]) else home
-    is_generated = ".gen_" in path or (home is None and ".gen_" in str(getattr(value, "__module__", "")))
+        return [below_tensorflow(value.__name__)] if not paths or any(ranks[paths[0]]) else paths[:1]
+    is_generated = ".gen_" in path or (not paths and ".gen_" in str(getattr(value, "__module__", "")))
     if is_generated and not name.startswith("_") and name.replace("_", "") in OP_TYPES:
-        return "raw_ops." + OP_TYPES[name.replace("_", "")]
-    return home
+        return ["raw_ops." + OP_TYPES[name.replace("_", "")]]
+    if path in public or path in second:
+        return paths[:1]
+    # Stillflow may have only one of several.
+    return [home for home in paths if not any(ranks[home])] or paths[:1]
 
 
 def entry(path, name, value):
     is_constant = name.isupper() and not name.startswith("_") and type(value) in (str, int, float, bool)
     if is_constant and re.fullmatch(r"\S{1,60}", json.dumps(value)):
         return f"{name}:l={json.dumps(value)}"
-    found = [public_home(path, name, value)]
+    found = public_homes(path, name, value)
     if callable(value) and path not in public and path not in second:
         found.append(definition(value))
     others = [home for home in dict.fromkeys(found) if home not in (None, f"{path}.{name}".lstrip("."))]

@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable
-from contextlib import contextmanager as contextmanager
 from typing import Any
 
 

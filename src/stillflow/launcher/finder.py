@@ -63,8 +63,31 @@ def _second_name(name: str, target_name: str) -> ModuleSpec | None:
 
 def _import_machinery() -> set[str]:
     """The functions of Python's import system that led to the finder's call."""
-    codes = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe(2)))
+    codes = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe(3)))
     return {code.co_name for code in itertools.takewhile(lambda code: "importlib" in code.co_filename, codes)}
+
+
+def _without_file(name: str, own_path: str) -> ModuleSpec | None:
+    if own_path in SAME_MODULES:
+        return _second_name(name, f"stillflow.{SAME_MODULES[own_path]}")
+    made_modules = importlib.import_module("stillflow.launcher.made_modules")
+    parent, _, child = name.rpartition(".")
+    parent_paths = list(made_modules.paths_of(sys.modules[parent])) if parent in sys.modules else []
+    for path in (own_path, *(f"{path}.{child}" for path in parent_paths)):
+        if (fill := made_modules.filler(path)) is None:
+            continue
+        origin = made_modules.LACKING if made_modules.is_lacking(path) else None
+        if name != f"tensorflow.{path}":
+            return _spec(name, _SecondName(f"tensorflow.{path}"), origin)
+        main = next((f"stillflow.{source}" for source in sources_of(path)), None)
+        return _spec(name, _Loader(fill, main), origin, is_package=not path.startswith("python.tools."))
+    # An import fails with the reason. `importlib.util.find_spec` only asks, and is told no.
+    callers = _import_machinery()
+    by_from = "_handle_fromlist" in callers
+    has_stand_in = by_from and any(made_modules.record.had(path, child) for path in parent_paths)
+    if "_find_and_load" in callers and "find_spec" not in callers and not has_stand_in:
+        raise made_modules.no_module(name, own_path, by_from)
+    return None
 
 
 class _Finder:
@@ -84,20 +107,7 @@ class _Finder:
         own_name = f"{getattr(sys.modules.get(parent), '__name__', parent)}.{child}"
         if search_path and PathFinder.find_spec(own_name, search_path):
             return None if name == own_name else _second_name(name, own_name)
-        path = own_name.removeprefix(f"{_PUBLIC}.").removeprefix("tensorflow.")
-        if path in SAME_MODULES:
-            return _second_name(name, f"stillflow.{SAME_MODULES[path]}")
-        made_modules = importlib.import_module("stillflow.launcher.made_modules")
-        if (fill := made_modules.filler(path)) is None:
-            # An import fails with the reason. `importlib.util.find_spec` only asks, and is told no.
-            callers = _import_machinery()
-            if "_find_and_load" in callers and "find_spec" not in callers:
-                raise made_modules.no_module(name, path, by_from="_handle_fromlist" in callers)
-            return None
-        if name == f"tensorflow.{path}":
-            main = next((f"stillflow.{source}" for source in sources_of(path)), None)
-            return _spec(name, _Loader(fill, main), is_package=not path.startswith("python.tools."))
-        return _second_name(name, f"tensorflow.{path}")
+        return _without_file(name, own_name.removeprefix(f"{_PUBLIC}.").removeprefix("tensorflow."))
 
     def find_distributions(self, context: Any = None) -> Any:
         """For `importlib.metadata`, unless it is asked about particular folders."""

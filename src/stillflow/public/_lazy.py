@@ -4,13 +4,14 @@ import importlib
 import importlib.util
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
 from stillflow.api import modes, version_checks
 from stillflow.api.absent import record
 from stillflow.api.absent.explaining import no_attribute
+from stillflow.api.absent.stand_ins import LACKING, in_place_of
 
 _ROOT = __package__
 _VERSION_2 = f"{_ROOT}.compat.v2"
@@ -18,12 +19,12 @@ _VERSION_2 = f"{_ROOT}.compat.v2"
 _VERSION_NAMES = {_ROOT: ["__version__"], f"{_ROOT}.version": ["VERSION"]}
 
 
-def _from_version_2(package: str, name: str) -> Any:
-    """A program that turns version 2's behaviour off may use the names that only that version has."""
-    path = package.removeprefix(_ROOT).lstrip(".")
-    if modes.version_2_was_turned_off() and record.only_in_version_2(path, name):
-        return getattr(importlib.import_module(record.join(_VERSION_2, path)), name)
-    raise no_attribute(path, name)
+def paths_of(module: ModuleType) -> Iterator[str]:
+    """The paths below `tensorflow` by which a module has been imported, its own first."""
+    yield module.__name__.removeprefix(_ROOT).removeprefix("tensorflow").lstrip(".")
+    if module.__name__.startswith("stillflow."):
+        names = [name for name, loaded in list(sys.modules.items()) if loaded is module]
+        yield from (name.partition(".")[2] for name in names if name.startswith("tensorflow."))
 
 
 def submodules(package: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
@@ -35,9 +36,15 @@ def submodules(package: str) -> tuple[Callable[[str], Any], Callable[[], list[st
             return [found for found in names() if not found.startswith("_")]
         if name in _VERSION_NAMES.get(package, ()):
             return version_checks.version()
-        is_plain = name.isidentifier() and not name.startswith("__")
-        if not is_plain or importlib.util.find_spec(f"{package}.{name}") is None:
-            return _from_version_2(package, name)
+        path = package.removeprefix(_ROOT).lstrip(".")
+        if not name.isidentifier() or name.startswith("__"):
+            raise no_attribute(path, name)
+        spec = importlib.util.find_spec(f"{package}.{name}")
+        if spec is None or spec.origin == LACKING:
+            # A program that turns version 2's behaviour off may use the names that only that version has.
+            if modes.version_2_was_turned_off() and record.only_in_version_2(path, name):
+                return getattr(importlib.import_module(record.join(_VERSION_2, path)), name)
+            return in_place_of(paths_of(sys.modules[package]), name, sys._getframe(1))
         module = importlib.import_module(f"{package}.{name}")
         equip_loaded_modules()
         return module

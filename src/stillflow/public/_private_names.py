@@ -4,4 +4,3 @@ from stillflow.api.scores.means import streaming_confusion_matrix as _streaming_
 from stillflow.api.variables.initializers import fans as _compute_fans
 from stillflow.api.variables.scope import pure_variable_scope as _pure_variable_scope
 from stillflow.frameworks.feature_columns.defined import DefinedColumn as _DenseColumn
-from stillflow.graph.naming import prepend_name_scope, strip_name_scope

@@ -6,6 +6,7 @@ import functools
 from stillflow.api.absent import record
 from stillflow.api.absent.advice import VERSION_2, advice_for
 
+HAD = "TensorFlow 1.15 had it, and Stillflow does not."
 _LIST = "docs/compatibility.md lists what is missing."
 
 
@@ -23,7 +24,7 @@ def explain(path: str, name: str) -> str:
     """Of `name` in the module at `path` below `tensorflow`."""
     advice = advice_for(record.join(path, name)) or advice_for(record.names(path).get(name, ""))
     if record.had(path, name):
-        return f"TensorFlow 1.15 had it, and Stillflow does not. {advice or _LIST}"
+        return f"{HAD} {advice or _LIST}"
     if record.only_in_version_2(path, name):
         return f"TensorFlow 1.15 did not have it here: it is TensorFlow 2's. {advice or VERSION_2}"
     if name.startswith("_") or not record.is_module(path):

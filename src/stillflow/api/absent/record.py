@@ -22,7 +22,7 @@ class Sort(enum.Enum):
 class Entry(NamedTuple):
     sort: Sort
     homes: tuple[str, ...] = ()
-    """Other paths of the same object: first a public one, then the module that defines it."""
+    """Other paths of the same object: first the public ones, then the module that defines it."""
     literal: Any = None
 
 

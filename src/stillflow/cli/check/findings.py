@@ -12,11 +12,12 @@ from packaging.utils import canonicalize_name
 
 from stillflow.cli.check import libraries
 from stillflow.cli.check.references import Reference, references
-from stillflow.cli.check.tensorflow_names import lacking
+from stillflow.cli.check.tensorflow_names import imports_anyway, lacking
 from stillflow.cli.project import Project
 from stillflow.cli.setup import catalog
 from stillflow.cli.setup.requirements import Wanted
 from stillflow.launcher.environments import ACTIVE
+from stillflow.launcher.finder import PACKAGES
 from stillflow.old_world.python2.reach import Program
 from stillflow.old_world.python2.source import read_source
 from stillflow.old_world.python2.table import STANDARD_LIBRARY
@@ -68,9 +69,9 @@ class Checker:
 
     def _problems(self, reference: Reference, path: str) -> Iterator[Problem]:
         top = reference.module.partition(".")[0]
-        if top == "tensorflow":
+        if top in PACKAGES:
             if reason := lacking(reference.module, reference.attributes):
-                yield reason, True, None
+                yield reason, not (reference.is_import and imports_anyway(reason)), None
         elif top not in STANDARD_LIBRARY.modules and not self._is_own(top, path):
             for name in _required_modules(reference.path) if reference.is_import else []:
                 if importlib.util.find_spec(name) is None:

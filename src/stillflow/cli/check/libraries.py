@@ -14,7 +14,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from stillflow.cli.check.references import references
-from stillflow.cli.check.tensorflow_names import lacking
+from stillflow.cli.check.tensorflow_names import imports_anyway, lacking
 from stillflow.cli.setup import catalog
 from stillflow.launcher.environments import ACTIVE, RECORD
 from stillflow.old_world.program_files import module_files
@@ -52,7 +52,8 @@ def _loaded_with(module: str) -> Iterator[tuple[str, str, int]]:
                 is_needed = (
                     found.line in lines and not found.optional and found.path.startswith("tensorflow.")
                 )
-                if is_needed and (reason := lacking(found.module, found.attributes)):
+                reason = lacking(found.module, found.attributes) if is_needed else None
+                if reason and not imports_anyway(reason):
                     yield reason, os.path.relpath(path, root), found.line
             for node in sure:
                 new = (

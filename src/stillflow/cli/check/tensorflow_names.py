@@ -6,6 +6,8 @@ import importlib.util
 from types import ModuleType
 
 from stillflow.api import modes
+from stillflow.api.absent.explaining import HAD, explain
+from stillflow.api.absent.stand_ins import LACKING
 
 
 @functools.cache
@@ -30,4 +32,12 @@ def lacking(module: str, attributes: tuple[str, ...]) -> str | None:
     except (AttributeError, ImportError) as error:
         advice = str(error).partition(". ")[2]
         return f"{path} is not in Stillflow. {advice}".strip(". ")
+    if isinstance(found, ModuleType) and found.__spec__ and found.__spec__.origin == LACKING:
+        parent, _, name = found.__name__.partition(".")[2].rpartition(".")
+        return f"{path} is not in Stillflow. {explain(parent, name)}".strip(". ")
     return f"{path} is not supported by Stillflow" if isinstance(found, modes.Refusal) else None
+
+
+def imports_anyway(reason: str) -> bool:
+    """Whether the name that `lacking` gave this reason for has a stand-in, which fails only when used."""
+    return HAD in reason

@@ -1,9 +1,15 @@
 """Modules under `tensorflow` that are second names for what Stillflow has elsewhere.
 
 A key is a path below `tensorflow`, and the packages above it exist by implication. Values are paths below
-`stillflow`. A row of SAME_MODULES is that very module. A row of ALIASES finds each name in the first of
-its modules that has it. No row is needed for `public`, for the `_pb2` modules, or for a private module whose
-names are public elsewhere: 1.15's recorded names (api/absent/record.py) lead to those.
+`stillflow`. A row of SAME_MODULES is that very module. A row of ALIASES lists where a module's names are:
+
+- An export list with an underscore, such as `public._private.framework_ops`, gives every name in it.
+- Any other module of ours gives what it defines, and not what it imports.
+- A public namespace gives no function or class that is another object there in 1.15. Where ours serves as
+  both, it needs a line in an export list.
+
+No row is needed for `public`, for the `_pb2` modules, or for a name that is public elsewhere or comes from
+another private module: 1.15's recorded names (api/absent/record.py) lead to those.
 """
 
 from stillflow.launcher.aliases import contrib, estimator, framework, keras, ops, training

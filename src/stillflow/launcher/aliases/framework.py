@@ -1,10 +1,10 @@
 """The private paths of graphs, sessions and utilities."""
 
 _TF = ("public",)
-_PRIVATE = "public._private_names"
 _WRAPPED = ("public.train", "api.summary.writer")
 
 SAME_MODULES = {
+    "_api.v1": "public",
     "compat.v1": "public",
     "python.platform.app": "public.app",
     "python.platform.flags": "public.flags",
@@ -16,8 +16,8 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.client.session": _TF,
     "python.client.timeline": "api.timeline",
     "python.eager.backprop": "api.tape",
-    "python.eager.context": ("public", "api.modes"),
-    "python.framework.constant_op": _TF,
+    "python.eager.context": ("public._private.eager_context", "public", "api.modes"),
+    "python.framework.constant_op": ("public._private.framework_constant_op", *_TF),
     "python.framework.device": _TF,
     "python.framework.dtypes": "base.dtypes",
     "python.framework.errors": "public.errors",
@@ -29,11 +29,11 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.framework.importer": _TF,
     "python.framework.meta_graph": ("api.saving.meta_graph", "api.graphs.meta_graph_import"),
     "python.framework.ops": (
+        "public._private.framework_ops",
         "public",
         "api.tensor_kinds",
         "api.gradients",
         "api.saving.collection_defs",
-        _PRIVATE,
     ),
     "python.framework.random_seed": _TF,
     "python.framework.smart_cond": "frameworks.layers.conditions",
@@ -48,7 +48,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.lib.io.tf_record": "public.python_io",
     "python.module.module": "api.module",
     "python.platform.gfile": "public.gfile",
-    "python.platform.googletest": "public.test",
+    "python.platform.googletest": ("public._private.platform_googletest", "public.test"),
     "python.platform.test": "public.test",
     "pywrap_tensorflow": _WRAPPED,
     "python.pywrap_tensorflow": _WRAPPED,
@@ -56,7 +56,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.util.deprecation": "api.deprecation",
     "python.util.function_utils": "api.callables",
     "python.util.nest": "base.nest",
-    "python.util.tf_contextlib": "api.callables",
+    "python.util.tf_contextlib": "public._private.tf_contextlib",
     "python.util.tf_decorator": "api.callables",
-    "python.util.tf_inspect": "old_world.shims.inspection",
+    "python.util.tf_inspect": "old_world.shims._inspection",
 }

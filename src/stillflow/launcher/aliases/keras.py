@@ -23,7 +23,7 @@ _KERAS_PACKAGES = {
         "adadelta adagrad adam adamax gradient_descent learning_rate_schedule nadam rmsprop",
     ),
     "utils": (
-        ("public.keras.utils", "frameworks.keras.custom_layers"),
+        ("public.keras.utils", "frameworks.keras.custom_layers", "public._private.keras_utils"),
         "conv_utils data_utils generic_utils layer_utils np_utils tf_utils vis_utils",
     ),
 }
@@ -54,6 +54,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.layers.normalization": "public.layers",
     "python.layers.pooling": "public.layers",
     "python.layers.utils": (
+        "public._private.layers_utils",
         "frameworks.layers.conditions",
         "frameworks.layers.windowed",
         "public.contrib.layers.utils",

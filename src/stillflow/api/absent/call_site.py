@@ -1,0 +1,53 @@
+"""How the running line of a frame is written. `tf.name` and `hasattr(tf, "name")` differ in nothing else."""
+
+import dis
+import functools
+import inspect
+import itertools
+import linecache
+from types import CodeType, FrameType
+
+_NAMING = ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
+_HANDLER_HEAD = ("PUSH_EXC_INFO", "LOAD_NAME", "LOAD_GLOBAL", "BUILD_TUPLE", "POP_TOP")
+_FOR_MISSING_NAMES = {"AttributeError", "ImportError", "Exception", "BaseException"}
+
+
+def _instructions(code: CodeType, offset: int) -> list[dis.Instruction]:
+    """From the one that is at `offset` on."""
+    every = list(dis.get_instructions(code))
+    return every[sum(each.offset <= offset for each in every) - 1 :]
+
+
+@functools.lru_cache(maxsize=1024)
+def _next_two(code: CodeType, offset: int) -> list[str]:
+    return [each.opname for each in _instructions(code, offset)[:2]]
+
+
+def spells_name_out(frame: FrameType) -> bool:
+    """True for `a.b` and `from a import b`, and false for `hasattr` and `getattr`."""
+    return _next_two(frame.f_code, frame.f_lasti)[0] in _NAMING
+
+
+def drops_result(frame: FrameType) -> bool:
+    return _next_two(frame.f_code, frame.f_lasti)[-1] == "POP_TOP"
+
+
+def has_fallback(frame: FrameType) -> bool:
+    """Whether the line is directly inside a `try` that would catch the error for a missing name."""
+    for entry in dis.Bytecode(frame.f_code).exception_entries:  # type: ignore[attr-defined]
+        if entry.start <= frame.f_lasti < entry.end:
+            handler = _instructions(frame.f_code, entry.target)
+            head = list(itertools.takewhile(lambda each: each.opname in _HANDLER_HEAD, handler))
+            is_bare = handler[1].opname == "POP_TOP"
+            return is_bare or any(each.argval in _FOR_MISSING_NAMES for each in head)
+    return False
+
+
+def is_decorator(frame: FrameType) -> bool:
+    return linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("@")
+
+
+def is_being_imported(frame: FrameType) -> bool:
+    """Whether the frame is the top level of a module that is being imported, or a class body in it."""
+    is_function = frame.f_code.co_flags & inspect.CO_OPTIMIZED
+    return not is_function and getattr(frame.f_globals.get("__spec__"), "_initializing", False)

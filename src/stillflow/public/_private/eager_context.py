@@ -1,0 +1,3 @@
+"""`tensorflow.python.eager.context`."""
+
+from stillflow.api.default_graph import device

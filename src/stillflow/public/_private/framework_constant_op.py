@@ -1,0 +1,3 @@
+"""`tensorflow.python.framework.constant_op`."""
+
+from stillflow.graph.convert import constant

@@ -1,0 +1,3 @@
+"""`tensorflow.python.ops.parsing_ops`."""
+
+from stillflow.api.parsing.decoding import decode_raw

@@ -1,0 +1,3 @@
+"""`tensorflow.python.platform.googletest`."""
+
+from stillflow.api.testing.case import TestCase, main

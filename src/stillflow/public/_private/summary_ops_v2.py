@@ -1,0 +1,3 @@
+"""`tensorflow.python.ops.summary_ops_v2`."""
+
+from stillflow.api.summary.recording import initialize
