@@ -253,3 +253,18 @@ def test_source_inputs_of_one_call_of_a_shared_layer():
     output, _ = shared(first), shared(second)
     assert tf.keras.utils.get_source_inputs(output) == [first]
     assert tf.keras.utils.get_source_inputs(output, shared, 1) == [second]
+
+
+def test_a_checkpoint_holds_every_table_of_a_feature_layer(tmp_path):
+    """1.15 keeps only the last."""
+    fc = tf.feature_column
+    with tf.Graph().as_default(), tf.Session() as sess:
+        columns = [fc.embedding_column(fc.categorical_column_with_identity(key, 4), 2) for key in "ab"]
+        layer = tf.keras.layers.DenseFeatures(columns)
+        output = layer({"a": tf.constant([[1]]), "b": tf.constant([[2]])})
+        checkpoint = tf.train.Checkpoint(layer=layer)
+        sess.run(tf.global_variables_initializer())
+        saved, path = sess.run(output), checkpoint.save(str(tmp_path / "model"))
+        sess.run([weight.assign(weight + 1) for weight in layer.weights])
+        checkpoint.restore(path).run_restore_ops()
+        np.testing.assert_array_equal(sess.run(output), saved)

@@ -294,3 +294,113 @@ def a_programs_own_column(tf):
     layer = fc.input_layer(_features(tf), columns, cols_to_vars=held)
     names = [variable.name for variable in held[columns[0]]]
     return _observe(tf, layer), names, sorted(fc.make_parse_example_spec(columns))
+
+
+def _second_generation(tf):
+    """A categorical and a dense column with state, which know only the names of `feature_column_v2`."""
+    v2 = private_module(tf, "python.feature_column.feature_column_v2")
+
+    class Own:
+        _is_v2_column = True
+        parents = property(lambda self: [self.key])
+
+        def _get_config(self):
+            return {"key": self.key}
+
+        @classmethod
+        def _from_config(cls, config, custom_objects=None, columns_by_name=None):
+            return cls(**config)
+
+    class Parity(Own, v2.CategoricalColumn, collections.namedtuple("Parity", "key")):
+        name, num_buckets, _num_buckets = "parity", 2, 2
+        parse_example_spec = property(lambda self: {self.key: tf.VarLenFeature(tf.int64)})
+
+        def transform_feature(self, transformation_cache, state_manager):
+            ids = transformation_cache.get(self.key, state_manager)
+            return tf.SparseTensor(ids.indices, ids.values % 2, ids.dense_shape)
+
+        def get_sparse_tensors(self, transformation_cache, state_manager):
+            return v2.CategoricalColumn.IdWeightPair(transformation_cache.get(self, state_manager), None)
+
+    class Shifted(Own, v2.DenseColumn, collections.namedtuple("Shifted", "key")):
+        name, variable_shape = "shifted", tf.TensorShape([2])
+        parse_example_spec = property(lambda self: {self.key: tf.FixedLenFeature([2], tf.float32)})
+
+        def create_state(self, state_manager):
+            state_manager.create_variable(self, "shift", [2], tf.float32, initializer=tf.ones_initializer())
+
+        def transform_feature(self, transformation_cache, state_manager):
+            return transformation_cache.get(self.key, state_manager) * 2
+
+        def get_dense_tensor(self, transformation_cache, state_manager):
+            return transformation_cache.get(self, state_manager) + state_manager.get_variable(self, "shift")
+
+    return [tf.feature_column.embedding_column(Parity("i"), 2), Shifted("x")]
+
+
+@cases.probe(compiled=False)
+def own_columns_in_a_layer(tf):
+    columns = _second_generation(tf)
+    layer = tf.keras.layers.DenseFeatures(columns)
+    config = layer.get_config()
+    kinds = {type(x).__name__: type(x) for x in (columns[0].categorical_column, columns[1])}
+    again = tf.keras.layers.DenseFeatures.from_config(dict(config, name="again"), kinds)
+    return _observe(tf, layer(_features(tf)), again(_features(tf))), len(layer.trainable_weights)
+
+
+@cases.probe(compiled=False)
+def own_categorical_column_of_the_first_generation(tf):
+    v1, fc = private_module(tf, "python.feature_column.feature_column"), tf.feature_column
+
+    class Halved(v1._CategoricalColumn, collections.namedtuple("Halved", "key num_buckets")):
+        name = "halved"
+        _num_buckets = property(lambda self: self.num_buckets)
+        _parse_example_spec = property(lambda self: {self.key: tf.VarLenFeature(tf.int64)})
+
+        def _transform_feature(self, inputs):
+            ids = v1._to_sparse_input_and_drop_ignore_values(inputs.get(self.key))
+            return tf.SparseTensor(ids.indices, ids.values // 2, ids.dense_shape)
+
+        def _get_sparse_tensors(self, inputs, weight_collections=None, trainable=None):
+            return v1._CategoricalColumn.IdWeightPair(inputs.get(self), None)
+
+    own = Halved("i", 4)
+    deep = fc.input_layer(_features(tf), [fc.embedding_column(own, 2), fc.indicator_column(own)])
+    wide = fc.linear_model(_features(tf), [own, fc.crossed_column([own, "t"], 5)])
+    return _observe(tf, deep, wide), sorted(fc.make_parse_example_spec([fc.indicator_column(own)]))
+
+
+@cases.probe(compiled=False)
+def built_in_columns_asked_by_hand(tf):
+    v1, fc = private_module(tf, "python.feature_column.feature_column"), tf.feature_column
+    v2 = private_module(tf, "python.feature_column.feature_column_v2")
+    words = fc.categorical_column_with_vocabulary_list("t", ["a", "c"], num_oov_buckets=1)
+    table = fc.embedding_column(words, 2)
+    steps = fc.indicator_column(fc.sequence_categorical_column_with_identity("i", 8))
+    builder, cache = v1._LazyBuilder(_features(tf)), v2.FeatureTransformationCache(_features(tf))
+    state = v2._StateManagerImpl(tf.keras.layers.Layer(), trainable=True)
+    with tf.variable_scope("held"):
+        table.create_state(state)
+    outputs = [
+        table._get_dense_tensor(builder, trainable=True),
+        table.get_dense_tensor(cache, state),
+        words._get_sparse_tensors(builder).id_tensor.values,
+        words.get_sparse_tensors(cache, None).id_tensor.values,
+        *steps._get_sequence_dense_tensor(builder),
+        builder.get(fc.numeric_column("y")),
+        v1._transform_features(_features(tf), [words])[words].values,
+    ]
+    shared = fc.shared_embedding_columns([words], 2)
+    return {
+        "outputs": _observe(tf, *outputs),
+        "sizes": [words._num_buckets, table._variable_shape.as_list(), sorted(table._parse_example_spec)],
+        "kinds": [
+            isinstance(table, kind)
+            for kind in (v1._DenseColumn, v2.EmbeddingColumn, v1._SharedEmbeddingColumn)
+        ],
+        "second": [v2.is_feature_column_v2(columns) for columns in ([table, steps], shared)],
+        "fields": [
+            list(column._fields) for column in (words, table, fc.categorical_column_with_hash_bucket("t", 3))
+        ],
+        "replaced": table._replace(dimension=5).variable_shape.as_list(),
+    }

@@ -12,7 +12,12 @@ from stillflow.api.lookup.vocabularies import index_table_from_file, index_table
 from stillflow.api.parsing.features import VarLenFeature
 from stillflow.base import dtypes, files
 from stillflow.base.dtypes import DType
-from stillflow.frameworks.feature_columns.column import CategoricalColumn, Inputs, check_key, check_positive
+from stillflow.frameworks.feature_columns.column import (
+    Categorical,
+    check_key,
+    check_positive,
+)
+from stillflow.frameworks.feature_columns.inputs import Inputs
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import constant
 from stillflow.graph.emit import raw
@@ -21,8 +26,7 @@ from stillflow.graph.tensor import Tensor
 from stillflow.ops.lookup.text_files import read_lines
 
 
-@dataclass(frozen=True)
-class KeyedColumn(CategoricalColumn):
+class KeyedColumn(Categorical):
     key: str
     dtype: DType
 
@@ -59,7 +63,9 @@ class KeyedColumn(CategoricalColumn):
 
 @dataclass(frozen=True)
 class HashedCategoricalColumn(KeyedColumn):
+    key: str
     hash_bucket_size: int
+    dtype: DType
 
     @property
     def num_buckets(self) -> int:
@@ -72,7 +78,9 @@ class HashedCategoricalColumn(KeyedColumn):
 
 @dataclass(frozen=True)
 class VocabularyListCategoricalColumn(KeyedColumn):
+    key: str
     vocabulary_list: tuple[Any, ...]
+    dtype: DType
     default_value: int
     num_oov_buckets: int
 
@@ -91,10 +99,12 @@ class VocabularyListCategoricalColumn(KeyedColumn):
 
 @dataclass(frozen=True)
 class VocabularyFileCategoricalColumn(KeyedColumn):
+    key: str
     vocabulary_file: str
     vocabulary_size: int
-    default_value: int
     num_oov_buckets: int
+    dtype: DType
+    default_value: int
 
     @property
     def num_buckets(self) -> int:
@@ -112,8 +122,10 @@ class VocabularyFileCategoricalColumn(KeyedColumn):
 
 @dataclass(frozen=True)
 class IdentityCategoricalColumn(KeyedColumn):
+    key: str
     number_buckets: int
     default_value: int | None
+    dtype = dtypes.int64
 
     @property
     def num_buckets(self) -> int:
@@ -137,7 +149,7 @@ def categorical_column_with_hash_bucket(
     key: str, hash_bucket_size: int, dtype: Any = dtypes.string
 ) -> HashedCategoricalColumn:
     check_positive("hash_bucket_size", hash_bucket_size, key)
-    return HashedCategoricalColumn(key, dtypes.as_dtype(dtype), int(hash_bucket_size))
+    return HashedCategoricalColumn(key, int(hash_bucket_size), dtypes.as_dtype(dtype))
 
 
 def _check_unlisted(key: str, default_value: int, num_oov_buckets: int) -> None:
@@ -165,7 +177,7 @@ def categorical_column_with_vocabulary_list(
         raise ValueError(
             f"dtype {dtype.name} and vocabulary dtype {found.name} do not match, column_name: {key}"
         )
-    return VocabularyListCategoricalColumn(key, dtype, words, default_value, num_oov_buckets)
+    return VocabularyListCategoricalColumn(key, words, dtype, default_value, num_oov_buckets)
 
 
 def categorical_column_with_vocabulary_file(
@@ -185,8 +197,9 @@ def categorical_column_with_vocabulary_file(
         vocabulary_size = len(read_lines(path))
     check_positive("vocabulary_size", vocabulary_size, key)
     _check_unlisted(key, default_value, num_oov_buckets or 0)
-    sizes = vocabulary_size, default_value, num_oov_buckets or 0
-    return VocabularyFileCategoricalColumn(key, dtypes.as_dtype(dtype), path, *sizes)
+    return VocabularyFileCategoricalColumn(
+        key, path, vocabulary_size, num_oov_buckets or 0, dtypes.as_dtype(dtype), default_value
+    )
 
 
 def categorical_column_with_identity(
@@ -195,4 +208,4 @@ def categorical_column_with_identity(
     check_positive("num_buckets", num_buckets, key)
     if default_value is not None and not 0 <= default_value < num_buckets:
         raise ValueError(f"default_value {default_value} not in range [0, {num_buckets}), column_name {key}")
-    return IdentityCategoricalColumn(key, dtypes.int64, int(num_buckets), default_value)
+    return IdentityCategoricalColumn(key, int(num_buckets), default_value)

@@ -1,127 +1,147 @@
-"""What all columns share, and the features that they read."""
+"""What the built-in columns share. Each answers in both generations of names from one short method."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
-from stillflow.api.sparse.layout import expand_dims, reshape
-from stillflow.base import dtypes
 from stillflow.base.tensor_shape import TensorShape
-from stillflow.graph.basics import rank_of, shape_of
+from stillflow.frameworks.feature_columns import protocols
+from stillflow.frameworks.feature_columns.inputs import Inputs, TransformationCache
+from stillflow.frameworks.feature_columns.protocols import (
+    COLUMNS,
+    IdWeightPair,
+    TensorSequenceLengthPair,
+    num_buckets_of,
+    parse_spec_of,
+)
+from stillflow.frameworks.feature_columns.state import ScopedState, StateManager
 from stillflow.graph.emit import raw
-from stillflow.graph.sparse_tensor import SparseTensor, convert_to_tensor_or_sparse_tensor
+from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.tensor import Tensor
 
-Tables: TypeAlias = Callable[[Any], Any]
-"""Gives the variable of an embedding column, or the function that builds a program's own column."""
 
-
-class FeatureColumn:
+class Column(protocols.FeatureColumn, protocols.FeatureColumnV1):
     """Columns are frozen dataclasses: equal descriptions are one column."""
 
     @property
-    def name(self) -> str:
-        raise NotImplementedError
+    def _fields(self) -> tuple[str, ...]:
+        return tuple(field.name for field in dataclasses.fields(self) if not field.kw_only)  # type: ignore[arg-type]
 
-    @property
-    def scope_name(self) -> str:
-        """The variable scope that the column's variables go in."""
-        return self.name
+    def _asdict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._fields}
+
+    def _replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
 
     @property
     def parents(self) -> list[Any]:
-        """The columns and the keys that this one is computed from."""
-        fields = (getattr(self, field.name) for field in dataclasses.fields(self))  # type: ignore[arg-type]
-        columns = [value for value in fields if isinstance(value, FeatureColumn)]
+        columns = [value for value in self._asdict().values() if isinstance(value, COLUMNS)]
         return columns or ([self.key] if hasattr(self, "key") else [])
 
     @property
+    def _is_v2_column(self) -> bool:
+        return protocols.is_feature_column_v2(x for x in self.parents if isinstance(x, COLUMNS))
+
+    @property
     def parse_example_spec(self) -> dict[str, Any]:
-        return {key: x for parent in self.parents for key, x in parent.parse_example_spec.items()}
+        return {key: x for parent in self.parents for key, x in parse_spec_of(parent).items()}
+
+    @property
+    def _parse_example_spec(self) -> dict[str, Any]:
+        return self.parse_example_spec
 
     @property
     def is_sequence(self) -> bool:
-        return any(parent.is_sequence for parent in self.parents if isinstance(parent, FeatureColumn))
+        return any(parent.is_sequence for parent in self.parents if isinstance(parent, Column))
 
-    def transform(self, inputs: "Inputs") -> Any:
+    def transform(self, inputs: Inputs) -> Any:
         """The part of the work that needs no variables, which all users of the column share."""
         return inputs[self.parents[0]]
 
+    def transform_feature(
+        self, transformation_cache: TransformationCache, state_manager: StateManager | None
+    ) -> Any:
+        return self.transform(Inputs(transformation_cache, state_manager))
 
-class DenseColumn(FeatureColumn):
+    def _transform_feature(self, inputs: TransformationCache) -> Any:
+        return self.transform_feature(inputs, None)
+
+    def _scoped_state(self, weight_collections: Any, trainable: bool | None) -> ScopedState:
+        state = ScopedState(weight_collections, trainable)
+        state.prepare(self)
+        return state
+
+
+class Dense(Column, protocols.DenseColumn, protocols.DenseColumnV1):
     has_fixed_width = True
     """If not, its output has as many values for each example as its feature, whatever `variable_shape` is."""
 
     @property
-    def variable_shape(self) -> TensorShape:
-        """The shape of one example's output, or of one step's."""
-        raise NotImplementedError
+    def _variable_shape(self) -> TensorShape:
+        return self.variable_shape
 
-    def dense(self, inputs: "Inputs", tables: Tables) -> Tensor:
+    def dense(self, inputs: Inputs) -> Tensor:
         return inputs[self]
 
+    def get_dense_tensor(
+        self, transformation_cache: TransformationCache, state_manager: StateManager | None
+    ) -> Tensor:
+        return self.dense(Inputs(transformation_cache, state_manager))
 
-class Ids(NamedTuple):
-    id_tensor: SparseTensor
-    weight_tensor: SparseTensor | None = None
+    def _get_dense_tensor(
+        self, inputs: TransformationCache, weight_collections: Any = None, trainable: bool | None = None
+    ) -> Tensor:
+        return self.get_dense_tensor(inputs, self._scoped_state(weight_collections, trainable))
+
+
+class SequenceDense(Dense, protocols.SequenceDenseColumn, protocols.SequenceDenseColumnV1):
+    def length(self, inputs: Inputs) -> Tensor:
+        raise NotImplementedError
+
+    def get_sequence_dense_tensor(
+        self, transformation_cache: TransformationCache, state_manager: StateManager | None
+    ) -> TensorSequenceLengthPair:
+        inputs = Inputs(transformation_cache, state_manager)
+        return TensorSequenceLengthPair(self.dense(inputs), self.length(inputs))
+
+    def _get_sequence_dense_tensor(
+        self, inputs: TransformationCache, weight_collections: Any = None, trainable: bool | None = None
+    ) -> TensorSequenceLengthPair:
+        return self.get_sequence_dense_tensor(inputs, self._scoped_state(weight_collections, trainable))
 
 
 @dataclasses.dataclass(frozen=True)
-class CategoricalColumn(FeatureColumn):
+class Categorical(Column, protocols.CategoricalColumn, protocols.CategoricalColumnV1):
     linear_combiner: str | None = dataclasses.field(default=None, kw_only=True, repr=False)
     """How contrib's weighted sum combines an example's ids."""
 
     @property
     def num_buckets(self) -> int:
-        return self.parents[0].num_buckets
+        return num_buckets_of(self.parents[0])
 
-    def ids(self, inputs: "Inputs") -> Ids:
-        return Ids(inputs[self])
+    @property
+    def _num_buckets(self) -> int:
+        return self.num_buckets
+
+    def ids(self, inputs: Inputs) -> IdWeightPair:
+        return IdWeightPair(inputs[self])
+
+    def get_sparse_tensors(
+        self, transformation_cache: TransformationCache, state_manager: StateManager | None
+    ) -> IdWeightPair:
+        return self.ids(Inputs(transformation_cache, state_manager))
+
+    def _get_sparse_tensors(
+        self, inputs: TransformationCache, weight_collections: Any = None, trainable: bool | None = None
+    ) -> IdWeightPair:
+        return self.get_sparse_tensors(inputs, self._scoped_state(weight_collections, trainable))
 
 
-class Inputs:
-    """The features by key, with axes of size 1 up to `min_rank`, and each column's transformation."""
-
-    def __init__(self, features: Mapping[Any, Any], min_rank: int = 2) -> None:
-        if not hasattr(features, "keys"):
-            raise ValueError(f"We expected a dictionary of features by name here. Instead we got: {features}")
-        self._features, self._min_rank = features, min_rank
-        self._done: dict[Any, Any] = {}
-
-    def __getitem__(self, key: Any) -> Any:
-        if key not in self._done:
-            self._done[key] = key.transform(self) if isinstance(key, FeatureColumn) else self._feature(key)
-        return self._done[key]
-
-    get = __getitem__
-
-    def _feature(self, key: str) -> Any:
-        if key not in self._features:
-            held = ", ".join(sorted(map(str, self._features.keys())))
-            raise ValueError(f"Feature {key} is not in features dictionary, which has: {held}.")
-        value = convert_to_tensor_or_sparse_tensor(self._features[key])
-        is_sparse, rank = isinstance(value, SparseTensor), value.shape.ndims
-        if rank == 0:
-            raise ValueError(
-                f"Feature (key: {key}) cannot have rank 0: its first axis is the batch. Give: {value}"
-            )
-        if rank is not None:
-            for _ in range(rank, self._min_rank):
-                value = expand_dims(value) if is_sparse else raw.ExpandDims(value, -1)
-            return value
-        sizes = value.dense_shape if is_sparse else shape_of(value, dtypes.int64)
-        count = shape_of(sizes)[0] if is_sparse else rank_of(value)
-        padded = raw.PadV2(sizes, [[0, raw.Maximum(self._min_rank - count, 0)]], 1)
-        return reshape(value, padded) if is_sparse else raw.Reshape(value, padded)
-
-    def sparse(self, key: str) -> SparseTensor:
-        """In a dense feature, an empty string, the integer -1 and the float 0 stand for no value."""
-        value = self[key]
-        if isinstance(value, SparseTensor):
-            return value
-        absent = "" if value.dtype is dtypes.string else -1 if value.dtype.is_integer else 0
-        indices = raw.Where(raw.NotEqual(value, absent))
-        return SparseTensor(indices, raw.GatherNd(value, indices), shape_of(value, dtypes.int64))
+def sequence_length_from_sparse_tensor(sp_tensor: SparseTensor, num_elements: int = 1) -> Tensor:
+    """One more than the last step that has a value, for each example. A step has `num_elements` values."""
+    indices = sp_tensor.indices
+    ends = raw.UnsortedSegmentMax(indices[:, 1] + 1, indices[:, 0], sp_tensor.dense_shape[0])
+    return raw.FloorDiv(raw.Maximum(ends, 0) + (num_elements - 1), num_elements, name="sequence_length")
 
 
 def ordered_columns(feature_columns: Any) -> list[Any]:
@@ -131,9 +151,9 @@ def ordered_columns(feature_columns: Any) -> list[Any]:
     columns = list(feature_columns) if isinstance(feature_columns, Iterable) else [feature_columns]
     if not columns:
         raise ValueError("feature_columns must not be empty.")
-    by_name: dict[str, FeatureColumn] = {}
+    by_name: dict[str, Any] = {}
     for column in columns:
-        if not isinstance(column, FeatureColumn):
+        if not isinstance(column, COLUMNS):
             raise ValueError(f"Items of feature_columns must be a FeatureColumn. Given: {column!r}.")
         if column.name in by_name:
             raise ValueError(
@@ -147,9 +167,9 @@ def ordered_columns(feature_columns: Any) -> list[Any]:
 def make_parse_example_spec(feature_columns: Iterable[Any]) -> dict[str, Any]:
     spec: dict[str, Any] = {}
     for column in feature_columns:
-        if not isinstance(column, FeatureColumn):
+        if not isinstance(column, COLUMNS):
             raise ValueError(f"All feature_columns must be FeatureColumn instances. Given: {column!r}")
-        for key, feature in column.parse_example_spec.items():
+        for key, feature in parse_spec_of(column).items():
             if spec.setdefault(key, feature) != feature:
                 raise ValueError(
                     f"feature_columns contain different parse_spec for key {key}. "

@@ -11,7 +11,17 @@ from stillflow.api.variables.initializers import TruncatedNormal
 from stillflow.base import dtypes
 from stillflow.base.arguments import not_supported
 from stillflow.frameworks.feature_columns import categorical, derived, encodings, numeric
-from stillflow.frameworks.feature_columns.column import CategoricalColumn, Ids, Inputs, check_positive
+from stillflow.frameworks.feature_columns.column import (
+    Categorical,
+    Column,
+    check_positive,
+)
+from stillflow.frameworks.feature_columns.inputs import Inputs
+from stillflow.frameworks.feature_columns.protocols import (
+    CATEGORICAL_COLUMNS,
+    IdWeightPair,
+    num_buckets_of,
+)
 from stillflow.graph.basics import cast
 from stillflow.graph.emit import raw
 from stillflow.graph.sparse_tensor import SparseTensor
@@ -27,8 +37,8 @@ class IntegerizedColumn(categorical.HashedCategoricalColumn):
         ids = super().transform(inputs)
         return ids.with_values(cast(ids.values, inputs[self.key].dtype))
 
-    def ids(self, inputs: Inputs) -> Ids:
-        return Ids(inputs[self].with_values(cast(inputs[self].values, dtypes.int64)))
+    def ids(self, inputs: Inputs) -> IdWeightPair:
+        return IdWeightPair(inputs[self].with_values(cast(inputs[self].values, dtypes.int64)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,7 @@ class OneHotColumn(encodings.IndicatorColumn):
 @dataclass(frozen=True)
 class EmbeddingColumn(encodings.EmbeddingColumn):
     @property
-    def scope_name(self) -> str:
+    def _var_scope_name(self) -> str:
         return self.name
 
     @property
@@ -86,11 +96,11 @@ def position(column: Any) -> tuple[Any, ...]:
     """A key to sort columns by: their kind, then their sources, then their name."""
     own = numeric.NumericColumn if isinstance(column, RealValuedColumn) else type(column)
     kind = _ORDER.index(own) if own in _ORDER else len(_ORDER)
-    sources = getattr(column, "keys", column.parents)
+    sources = getattr(column, "keys", column.parents) if isinstance(column, Column) else []
     return kind, [position(source) for source in sources if not isinstance(source, str)], column.name
 
 
-def _combining(combiner: str | None, column: CategoricalColumn) -> Any:
+def _combining(combiner: str | None, column: Categorical) -> Any:
     return dataclasses.replace(column, linear_combiner=combiner or "sum")
 
 
@@ -114,7 +124,7 @@ def sparse_column_with_integerized_feature(
     check_positive("bucket_size", bucket_size, column_name)
     if not dtypes.as_dtype(dtype).is_integer:
         raise ValueError(f"dtype must be an integer. dtype: {dtype}, column_name: {column_name}")
-    return _combining(combiner, IntegerizedColumn(column_name, dtypes.as_dtype(dtype), int(bucket_size)))
+    return _combining(combiner, IntegerizedColumn(column_name, int(bucket_size), dtypes.as_dtype(dtype)))
 
 
 def sparse_column_with_keys(
@@ -159,7 +169,7 @@ def crossed_column(
     check_positive("hash_bucket_size", hash_bucket_size, "a crossed column")
     if len(columns) < 2:
         raise ValueError(f"columns must contain at least 2 elements. columns: {columns}")
-    if not all(isinstance(column, CategoricalColumn) for column in columns):
+    if not all(isinstance(column, CATEGORICAL_COLUMNS) for column in columns):
         raise TypeError(f"Only sparse, crossed and bucketized columns can be crossed. columns: {columns}")
     ordered = tuple(sorted(columns, key=lambda column: column.name))
     return _combining(combiner, CrossedColumn(ordered, int(hash_bucket_size), hash_key))
@@ -180,7 +190,7 @@ def embedding_column(
     trainable: bool = True,
 ) -> EmbeddingColumn:
     if initializer is None:
-        initializer = TruncatedNormal(stddev=1 / math.sqrt(sparse_id_column.num_buckets))
+        initializer = TruncatedNormal(stddev=1 / math.sqrt(num_buckets_of(sparse_id_column)))
     options = initializer, ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
     return EmbeddingColumn(sparse_id_column, dimension, combiner or "mean", *options)
 

@@ -9,12 +9,15 @@ from stillflow.api.placeholders import placeholder
 from stillflow.api.variables.scope import variable_scope
 from stillflow.frameworks.feature_columns import models
 from stillflow.frameworks.feature_columns.column import (
-    CategoricalColumn,
-    Inputs,
     make_parse_example_spec,
     ordered_columns,
 )
 from stillflow.frameworks.feature_columns.contrib_columns import EmbeddingColumn, position
+from stillflow.frameworks.feature_columns.inputs import Inputs, TransformationCache
+from stillflow.frameworks.feature_columns.protocols import (
+    CATEGORICAL_COLUMNS,
+)
+from stillflow.frameworks.feature_columns.state import StateManager
 from stillflow.graph.emit import raw
 from stillflow.graph.sparse_tensor import sparse_placeholder
 from stillflow.graph.tensor import Tensor
@@ -34,7 +37,7 @@ def input_from_feature_columns(
 ) -> Tensor:
     columns = sorted(models.dense_columns(feature_columns), key=position)
     with variable_scope(scope, "input_from_feature_columns"):
-        outputs, _ = models.scoped_outputs(
+        outputs = models.scoped_outputs(
             columns_to_tensors, columns, models.Weights(weight_collections, trainable)
         )
         if cols_to_outs is not None:
@@ -50,12 +53,11 @@ def sequence_input_from_feature_columns(
     scope: Any = None,
 ) -> Tensor:
     """For features whose axes are the example, the step and the values of that step."""
-    inputs = Inputs(columns_to_tensors, min_rank=3)
-    weights, outputs = models.Weights(weight_collections, trainable), {}
+    inputs, outputs = models.Weights(weight_collections, trainable).inputs(columns_to_tensors, min_rank=3), {}
     with variable_scope(scope, "sequence_input_from_feature_columns"):
         for column in sorted(models.dense_columns(feature_columns), key=position):
             with variable_scope(None, column.name):
-                outputs[column] = models.flattened(column, inputs, weights.table, by_step=True)
+                outputs[column] = models.flattened(column, inputs.dense(column), by_step=True)
         return models.side_by_side(outputs)
 
 
@@ -68,7 +70,8 @@ def weighted_sum_from_feature_columns(
     scope: Any = None,
 ) -> tuple[Tensor, dict[Any, list[Any]], Any]:
     """The sum, each column's variables, and the bias."""
-    inputs, weights, terms = Inputs(columns_to_tensors), models.Weights(weight_collections, trainable), []
+    weights = models.Weights(weight_collections, trainable)
+    inputs, terms = weights.inputs(columns_to_tensors), []
     with variable_scope(scope, "weighted_sum_from_feature_columns"):
         for column in sorted(ordered_columns(feature_columns), key=position):
             if isinstance(column, EmbeddingColumn):
@@ -76,18 +79,24 @@ def weighted_sum_from_feature_columns(
                     f"Error creating weighted sum for column: {column.name}. Give the sparse column itself."
                 )
             with variable_scope(None, column.name):
-                name = "weights" if isinstance(column, CategoricalColumn) else "weight"
+                name = "weights" if isinstance(column, CATEGORICAL_COLUMNS) else "weight"
                 matrix = weights.zeros(column, name, [models.width_of(column), num_outputs])
                 combiner = getattr(column, "linear_combiner", None) or "sum"
-                terms.append(models.weighted_sum(column, inputs, matrix, weights.table, combiner))
+                terms.append(models.weighted_sum(column, inputs, matrix, combiner))
         bias = weights.zeros("bias", "bias_weight", [num_outputs])
         del weights.by_column["bias"]
         return raw.BiasAdd(raw.AddN(terms), bias), weights.by_column, bias
 
 
-def transform_features(features: Mapping[Any, Any], feature_columns: Any) -> dict[Any, Any]:
-    inputs = Inputs(features)
+def transform_features_with_state(
+    features: Mapping[Any, Any], feature_columns: Any, state_manager: StateManager | None
+) -> dict[Any, Any]:
+    inputs = Inputs(TransformationCache(features), state_manager)
     return {column: inputs[column] for column in ordered_columns(feature_columns)}
+
+
+def transform_features(features: Mapping[Any, Any], feature_columns: Any) -> dict[Any, Any]:
+    return transform_features_with_state(features, feature_columns, None)
 
 
 def create_feature_spec_for_parsing(feature_columns: Any) -> dict[str, Any]:

@@ -11,15 +11,24 @@ from stillflow.api.strings.hashing import sparse_cross_hashed
 from stillflow.base import dtypes
 from stillflow.base.dtypes import DType
 from stillflow.frameworks.feature_columns import categorical
-from stillflow.frameworks.feature_columns.column import CategoricalColumn, Ids, Inputs, check_positive
+from stillflow.frameworks.feature_columns.column import (
+    Categorical,
+    check_positive,
+)
+from stillflow.frameworks.feature_columns.inputs import Inputs
+from stillflow.frameworks.feature_columns.protocols import (
+    CATEGORICAL_COLUMNS,
+    IdWeightPair,
+    parse_spec_of,
+)
 from stillflow.graph.basics import cast
 from stillflow.graph.emit import raw
 from stillflow.graph.sparse_tensor import SparseTensor
 
 
 @dataclass(frozen=True)
-class WeightedCategoricalColumn(CategoricalColumn):
-    categorical_column: CategoricalColumn
+class WeightedCategoricalColumn(Categorical):
+    categorical_column: Categorical
     weight_feature_key: str
     dtype: DType
 
@@ -29,21 +38,19 @@ class WeightedCategoricalColumn(CategoricalColumn):
 
     @property
     def parse_example_spec(self) -> dict[str, Any]:
-        return self.categorical_column.parse_example_spec | {
-            self.weight_feature_key: VarLenFeature(self.dtype)
-        }
+        return parse_spec_of(self.categorical_column) | {self.weight_feature_key: VarLenFeature(self.dtype)}
 
-    def transform(self, inputs: Inputs) -> Ids:
+    def transform(self, inputs: Inputs) -> IdWeightPair:
         weights = inputs.sparse(self.weight_feature_key)
         if weights.dtype is not self.dtype:
             raise ValueError(
                 f"Bad dtype for the weights {self.weight_feature_key}, expected {self.dtype.name}, but got "
                 f"{weights.dtype.name}."
             )
-        ids = self.categorical_column.ids(inputs).id_tensor
-        return Ids(ids, weights.with_values(cast(weights.values, dtypes.float32)))
+        ids = inputs.ids(self.categorical_column).id_tensor
+        return IdWeightPair(ids, weights.with_values(cast(weights.values, dtypes.float32)))
 
-    def ids(self, inputs: Inputs) -> Ids:
+    def ids(self, inputs: Inputs) -> IdWeightPair:
         return inputs[self]
 
 
@@ -52,7 +59,7 @@ def _name_of(key: Any) -> str:
 
 
 @dataclass(frozen=True)
-class CrossedColumn(CategoricalColumn):
+class CrossedColumn(Categorical):
     keys: tuple[Any, ...]
     hash_bucket_size: int
     hash_key: int | None
@@ -76,11 +83,11 @@ class CrossedColumn(CategoricalColumn):
     def parse_example_spec(self) -> dict[str, Any]:
         spec: dict[str, Any] = {}
         for key in self.parents:
-            spec |= {key: VarLenFeature(dtypes.string)} if isinstance(key, str) else key.parse_example_spec
+            spec |= {key: VarLenFeature(dtypes.string)} if isinstance(key, str) else parse_spec_of(key)
         return spec
 
     def _feature(self, key: Any, inputs: Inputs) -> Any:
-        values, weights = (inputs[key], None) if isinstance(key, str) else key.ids(inputs)
+        values, weights = (inputs[key], None) if isinstance(key, str) else inputs.ids(key)
         if weights is not None:
             raise ValueError(f"crossed_column does not support weight_tensor, but {key.name} has one.")
         return values
@@ -91,27 +98,29 @@ class CrossedColumn(CategoricalColumn):
 
 
 @dataclass(frozen=True)
-class SequenceCategoricalColumn(CategoricalColumn):
-    categorical_column: CategoricalColumn
+class SequenceCategoricalColumn(Categorical):
+    categorical_column: Categorical
     is_sequence = True
 
     @property
     def name(self) -> str:
         return self.categorical_column.name
 
-    def ids(self, inputs: Inputs) -> Ids:
-        return by_step(self.categorical_column.ids(inputs))
+    def ids(self, inputs: Inputs) -> IdWeightPair:
+        return by_step(inputs.ids(self.categorical_column))
 
 
-def by_step(ids: Ids) -> Ids:
+def by_step(ids: IdWeightPair) -> IdWeightPair:
     """With three axes: the example, the step, and the ids of that step."""
     sizes = ids.id_tensor.dense_shape
     shape = [sizes[0], sizes[1], raw.Prod(sizes[2:], 0)]
-    return Ids(reshape(ids.id_tensor, shape), ids.weight_tensor and reshape(ids.weight_tensor, shape))
+    return IdWeightPair(
+        reshape(ids.id_tensor, shape), ids.weight_tensor and reshape(ids.weight_tensor, shape)
+    )
 
 
 def weighted_categorical_column(
-    categorical_column: CategoricalColumn, weight_feature_key: str, dtype: Any = dtypes.float32
+    categorical_column: Categorical, weight_feature_key: str, dtype: Any = dtypes.float32
 ) -> WeightedCategoricalColumn:
     dtype = dtypes.as_dtype(dtype)
     if not dtype.is_integer and not dtype.is_floating:
@@ -128,18 +137,19 @@ def crossed_column(keys: Any, hash_bucket_size: int, hash_key: int | None = None
             raise ValueError(
                 f"categorical_column_with_hash_bucket is not supported for crossing: pass {key.key!r}."
             )
-        if not isinstance(key, (str, CategoricalColumn)):
+        if not isinstance(key, (str, *CATEGORICAL_COLUMNS)):
             raise ValueError(
                 f"Unsupported key type. Each must be a string or a categorical column. Given: {key}"
             )
     return CrossedColumn(tuple(keys), int(hash_bucket_size), hash_key)
 
 
-def _sequence_of(make_column: Callable[..., CategoricalColumn]) -> Callable[..., SequenceCategoricalColumn]:
+def _sequence_of(make_column: Callable[..., Categorical]) -> Callable[..., SequenceCategoricalColumn]:
     @functools.wraps(make_column)
     def make_sequence(*args: Any, **kwargs: Any) -> SequenceCategoricalColumn:
         return SequenceCategoricalColumn(make_column(*args, **kwargs))
 
+    make_sequence.__name__ = make_sequence.__qualname__ = f"sequence_{make_column.__name__}"
     return make_sequence
 
 

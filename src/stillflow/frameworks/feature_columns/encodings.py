@@ -9,17 +9,21 @@ from stillflow.api.saving.initializing import init_from_checkpoint
 from stillflow.api.sparse.embedding import safe_embedding_lookup_sparse
 from stillflow.api.sparse.layout import retain
 from stillflow.api.variables.initializers import TruncatedNormal
-from stillflow.api.variables.scope import get_variable
 from stillflow.base import dtypes
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.feature_columns.column import (
-    CategoricalColumn,
-    DenseColumn,
-    Ids,
-    Inputs,
-    Tables,
+    Categorical,
+    SequenceDense,
     check_positive,
+    sequence_length_from_sparse_tensor,
 )
+from stillflow.frameworks.feature_columns.inputs import Inputs
+from stillflow.frameworks.feature_columns.protocols import (
+    CATEGORICAL_COLUMNS,
+    IdWeightPair,
+    num_buckets_of,
+)
+from stillflow.frameworks.feature_columns.state import StateManager
 from stillflow.graph.basics import shape_of
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph
@@ -27,19 +31,22 @@ from stillflow.graph.tensor import Tensor
 
 
 @dataclass(frozen=True)
-class EncodedColumn(DenseColumn):
-    categorical_column: CategoricalColumn
+class EncodedColumn(SequenceDense):
+    categorical_column: Categorical
 
     def __post_init__(self) -> None:
-        if not isinstance(self.categorical_column, CategoricalColumn):
+        if not isinstance(self.categorical_column, CATEGORICAL_COLUMNS):
             raise ValueError(f"Only a categorical column can be encoded. Given: {self.categorical_column!r}")
 
-    def encode(self, ids: Ids, tables: Tables) -> Tensor:
+    def encode(self, ids: IdWeightPair, state: StateManager) -> Tensor:
         """A vector in the place of the last axis."""
         raise NotImplementedError
 
-    def dense(self, inputs: Inputs, tables: Tables) -> Tensor:
-        return self.encode(self.categorical_column.ids(inputs), tables)
+    def dense(self, inputs: Inputs) -> Tensor:
+        return self.encode(inputs.ids(self.categorical_column), inputs.state)
+
+    def length(self, inputs: Inputs) -> Tensor:
+        return sequence_length_from_sparse_tensor(inputs.ids(self.categorical_column).id_tensor)
 
 
 @dataclass(frozen=True)
@@ -50,10 +57,10 @@ class IndicatorColumn(EncodedColumn):
 
     @property
     def variable_shape(self) -> TensorShape:
-        return TensorShape([self.categorical_column.num_buckets])
+        return TensorShape([num_buckets_of(self.categorical_column)])
 
-    def encode(self, ids: Ids, tables: Tables) -> Tensor:
-        (chosen, weights), count = ids, self.categorical_column.num_buckets
+    def encode(self, ids: IdWeightPair, state: StateManager) -> Tensor:
+        (chosen, weights), count = ids, num_buckets_of(self.categorical_column)
         known = (chosen.values >= 0) & (chosen.values < count)
         chosen = retain(chosen, known)
         amounts = raw.Fill(shape_of(chosen.values), 1.0) if weights is None else retain(weights, known).values
@@ -70,7 +77,7 @@ class EmbeddingColumn(EncodedColumn):
     tensor_name_in_ckpt: str | None
     max_norm: float | None
     trainable: bool
-    shared_embedding_collection_name: str | None = None
+    shared_embedding_collection_name: str | None = dataclasses.field(default=None, kw_only=True)
     """Columns that agree on this use one table, which the graph's collection of that name holds."""
 
     def __post_init__(self) -> None:
@@ -88,7 +95,7 @@ class EmbeddingColumn(EncodedColumn):
         return f"{self.categorical_column.name}{shared}_embedding"
 
     @property
-    def scope_name(self) -> str:
+    def _var_scope_name(self) -> str:
         return self.shared_embedding_collection_name or self.name
 
     @property
@@ -97,40 +104,55 @@ class EmbeddingColumn(EncodedColumn):
 
     @property
     def table_shape(self) -> list[int]:
-        return [self.categorical_column.num_buckets, self.dimension]
+        return [num_buckets_of(self.categorical_column), self.dimension]
 
     @property
     def variable_shape(self) -> TensorShape:
         return TensorShape([self.dimension])
 
-    def table(self, create: Any = get_variable, trainable: bool = True, **options: Any) -> Any:
-        """The embeddings: the shared ones if they exist, or else a variable from `create`."""
+    def _shared_table(self) -> list[Any]:
+        """A list that holds the table, once one of the columns that share it has made it."""
         key = self.shared_embedding_collection_name
-        shared = get_default_graph().get_collection_ref(key) if key else []
+        return get_default_graph().get_collection_ref(key) if key else []
+
+    def create_state(self, state_manager: StateManager) -> None:
+        shared = self._shared_table()
         if not shared:
-            options["trainable"] = trainable and self.trainable
-            shared.append(
-                create(self.table_name, self.table_shape, dtypes.float32, self.initializer, **options)
+            table = state_manager.create_variable(
+                self,
+                name=self.table_name,
+                shape=self.table_shape,
+                dtype=dtypes.float32,
+                trainable=self.trainable,
+                use_resource=True,
+                initializer=self.initializer,
             )
+            shared.append(table)
             if self.ckpt_to_load_from is not None:
-                init_from_checkpoint(self.ckpt_to_load_from, {str(self.tensor_name_in_ckpt): shared[0]})
-        if shared[0].get_shape().as_list() != self.table_shape:
+                init_from_checkpoint(self.ckpt_to_load_from, {str(self.tensor_name_in_ckpt): table})
+        elif shared[0].get_shape().as_list() != self.table_shape:
             raise ValueError(
-                f"Shared embedding collection {key} holds {shared[0]}, not a {self.table_shape} table."
+                f"Shared embedding collection {self.shared_embedding_collection_name} holds {shared[0]}, "
+                f"not a {self.table_shape} table."
             )
-        return shared[0]
 
-    def encode(self, ids: Ids, tables: Tables) -> Tensor:
+    def encode(self, ids: IdWeightPair, state: StateManager) -> Tensor:
         options: dict[str, Any] = {"name": f"{self.name}_weights", "max_norm": self.max_norm}
-        return safe_embedding_lookup_sparse(tables(self), *ids, self.combiner, **options)
+        [table] = self._shared_table() or [state.get_variable(self, self.table_name)]
+        return safe_embedding_lookup_sparse(table, *ids, self.combiner, **options)
 
 
-def indicator_column(categorical_column: CategoricalColumn) -> IndicatorColumn:
+@dataclass(frozen=True)
+class SharedEmbeddingColumn(EmbeddingColumn):
+    _is_v2_column = False
+
+
+def indicator_column(categorical_column: Categorical) -> IndicatorColumn:
     return IndicatorColumn(categorical_column)
 
 
 def embedding_column(
-    categorical_column: CategoricalColumn,
+    categorical_column: Categorical,
     dimension: int,
     combiner: str = "mean",
     initializer: Any = None,
@@ -149,7 +171,7 @@ def embedding_column(
 
 def shared_among(model: EmbeddingColumn, columns: Any, name: str | None) -> list[Any]:
     """A copy of `model` for each of the categorical columns, all with one table."""
-    if len(counts := {column.num_buckets for column in columns}) > 1:
+    if len(counts := {num_buckets_of(column) for column in columns}) > 1:
         raise ValueError(
             f"Columns that share embeddings must have the same number of buckets, not {sorted(counts)}."
         )
@@ -173,4 +195,6 @@ def shared_embedding_columns(
 ) -> list[EmbeddingColumn]:
     options = combiner, initializer, ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
     model = embedding_column(categorical_columns[0], dimension, *options)
-    return shared_among(model, categorical_columns, shared_embedding_collection_name)
+    return shared_among(
+        SharedEmbeddingColumn(**model._asdict()), categorical_columns, shared_embedding_collection_name
+    )

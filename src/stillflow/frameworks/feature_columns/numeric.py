@@ -15,13 +15,16 @@ from stillflow.base import dtypes
 from stillflow.base.dtypes import DType
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.feature_columns.column import (
-    CategoricalColumn,
-    DenseColumn,
-    Ids,
-    Inputs,
-    Tables,
+    Categorical,
+    Dense,
+    SequenceDense,
     check_key,
     check_positive,
+    sequence_length_from_sparse_tensor,
+)
+from stillflow.frameworks.feature_columns.inputs import Inputs
+from stillflow.frameworks.feature_columns.protocols import (
+    IdWeightPair,
 )
 from stillflow.graph.basics import cast, shape_of
 from stillflow.graph.emit import raw
@@ -30,7 +33,7 @@ from stillflow.graph.tensor import Tensor
 
 
 @dataclass(frozen=True)
-class NumericColumn(DenseColumn):
+class NumericColumn(Dense):
     key: str
     shape: tuple[int, ...]
     default_value: Any
@@ -66,7 +69,7 @@ class NumericColumn(DenseColumn):
 
 
 @dataclass(frozen=True)
-class SequenceNumericColumn(NumericColumn):
+class SequenceNumericColumn(NumericColumn, SequenceDense):
     is_sequence = True
 
     @property
@@ -76,13 +79,19 @@ class SequenceNumericColumn(NumericColumn):
     def transform(self, inputs: Inputs) -> SparseTensor:
         return self._normalized(inputs[self.key])
 
-    def dense(self, inputs: Inputs, tables: Tables) -> Tensor:
+    def dense(self, inputs: Inputs) -> Tensor:
         padded = cast(to_dense(inputs[self], self.default_value), dtypes.float32)
         return raw.Reshape(padded, [shape_of(padded)[0], -1, *self.shape])
 
+    def length(self, inputs: Inputs) -> Tensor:
+        values = inputs[self]
+        return sequence_length_from_sparse_tensor(
+            values, math.prod(self.shape) if values.shape.ndims == 2 else 1
+        )
+
 
 @dataclass(frozen=True)
-class BucketizedColumn(DenseColumn, CategoricalColumn):
+class BucketizedColumn(Dense, Categorical):
     source_column: NumericColumn
     boundaries: tuple[float, ...]
 
@@ -101,14 +110,16 @@ class BucketizedColumn(DenseColumn, CategoricalColumn):
     def transform(self, inputs: Inputs) -> Tensor:
         return raw.Bucketize(inputs[self.source_column], boundaries=self.boundaries)
 
-    def dense(self, inputs: Inputs, tables: Tables) -> Tensor:
+    def dense(self, inputs: Inputs) -> Tensor:
         return one_hot(inputs[self], len(self.boundaries) + 1)
 
-    def ids(self, inputs: Inputs) -> Ids:
+    def ids(self, inputs: Inputs) -> IdWeightPair:
         """Each of the source's values has a range of ids to itself."""
         firsts = np.arange(0, self.num_buckets, len(self.boundaries) + 1)
         ids = cast(raw.Reshape(inputs[self], [-1, len(firsts)]), dtypes.int64) + firsts
-        return Ids(SparseTensor(raw.Where(ids >= 0), raw.Reshape(ids, [-1]), shape_of(ids, dtypes.int64)))
+        return IdWeightPair(
+            SparseTensor(raw.Where(ids >= 0), raw.Reshape(ids, [-1]), shape_of(ids, dtypes.int64))
+        )
 
 
 def _checked(key: str, shape: Any, dtype: Any, normalizer_fn: Any) -> tuple[tuple[int, ...], DType]:
