@@ -19,6 +19,14 @@ def call_with(function: Callable[..., Any], **offered: Any) -> Any:
     return function(**{name: offered[name] for name in argument_names(function) if name in offered})
 
 
+def fn_args(fn: Callable[..., Any]) -> tuple[str, ...]:
+    return tuple(argument_names(fn))
+
+
+def call_logit_fn(logit_fn: Callable[..., Any], features: Any, mode: str, params: Any, config: Any) -> Any:
+    return call_with(logit_fn, features=features, mode=mode, params=params, config=config)
+
+
 def require_arguments_among(function: Callable[..., Any], what: str, *allowed: str) -> None:
     if unexpected := [name for name in argument_names(function) if name not in allowed]:
         raise ValueError(

@@ -41,7 +41,7 @@ class BaselineRegressor(Estimator):
         config: Any = None,
         loss_reduction: str = Reduction.SUM,
     ) -> None:
-        head = RegressionHead(weight_column, label_dimension, loss_reduction)
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
         model_fn = baseline_model_fn(head, optimizer)
         super().__init__(model_fn, model_dir, config)
 
@@ -88,7 +88,7 @@ class LinearRegressor(Estimator):
         loss_reduction: str = Reduction.SUM,
         sparse_combiner: str = "sum",
     ) -> None:
-        head = RegressionHead(weight_column, label_dimension, loss_reduction)
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
         model_fn = linear_model_fn(head, feature_columns, optimizer, partitioner, sparse_combiner)
         super().__init__(model_fn, model_dir, config, None, warm_start_from)
 
@@ -157,7 +157,7 @@ class DNNRegressor(Estimator):
         loss_reduction: str = Reduction.SUM,
         batch_norm: bool = False,
     ) -> None:
-        head = RegressionHead(weight_column, label_dimension, loss_reduction)
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
         model_fn = dnn_model_fn(
             head,
             hidden_units,
@@ -249,7 +249,7 @@ class DNNLinearCombinedRegressor(Estimator):
         batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
     ) -> None:
-        head = RegressionHead(weight_column, label_dimension, loss_reduction)
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
         wide = (linear_feature_columns, linear_optimizer)
         deep = (dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout)
         model_fn = combined_model_fn(

@@ -11,6 +11,7 @@ from stillflow.api.array.shape import reshape, shape
 from stillflow.api.default_graph import control_dependencies
 from stillflow.api.grouping import group
 from stillflow.api.math.arithmetic import add_n
+from stillflow.api.nn.activations import relu
 from stillflow.api.nn.normalization import zero_fraction
 from stillflow.api.summary.nodes import histogram, scalar
 from stillflow.api.train.adaptive import AdagradOptimizer, AdamOptimizer, RMSPropOptimizer
@@ -24,7 +25,8 @@ from stillflow.api.variables.partitioners import min_max_variable_partitioner
 from stillflow.api.variables.scope import get_variable, variable_scope
 from stillflow.api.variables.updates import assign_add
 from stillflow.base import nest
-from stillflow.frameworks.estimator.head import Head
+from stillflow.frameworks.estimator.head import Head, as_tpu_spec
+from stillflow.frameworks.estimator.run_config import RunConfig
 from stillflow.frameworks.estimator.spec import EstimatorSpec, ModeKeys
 from stillflow.frameworks.feature_columns.models import input_layer, linear_model
 from stillflow.frameworks.layers.scoped_layers import batch_normalization, dense
@@ -42,11 +44,13 @@ _OPTIMIZERS: dict[str, Callable[[float], Optimizer]] = {
 _LARGE_SLICE_BYTES = 64 << 20
 
 
-def _optimizer(given: Any, learning_rate: float) -> Optimizer:
-    """From a name, a function or an optimizer. Only a name gets the default rate."""
-    made = (
-        _OPTIMIZERS[given](learning_rate) if given in _OPTIMIZERS else given() if callable(given) else given
-    )
+def get_optimizer_instance(opt: Any, learning_rate: float | None = None) -> Optimizer:
+    """From a name, a function or an optimizer. Only a name gets the rate."""
+    if opt in _OPTIMIZERS:
+        if not learning_rate:
+            raise ValueError("learning_rate must be specified when opt is string.")
+        return _OPTIMIZERS[opt](learning_rate)
+    made = opt() if callable(opt) else opt
     if not isinstance(made, Optimizer):
         raise ValueError(
             f"Unsupported optimizer {made!r}. Give a tf.train.Optimizer or one of {list(_OPTIMIZERS)}."
@@ -63,7 +67,7 @@ def _require_dict(features: Any) -> None:
         raise ValueError(f"features should be a dictionary of `Tensor`s. Given type: {type(features)}")
 
 
-def _summarize(values: Tensor, tag: str) -> None:
+def summarize_layer(values: Tensor, tag: str) -> None:
     scalar(f"{tag}/fraction_of_zero_values", zero_fraction(values))
     histogram(f"{tag}/activation", values)
 
@@ -108,10 +112,10 @@ def dnn_logit_fn_builder(
                     values = batch_normalization(
                         values, momentum=0.999, training=is_training, name=f"batchnorm_{index}"
                     )
-            _summarize(values, scope.name)
+            summarize_layer(values, scope.name)
         with variable_scope("logits") as scope:
             logits = dense(values, units, name=scope)
-        _summarize(logits, scope.name)
+        summarize_layer(logits, scope.name)
         return logits
 
     return logit_fn
@@ -128,7 +132,7 @@ def linear_model_fn(
         with variable_scope("linear", partitioner=split):
             logits = linear_logit_fn_builder(head.logits_dimension, columns, sparse_combiner)(features)
             return head.create_estimator_spec(
-                features, mode, logits, labels, _optimizer(optimizer, _linear_rate(0.2, columns))
+                features, mode, logits, labels, get_optimizer_instance(optimizer, _linear_rate(0.2, columns))
             )
 
     return model_fn
@@ -156,7 +160,7 @@ def dnn_model_fn(
                 head.logits_dimension, hidden_units, columns, activation_fn, dropout, split, batch_norm
             )
             return head.create_estimator_spec(
-                features, mode, logit_fn(features, mode), labels, _optimizer(optimizer, 0.05)
+                features, mode, logit_fn(features, mode), labels, get_optimizer_instance(optimizer, 0.05)
             )
 
     return model_fn
@@ -205,12 +209,14 @@ def combined_model_fn(
                     units, hidden_units, dnn_columns, activation_fn, dropout, split, batch_norm
                 )
                 terms.append(logit_fn(features, mode))
-            optimizers[scope.name] = _optimizer(dnn_optimizer, 0.001)
+            optimizers[scope.name] = get_optimizer_instance(dnn_optimizer, 0.001)
         if linear_columns:
             with variable_scope("linear", partitioner=split) as scope:
                 terms.append(linear_logit_fn_builder(units, linear_columns, sparse_combiner)(features))
-                _summarize(terms[-1], scope.name)
-            optimizers[scope.name] = _optimizer(linear_optimizer, _linear_rate(0.005, linear_columns))
+                summarize_layer(terms[-1], scope.name)
+            optimizers[scope.name] = get_optimizer_instance(
+                linear_optimizer, _linear_rate(0.005, linear_columns)
+            )
         return head.create_estimator_spec(
             features, mode, add_n(terms), labels, None, functools.partial(_train_parts, optimizers)
         )
@@ -225,6 +231,71 @@ def baseline_model_fn(head: Head, optimizer: Any) -> ModelFn:
         with variable_scope("baseline"):
             bias = get_variable("bias", [head.logits_dimension], initializer=Zeros())
             logits = ones([shape(nest.flatten(features)[0])[0], 1]) * bias
-        return head.create_estimator_spec(features, mode, logits, labels, _optimizer(optimizer, 0.3))
+        return head.create_estimator_spec(
+            features, mode, logits, labels, get_optimizer_instance(optimizer, 0.3)
+        )
 
     return model_fn
+
+
+def dnn_spec(
+    features: Any,
+    labels: Any,
+    mode: str,
+    head: Head,
+    hidden_units: Any,
+    feature_columns: Any,
+    optimizer: Any = "Adagrad",
+    activation_fn: Any = relu,
+    dropout: float | None = None,
+    input_layer_partitioner: Any = None,
+    config: Any = None,
+    use_tpu: bool = False,
+    batch_norm: bool = False,
+) -> Any:
+    """`dnn_model_fn` in one call, as programs use it within their own model functions."""
+    options = optimizer, activation_fn, dropout, input_layer_partitioner, batch_norm
+    spec = dnn_model_fn(head, hidden_units, feature_columns, *options)(
+        features, labels, mode, config or RunConfig()
+    )
+    return as_tpu_spec(spec) if use_tpu else spec
+
+
+def linear_spec(
+    features: Any,
+    labels: Any,
+    mode: str,
+    head: Head,
+    feature_columns: Any,
+    optimizer: Any,
+    partitioner: Any,
+    config: Any,
+    sparse_combiner: str = "sum",
+) -> EstimatorSpec:
+    model_fn = linear_model_fn(head, feature_columns, optimizer, partitioner, sparse_combiner)
+    return model_fn(features, labels, mode, config or RunConfig())
+
+
+def combined_spec(
+    features: Any,
+    labels: Any,
+    mode: str,
+    head: Head,
+    linear_feature_columns: Any = None,
+    linear_optimizer: Any = "Ftrl",
+    dnn_feature_columns: Any = None,
+    dnn_optimizer: Any = "Adagrad",
+    dnn_hidden_units: Any = None,
+    dnn_activation_fn: Any = relu,
+    dnn_dropout: float | None = None,
+    input_layer_partitioner: Any = None,
+    config: Any = None,
+    batch_norm: bool = False,
+    linear_sparse_combiner: str = "sum",
+) -> EstimatorSpec:
+    linear = linear_feature_columns, linear_optimizer
+    deep = dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout
+    model_fn = combined_model_fn(
+        head, *linear, *deep, input_layer_partitioner, batch_norm, linear_sparse_combiner
+    )
+    return model_fn(features, labels, mode, config or RunConfig())

@@ -28,9 +28,9 @@ from stillflow.frameworks.estimator.exporting import write_saved_model
 from stillflow.frameworks.estimator.results import write_results
 from stillflow.frameworks.estimator.run_config import RunConfig
 from stillflow.frameworks.estimator.sessions import (
-    DatasetInitializer,
     evaluation_ops,
     examples_in,
+    parse_input_fn_result,
     selected_predictions,
     training_session,
 )
@@ -172,22 +172,21 @@ class Estimator:
             create_global_step()
             yield graph
 
+    def _call_input_fn(self, input_fn: InputFn, mode: str) -> Any:
+        with get_default_graph().device("/cpu:0"):
+            return call_with(input_fn, mode=mode, params=self._params_for(mode), config=self.config)
+
+    def _get_features_and_labels_from_input_fn(
+        self, input_fn: InputFn, mode: str
+    ) -> tuple[Any, Any, list[Any]]:
+        return parse_input_fn_result(self._call_input_fn(input_fn, mode))
+
     def _build(self, input_fn: InputFn, mode: str) -> tuple[EstimatorSpec, list[Any]]:
         """The model on this input, and the hooks that the input needs."""
-        hooks = []
-        with get_default_graph().device("/cpu:0"):
-            batch = call_with(input_fn, mode=mode, params=self._params_for(mode), config=self.config)
-            if hasattr(batch, "make_initializable_iterator"):
-                iterator = batch.make_initializable_iterator()
-                batch, hooks = iterator.get_next(), [DatasetInitializer(iterator.initializer)]
-        if not isinstance(batch, (list, tuple)):
-            batch = (batch, None)
-        if len(batch) != 2:
-            raise ValueError(
-                f"input_fn should return (features, labels) as a len 2 tuple, not {len(batch)} items."
-            )
-        labels = None if mode == ModeKeys.PREDICT else batch[1]
-        return self._call_model_fn(batch[0], labels, mode, self.config), hooks
+        features, labels, hooks = self._get_features_and_labels_from_input_fn(input_fn, mode)
+        return self._call_model_fn(
+            features, None if mode == ModeKeys.PREDICT else labels, mode, self.config
+        ), hooks
 
     def _warm_start(self) -> None:
         if self._warm_start_settings:

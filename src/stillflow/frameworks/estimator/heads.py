@@ -12,10 +12,11 @@ from stillflow.api.grouping import identity
 from stillflow.api.lookup.vocabularies import index_table_from_tensor
 from stillflow.api.math.arithmetic import maximum, squared_difference
 from stillflow.api.math.casts import to_float, to_int64
-from stillflow.api.math.elementwise import sigmoid
+from stillflow.api.math.elementwise import exp, sigmoid
 from stillflow.api.math.reductions import argmax, reduce_all, reduce_max, reduce_min
 from stillflow.api.nn.activations import softmax
 from stillflow.api.nn.losses import (
+    log_poisson_loss,
     sigmoid_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits,
 )
@@ -29,18 +30,26 @@ from stillflow.frameworks.estimator.export_outputs import (
     ExportOutput,
     RegressionOutput,
 )
-from stillflow.frameworks.estimator.head import Head, Predictions, like_logits
+from stillflow.frameworks.estimator.head import Head, Predictions, StandardHead, checked_labels
 from stillflow.graph.convert import constant
 from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
 
-class RegressionHead(Head):
+def within(labels: Tensor, most: int, rule: str) -> Tensor:
+    """The labels, which fail a run unless they are from 0 to `most`."""
+    in_range = reduce_all((labels >= 0) & (labels <= most))
+    shown = [constant(f"{rule} They range over"), reduce_min(labels), reduce_max(labels)]
+    with control_dependencies([raw.Assert(in_range, shown)]):
+        return identity(labels)
+
+
+class RegressionHead(StandardHead):
     def __init__(
         self,
+        label_dimension: int,
         weight_column: Any = None,
-        label_dimension: int = 1,
-        loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+        loss_reduction: str = Reduction.SUM,
         loss_fn: Any = None,
         inverse_link_fn: Any = None,
         name: str | None = None,
@@ -58,7 +67,7 @@ class RegressionHead(Head):
         return {"regression": RegressionOutput(predictions["predictions"])}
 
     def _labels(self, labels: Any, logits: Tensor) -> Tensor:
-        return to_float(like_logits("labels", labels, logits, self.logits_dimension))
+        return to_float(checked_labels(labels, logits, self.logits_dimension))
 
     def _losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         return squared_difference(labels, logits)
@@ -70,7 +79,7 @@ class RegressionHead(Head):
         }
 
 
-class _ClassHead(Head):
+class _ClassHead(StandardHead):
     def __init__(self, n_classes: int, label_vocabulary: Any, *options: Any) -> None:
         if label_vocabulary is not None and not isinstance(label_vocabulary, (list, tuple)):
             raise ValueError(
@@ -97,7 +106,7 @@ class _ClassHead(Head):
         }
 
     def _labels(self, labels: Any, logits: Tensor) -> Tensor:
-        labels = like_logits("labels", labels, logits, 1)
+        labels = checked_labels(labels, logits, 1)
         if (labels.dtype is dtypes.string) != bool(self._vocabulary):
             raise ValueError(
                 "Labels dtype should be string if there is a label_vocabulary, "
@@ -108,11 +117,9 @@ class _ClassHead(Head):
         )
         rule = (
             f"Labels must <= n_classes - 1 = {self._n_classes - 1} and be >= 0; a name that is not in "
-            "label_vocabulary counts as -1. They range over"
+            "label_vocabulary counts as -1."
         )
-        in_range = reduce_all((ids >= 0) & (ids <= self._n_classes - 1))
-        with control_dependencies([raw.Assert(in_range, [constant(rule), reduce_min(ids), reduce_max(ids)])]):
-            return identity(ids)
+        return within(ids, self._n_classes - 1, rule)
 
 
 class MultiClassHead(_ClassHead):
@@ -121,7 +128,7 @@ class MultiClassHead(_ClassHead):
         n_classes: int,
         weight_column: Any = None,
         label_vocabulary: Any = None,
-        loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+        loss_reduction: str = Reduction.SUM,
         loss_fn: Any = None,
         name: str | None = None,
     ) -> None:
@@ -145,12 +152,14 @@ class MultiClassHead(_ClassHead):
 
 
 class BinaryHead(_ClassHead):
+    pr_summation = "trapezoidal"
+
     def __init__(
         self,
         weight_column: Any = None,
         thresholds: Sequence[float] | None = None,
         label_vocabulary: Any = None,
-        loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+        loss_reduction: str = Reduction.SUM,
         loss_fn: Any = None,
         name: str | None = None,
     ) -> None:
@@ -182,8 +191,77 @@ class BinaryHead(_ClassHead):
             "prediction/mean": mean(chance, weights),
             "accuracy_baseline": (maximum(positives[0], 1 - positives[0]), positives[1]),
             "auc": outcomes.auc(labels, chance, weights),
-            "auc_precision_recall": outcomes.auc(labels, chance, weights, curve="PR"),
+            "auc_precision_recall": outcomes.auc(
+                labels, chance, weights, curve="PR", summation_method=self.pr_summation
+            ),
         }
+
+
+def regression_head(
+    weight_column: Any = None,
+    label_dimension: int = 1,
+    loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+    loss_fn: Any = None,
+    inverse_link_fn: Any = None,
+    name: str | None = None,
+) -> Head:
+    return RegressionHead(label_dimension, weight_column, loss_reduction, loss_fn, inverse_link_fn, name)
+
+
+def summing_regression_head(
+    weight_column: Any = None,
+    label_dimension: int = 1,
+    loss_reduction: str = Reduction.SUM,
+    loss_fn: Any = None,
+    inverse_link_fn: Any = None,
+    name: str | None = None,
+) -> Head:
+    return RegressionHead(label_dimension, weight_column, loss_reduction, loss_fn, inverse_link_fn, name)
+
+
+def poisson_regression_head(
+    weight_column: Any = None,
+    label_dimension: int = 1,
+    loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+    compute_full_loss: bool = True,
+    name: str | None = None,
+) -> Head:
+    def loss(labels: Tensor, logits: Tensor) -> Tensor:
+        return log_poisson_loss(labels, logits, compute_full_loss)
+
+    return RegressionHead(label_dimension, weight_column, loss_reduction, loss, exp, name)
+
+
+def logistic_regression_head(
+    weight_column: Any = None, loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE, name: str | None = None
+) -> Head:
+    def loss(labels: Tensor, logits: Tensor) -> Tensor:
+        labels = within(labels, 1, "Labels must be in range [0, 1].")
+        return sigmoid_cross_entropy_with_logits(labels=labels, logits=logits)
+
+    return RegressionHead(1, weight_column, loss_reduction, loss, sigmoid, name)
+
+
+def multi_class_head(
+    n_classes: int,
+    weight_column: Any = None,
+    label_vocabulary: Any = None,
+    loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+    loss_fn: Any = None,
+    name: str | None = None,
+) -> Head:
+    return MultiClassHead(n_classes, weight_column, label_vocabulary, loss_reduction, loss_fn, name)
+
+
+def binary_classification_head(
+    weight_column: Any = None,
+    thresholds: Sequence[float] | None = None,
+    label_vocabulary: Any = None,
+    loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+    loss_fn: Any = None,
+    name: str | None = None,
+) -> Head:
+    return BinaryHead(weight_column, thresholds, label_vocabulary, loss_reduction, loss_fn, name)
 
 
 def classifier_head(n_classes: int, weight_column: Any, label_vocabulary: Any, loss_reduction: str) -> Head:

@@ -16,6 +16,7 @@ from stillflow.api.train.hook import SessionRunHook
 from stillflow.api.variables.global_step import get_global_step
 from stillflow.frameworks.estimator.run_config import RunConfig
 from stillflow.frameworks.estimator.spec import LOSS_METRIC_KEY, EstimatorSpec
+from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
 
 
@@ -25,6 +26,26 @@ class DatasetInitializer(SessionRunHook):
 
     def after_create_session(self, session: Any, coord: Any) -> None:
         session.run(self._initializer)
+
+
+def parse_iterator_result(result: Any) -> tuple[Any, Any]:
+    """The features and the labels, if there are any."""
+    if not isinstance(result, (list, tuple)):
+        return result, None
+    if len(result) != 2:
+        raise ValueError(
+            f"input_fn should return (features, labels) as a len 2 tuple, not {len(result)} items."
+        )
+    return result[0], result[1]
+
+
+def parse_input_fn_result(result: Any) -> tuple[Any, Any, list[Any]]:
+    """The features, the labels, and the hooks that a dataset needs."""
+    if not hasattr(result, "make_initializable_iterator"):
+        return *parse_iterator_result(result), []
+    with get_default_graph().device("/cpu:0"):
+        iterator = result.make_initializable_iterator()
+        return *parse_iterator_result(iterator.get_next()), [DatasetInitializer(iterator.initializer)]
 
 
 def _saving_hooks(spec: EstimatorSpec, config: RunConfig, hooks: list[Any], listeners: Any) -> list[Any]:

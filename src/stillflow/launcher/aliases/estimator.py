@@ -1,14 +1,17 @@
 """The private paths of Estimator and feature columns."""
 
-_PRIVATE = "public._private_names"
-_ESTIMATOR = ("public.estimator", "public._private_loops")
-_COLUMNS = ("public.feature_column", *(f"frameworks.feature_columns.{part}" for part in ("column", "layers")))
+_ESTIMATOR = ("public.estimator", "public._private_loops", "public._private.estimator")
+_CANNED = "baseline dnn dnn_linear_combined linear metric_keys optimizers prediction_keys"
+_HEADS = "base_head binary_class_head multi_class_head multi_head multi_label_head regression_head"
+_COLUMNS = "dense_features feature_column_lib feature_column_v2 sequence_feature_column serialization utils"
 
 ALIASES: dict[str, str | tuple[str, ...]] = {
-    "python.estimator.canned.baseline": _ESTIMATOR,
-    "python.estimator.canned.dnn": _ESTIMATOR,
-    "python.estimator.canned.dnn_linear_combined": _ESTIMATOR,
-    "python.estimator.canned.linear": _ESTIMATOR,
+    **{
+        f"python.estimator.canned.{module}": ("public.estimator", "public._private.canned_models")
+        for module in _CANNED.split()
+    },
+    **{f"python.estimator.head.{module}": "public.estimator" for module in _HEADS.split()},
+    "python.estimator.canned.head": "public._private.canned_head",
     "python.estimator.estimator": _ESTIMATOR,
     "python.estimator.estimator_lib": _ESTIMATOR,
     "python.estimator.export.export": "public.estimator.export",
@@ -20,7 +23,10 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.estimator.model_fn": _ESTIMATOR,
     "python.estimator.run_config": _ESTIMATOR,
     "python.estimator.training": _ESTIMATOR,
-    "python.feature_column.feature_column": (*_COLUMNS, _PRIVATE),
-    "python.feature_column.feature_column_lib": _COLUMNS,
-    "python.feature_column.feature_column_v2": _COLUMNS,
+    "python.estimator.util": "public._private.estimator",
+    "python.feature_column.feature_column": ("public.feature_column", "public._private.feature_column"),
+    **{
+        f"python.feature_column.{module}": ("public.feature_column", "public._private.feature_column_v2")
+        for module in _COLUMNS.split()
+    },
 }

@@ -8,7 +8,12 @@ from stillflow.frameworks.estimator.canned import (
 )
 from stillflow.frameworks.estimator.early_stopping import read_eval_metrics
 from stillflow.frameworks.estimator.estimator import add_metrics
-from stillflow.frameworks.estimator.heads import BinaryHead as binary_classification_head
-from stillflow.frameworks.estimator.heads import MultiClassHead as multi_class_head
-from stillflow.frameworks.estimator.heads import RegressionHead as regression_head
+from stillflow.frameworks.estimator.heads import (
+    binary_classification_head,
+    logistic_regression_head,
+    multi_class_head,
+    poisson_regression_head,
+    regression_head,
+)
+from stillflow.frameworks.estimator.multi_heads import multi_head, multi_label_head
 from stillflow.public.estimator.experimental import *

@@ -21,6 +21,16 @@ from stillflow.frameworks.estimator.example_specs import (
     regressor_parse_example_spec,
 )
 from stillflow.frameworks.estimator.exporters import BestExporter, Exporter, FinalExporter, LatestExporter
+from stillflow.frameworks.estimator.keras_heads import (
+    BinaryClassHead,
+    Head,
+    LogisticRegressionHead,
+    MultiClassHead,
+    MultiHead,
+    MultiLabelHead,
+    PoissonRegressionHead,
+    RegressionHead,
+)
 from stillflow.frameworks.estimator.run_config import RunConfig
 from stillflow.frameworks.estimator.spec import EstimatorSpec, ModeKeys
 from stillflow.frameworks.estimator.tasks import EvalSpec, TrainSpec, train_and_evaluate

@@ -1,5 +1,6 @@
 """`tf.estimator.experimental`."""
 
+from stillflow.frameworks.estimator.calling import call_logit_fn
 from stillflow.frameworks.estimator.canned_models import dnn_logit_fn_builder, linear_logit_fn_builder
 from stillflow.frameworks.estimator.early_stopping import (
     make_early_stopping_hook,
