@@ -9,6 +9,8 @@ import math
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from stillflow.base.facts import UnequalRanks, UnequalSizes, with_fact
+
 Dim: TypeAlias = int | None
 Dims: TypeAlias = tuple[Dim, ...]
 Shape: TypeAlias = Dims | None
@@ -82,7 +84,8 @@ def merge_dims(*sizes: Dim) -> Dim:
         if merged is None:
             merged = size
         elif size is not None and size != merged:
-            raise ValueError(f"Dimensions must be equal, but are {merged} and {size}")
+            message = f"Dimensions must be equal, but are {merged} and {size}"
+            raise with_fact(ValueError(message), UnequalSizes())
     return merged
 
 
@@ -94,7 +97,8 @@ def merge(*shapes: Shape) -> Shape:
             merged = shape
         elif shape is not None and shape != merged:
             if len(shape) != len(merged):
-                raise ValueError(f"Shapes must be equal rank, but are {len(merged)} and {len(shape)}")
+                message = f"Shapes must be equal rank, but are {len(merged)} and {len(shape)}"
+                raise with_fact(ValueError(message), UnequalRanks())
             merged = tuple(map(merge_dims, merged, shape))
     return merged
 

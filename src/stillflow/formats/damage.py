@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 
 from stillflow.base import files
 from stillflow.base.errors import DataLossError
+from stillflow.base.facts import fact_of
 
 
 @contextlib.contextmanager
@@ -17,4 +18,4 @@ def decoding(path: str, what: str) -> Iterator[None]:
         with files.reporting(path):
             yield
     except (ValueError, TypeError, OverflowError, DecodeError, struct.error) as error:
-        raise DataLossError.of(f"Cannot read {what} in {path}: {error}") from None
+        raise DataLossError.of(f"Cannot read {what} in {path}: {error}", fact=fact_of(error)) from None

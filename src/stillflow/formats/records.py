@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from stillflow.base import files
 from stillflow.base.errors import DataLossError, FailedPreconditionError
+from stillflow.base.facts import CorruptRecord, RecordDamage
 from stillflow.formats.checksums import masked_crc32c
 from stillflow.formats.compression import inflated
 
@@ -29,13 +30,22 @@ _MAGIC = {"GZIP": (b"\x1f\x8b",), "ZLIB": (b"\x78\x01", b"\x78\x5e", b"\x78\x9c"
 class _Damage(Exception):
     """What is wrong with a record."""
 
+    kind: RecordDamage = "checksum"
+
+
+class _CutShort(_Damage):
+    kind = "truncation"
+
+    def __init__(self) -> None:
+        super().__init__("the file is cut short")
+
 
 def _read_exactly(stream: IO[bytes], size: int) -> bytes:
     parts = []
     while size:
         part = stream.read(min(size, _LARGEST_READ))
         if not part:
-            raise _Damage("the file is cut short")
+            raise _CutShort
         parts.append(part)
         size -= len(part)
     return b"".join(parts)
@@ -44,7 +54,7 @@ def _read_exactly(stream: IO[bytes], size: int) -> bytes:
 @functools.lru_cache(1024)
 def _checked_length(header: bytes) -> int:
     if len(header) < _HEADER.size:
-        raise _Damage("the file is cut short")
+        raise _CutShort
     length, checksum = _HEADER.unpack(header)
     if masked_crc32c(header[: _LENGTH.size]) != checksum:
         raise _Damage("its length fails its checksum")
@@ -57,7 +67,7 @@ def _read_record(stream: IO[bytes]) -> bytes | None:
     length = _checked_length(header)
     record = stream.read(length) if length <= _LARGEST_READ else _read_exactly(stream, length)
     if len(checksum := stream.read(_CHECKSUM.size)) < _CHECKSUM.size or len(record) < length:
-        raise _Damage("the file is cut short")
+        raise _CutShort
     if _CHECKSUM.pack(masked_crc32c(record)) != checksum:
         raise _Damage("its data fails its checksum")
     return record
@@ -84,12 +94,14 @@ def compression_of(path: files.PathLike) -> str | None:
             return None
 
 
-def _compression_advice(file: IO[bytes], compression: str) -> str:
-    """For a file whose first record cannot be read: whether it was opened as the wrong kind."""
+def _first_record_advice(file: IO[bytes], compression: str) -> tuple[str, bool]:
+    """For a file whose first record cannot be read: a hint, and whether it was opened as the wrong kind."""
     file.seek(0)
     if (found := _framing(file.read(_HEADER.size))) is None:
-        return " It may not be a TFRecord file."
-    return "" if found == compression else f" It looks as if its compression_type is {found!r}."
+        return " It may not be a TFRecord file.", False
+    if found == compression:
+        return "", False
+    return f" It looks as if its compression_type is {found!r}.", True
 
 
 def read_records(
@@ -106,10 +118,11 @@ def read_records(
                 index += 1
                 offset += len(record) + FRAMING
         except (_Damage, zlib.error) as damage:
-            advice = "" if index else _compression_advice(file, compression)
-            raise DataLossError.of(
-                f"Corrupted record {index} at byte {offset} of {files.as_path(path)}: {damage}.{advice}"
-            ) from None
+            advice, is_wrong_kind = ("", False) if index else _first_record_advice(file, compression)
+            kind = damage.kind if isinstance(damage, _Damage) and not is_wrong_kind else "compression"
+            name = files.as_path(path)
+            message = f"Corrupted record {index} at byte {offset} of {name}: {damage}.{advice}"
+            raise DataLossError.of(message, fact=CorruptRecord(name, index, kind)) from None
 
 
 def _finish(path: files.PathLike, file: IO[bytes], compressor: Any) -> None:

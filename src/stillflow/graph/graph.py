@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from stillflow.base import protos
 from stillflow.base.errors import NotFoundError
+from stillflow.base.facts import ForeignElement, with_fact
 from stillflow.base.tensor_shape import shape_proto
 from stillflow.base.text import as_text
 from stillflow.graph import attrs as attr_values
@@ -130,9 +131,8 @@ class Graph(Scopes, Collections):
     def own(self, tensor: Tensor) -> Tensor:
         """`tensor`, if it is this graph's. A function's graph captures others instead of failing."""
         if tensor.graph is not self:
-            raise ValueError(
-                f"{tensor} must be from the same graph as the op that uses it.\n{tensor.op.describe()}"
-            )
+            message = f"{tensor} must be from the same graph as the op that uses it.\n{tensor.op.describe()}"
+            raise with_fact(ValueError(message), ForeignElement())
         return tensor
 
     def create_op(
@@ -193,7 +193,8 @@ class Graph(Scopes, Collections):
             raise TypeError(f"Can not convert a {type(obj).__name__} into a {wanted}.")
         if obj.graph is not self:
             made = (obj if isinstance(obj, Operation) else obj.op).describe()
-            raise ValueError(f"{type(obj).__name__} {obj!r} is not an element of this graph.\n{made}")
+            message = f"{type(obj).__name__} {obj!r} is not an element of this graph.\n{made}"
+            raise with_fact(ValueError(message), ForeignElement())
         return obj
 
     def _named_operation(self, name: str) -> Operation:

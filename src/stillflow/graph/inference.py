@@ -7,6 +7,7 @@ import numpy as np
 from stillflow.base import denormals, dtypes, shapes
 from stillflow.base.arguments import as_list
 from stillflow.base.errors import OpError
+from stillflow.base.facts import fact_of, with_fact
 from stillflow.base.shapes import Shape
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.registry import RULES, Effect
@@ -220,7 +221,8 @@ def infer_shapes(op: "Operation") -> list[Shape]:
     try:
         inferred = output_shapes(rule.shape(_StaticQuery(op, input_shapes)), len(op.outputs))
     except ValueError as error:
-        raise ValueError(
+        message = (
             f"{error} for {op.name!r} (op: {op.type!r}) {describe_inputs(input_shapes)}.\n{op.describe()}"
-        ) from None
+        )
+        raise with_fact(ValueError(message), fact_of(error)) from None
     return [shape and tuple(size if size is None else int(size) for size in shape) for shape in inferred]

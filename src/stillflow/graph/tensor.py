@@ -7,6 +7,7 @@ import numpy as np
 from stillflow.base import shapes
 from stillflow.base.dtypes import DType
 from stillflow.base.errors import OperatorNotAllowedInGraphError
+from stillflow.base.facts import SymbolicValue, with_fact
 from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import TensorShape, as_shape
 from stillflow.graph.defaults import session_for
@@ -79,9 +80,11 @@ class Tensor(Operand):
         )
 
     def __len__(self) -> NoReturn:
-        raise TypeError(f"len is not well defined for symbolic Tensors ({self.name}). Use `x.shape`.")
+        message = f"len is not well defined for symbolic Tensors ({self.name}). Use `x.shape`."
+        raise with_fact(TypeError(message), SymbolicValue())
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
-        raise NotImplementedError(
+        message = (
             f"Cannot convert a symbolic Tensor ({self.name}) to a numpy array. Session.run gives its value."
         )
+        raise with_fact(NotImplementedError(message), SymbolicValue())

@@ -4,6 +4,7 @@ from typing import Any, NoReturn
 
 from stillflow.base import shapes
 from stillflow.base.errors import InvalidArgumentError
+from stillflow.base.facts import Unfed
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, kernel, no_gradient, structural
@@ -22,6 +23,7 @@ def _unfed(k: Kernel) -> NoReturn:
         f"You must feed a value for placeholder tensor {k.op.name!r} with dtype {k.attrs['dtype'].name}"
         + ("" if shape is None else f" and shape {shapes.show(shape)}"),
         k.op,
+        Unfed(k.op.name),
     )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from stillflow.base import background, dtypes, files
 from stillflow.base.errors import DataLossError, UnimplementedError
+from stillflow.base.facts import TruncatedShard, with_fact
 from stillflow.base.text import as_bytes, as_text
 from stillflow.formats.checkpoints.bundle_layout import (
     VERSION,
@@ -112,7 +113,8 @@ class BundleReader(Reader):
             file = self._file(path)
             size, end = file.seek(0, os.SEEK_END), entry.offset + entry.size
             if not 0 <= entry.offset <= end <= size:
-                raise ValueError(f"the file is cut short: it has {size} bytes and the tensor ends at {end}")
+                message = f"the file is cut short: it has {size} bytes and the tensor ends at {end}"
+                raise with_fact(ValueError(message), TruncatedShard(path))
             file.seek(entry.offset)
             if dtype is dtypes.string:
                 value, checksum = decode_strings(file.read(entry.size), count)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import shapes
+from stillflow.base.facts import WrongCount, with_fact
 from stillflow.base.shapes import Dim, Dims, Shape
 from stillflow.graph.basics import shape_of
 from stillflow.graph.emit import raw
@@ -54,7 +55,8 @@ def divided(size: Dim, parts: Dim) -> Dim:
     if size is None or parts is None:
         return None
     if parts < 1 or size % parts:
-        raise ValueError(f"Dimension size must be evenly divisible by {parts} but is {size}")
+        message = f"Dimension size must be evenly divisible by {parts} but is {size}"
+        raise with_fact(ValueError(message), WrongCount(size, parts, takes_multiple=True))
     return size // parts
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import shapes
+from stillflow.base.facts import UnexpectedShape, with_fact
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
@@ -42,10 +43,11 @@ def _broadcast_args(k: Kernel, first: Array, second: Array) -> np.ndarray:
 def _ensured_shape(s: ShapeQuery) -> Shape:
     given, expected = s.shapes[0], s.attrs["shape"]
     if not shapes.compatible(given, expected):
-        raise ValueError(
+        message = (
             f"Shape of tensor {s.op.inputs[0].op.name} {shapes.show(given)} is not compatible with "
             f"expected shape {shapes.show(expected)}"
         )
+        raise with_fact(ValueError(message), UnexpectedShape())
     return shapes.merge(given, expected)
 
 

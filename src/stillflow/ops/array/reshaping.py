@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from stillflow.base import shapes
+from stillflow.base.facts import WrongCount, with_fact
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
@@ -23,15 +24,17 @@ def _reshaped(given: Shape, wanted: list[Any]) -> Shape:
     if count is None or sizes.count(None) > 1:
         return tuple(sizes)
     if None not in sizes:
-        if count != (needed := shapes.size_of(tuple(sizes))):
-            raise ValueError(
+        if count != (needed := math.prod(wanted)):
+            message = (
                 f"Cannot reshape a tensor with {count} elements to shape {shapes.show(tuple(sizes))} "
                 f"({needed} elements)"
             )
+            raise with_fact(ValueError(message), WrongCount(count, needed))
     elif 0 not in sizes:
         sizes[sizes.index(None)] = divided(count, math.prod(filter(None, sizes)))
     elif count:
-        raise ValueError(f"Cannot reshape a tensor with {count} elements to a shape with no elements")
+        message = f"Cannot reshape a tensor with {count} elements to a shape with no elements"
+        raise with_fact(ValueError(message), WrongCount(count, 0, takes_multiple=True))
     elif -1 in wanted:
         # Between two empty shapes, the open size makes up for the sizes other than zero.
         sizes[sizes.index(None)] = math.prod(filter(None, given or ())) // math.prod(filter(None, sizes))

@@ -14,6 +14,7 @@ from stillflow.base.errors import (
     InvalidArgumentError,
     OutOfRangeError,
 )
+from stillflow.base.facts import EndOfSequence, Uninitialized
 from stillflow.base.shapes import Shape
 from stillflow.base.text import as_bytes
 from stillflow.formats.compression import window_bits
@@ -58,7 +59,8 @@ class Iterator(Handled):
         with self.lock:
             if self.current is None:
                 raise FailedPreconditionError.of(
-                    "GetNext() failed because the iterator has not been initialized."
+                    "GetNext() failed because the iterator has not been initialized.",
+                    fact=Uninitialized("iterator"),
                 )
             stream, context = self.current
             context.run = run
@@ -99,7 +101,8 @@ def _initialize(k: ExternalKernel, dataset_handle: Any, handle: Any) -> None:
 @external("IteratorGetNext", "IteratorGetNextSync", shape=_element_shapes)
 def _get_next(k: ExternalKernel, handle: Any) -> Sequence[Array]:
     if (element := behind(handle, Iterator).next(k.run)) is None:
-        raise OutOfRangeError.of(with_input_failure(k.run, "End of sequence"))
+        fact = EndOfSequence(follows_failure=k.run.input_failure is not None)
+        raise OutOfRangeError.of(with_input_failure(k.run, "End of sequence"), fact=fact)
     return element[0]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from stillflow.base import shapes
 from stillflow.base.dtypes import DType
 from stillflow.base.errors import InvalidArgumentError, OpError, UnimplementedError
+from stillflow.base.facts import Fact, UnequalElements
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import (
     Array,
@@ -62,8 +63,8 @@ class HostStorage(Storage):
         self.states = [_EMPTY] * size
         self.shapes: list[Shape] = [None] * size
 
-    def _error(self, k: Kernel, message: str) -> OpError:
-        return InvalidArgumentError.of(f"TensorArray {self.traits.name}: {message}", k.op)
+    def _error(self, k: Kernel, message: str, fact: Fact | None = None) -> OpError:
+        return InvalidArgumentError.of(f"TensorArray {self.traits.name}: {message}", k.op, fact)
 
     def size(self) -> int:
         return len(self.items)
@@ -97,6 +98,7 @@ class HostStorage(Storage):
                     f"{shapes.show(value.shape)} which is incompatible with the TensorArray's inferred "
                     f"element shape: {shapes.show(traits.element_shape)} "
                     "(consider setting infer_shape=False).",
+                    UnequalElements(),
                 )
             if traits.same_shapes:
                 self.traits = traits._replace(element_shape=value.shape)

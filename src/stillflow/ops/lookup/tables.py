@@ -10,6 +10,7 @@ import numpy as np
 
 from stillflow.base import shapes
 from stillflow.base.errors import FailedPreconditionError
+from stillflow.base.facts import Uninitialized
 from stillflow.graph.operation import Operation
 from stillflow.ops.strings.elements import invalid
 from stillflow.ops.strings.hashing import combine_hashes, murmur
@@ -86,7 +87,9 @@ class FixedTable(Table):
 
     def _require_filled(self) -> None:
         if not self.is_filled:
-            raise FailedPreconditionError.of(f"Table not initialized. Its name is {self.name!r}.")
+            raise FailedPreconditionError.of(
+                f"Table not initialized. Its name is {self.name!r}.", fact=Uninitialized("table")
+            )
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
         self._require_filled()

@@ -6,6 +6,7 @@ import numpy as np
 
 from stillflow.base import dtypes
 from stillflow.base.errors import UnimplementedError
+from stillflow.base.facts import UnsupportedCast
 from stillflow.graph.basics import cast
 from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.emit import raw
@@ -40,7 +41,8 @@ def _cast(k: Kernel, x: Array) -> Array:
     if source is target:
         return x
     if dtypes.string in (source, target):
-        raise UnimplementedError.of(f"Cast {source.name} to {target.name} is not supported", k.op)
+        message = f"Cast {source.name} to {target.name} is not supported"
+        raise UnimplementedError.of(message, k.op, UnsupportedCast(source.name, target.name))
     if source.is_complex and not target.is_complex:
         source, x = source.real_dtype, x.real
     if source.is_floating and target.is_integer:

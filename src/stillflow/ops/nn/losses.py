@@ -3,6 +3,7 @@
 import numpy as np
 
 from stillflow.base import shapes
+from stillflow.base.facts import LabelOutOfRange
 from stillflow.base.shapes import Shape
 from stillflow.graph.emit import raw
 from stillflow.graph.inference import constant_value
@@ -86,6 +87,7 @@ def _sparse_cross_entropy(k: Kernel, logits: Array, labels: Array) -> tuple[Arra
             f"Received a label value of {labels[np.argmin(valid)]} which is outside the valid range of "
             f"[0, {classes}). It is label {np.argmin(valid)} of the batch."
         ),
+        fact=LabelOutOfRange(classes),
     )
     shifted, powers, total = _exponentials(k, logits)
     columns = labels[:, None]

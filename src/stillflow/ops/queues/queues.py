@@ -8,6 +8,7 @@ import numpy as np
 from stillflow.base import dtypes, shapes
 from stillflow.base.dtypes import DType
 from stillflow.base.errors import CancelledError, InvalidArgumentError, OutOfRangeError
+from stillflow.base.facts import UnexpectedShape
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Element, ExternalKernel, Running
 from stillflow.graph.operation import Operation
@@ -80,7 +81,8 @@ class Queue(Handled):
             if value.shape != wanted and not shapes.compatible(value.shape, wanted):
                 raise InvalidArgumentError.of(
                     f"Shape mismatch in tuple component {component}. Expected {shapes.show(wanted)}, "
-                    f"got {shapes.show(value.shape)}"
+                    f"got {shapes.show(value.shape)}",
+                    fact=UnexpectedShape(),
                 )
 
     def take(self, run: Running, count: int = 1, accepts_fewer: bool = False) -> list[Element]:
