@@ -198,6 +198,15 @@ def test_tables_datasets_loops_and_callbacks_work_across_tasks(targets):
     assert sess.run([loop, count]) == [4, 6]
 
 
+def test_a_failure_on_another_task_keeps_its_cause(targets):
+    with tf.device(PS1):
+        table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [2]), 0)
+        found = table.lookup(tf.constant(1))
+    with pytest.raises(tf.errors.FailedPreconditionError, match="This happened on /job:ps") as caught:
+        tf.Session(targets[0]).run(found)
+    assert "tf.tables_initializer()" in caught.value.advice
+
+
 def test_a_loop_that_writes_on_two_tasks_is_refused(targets):
     with on_worker():
         a, b = tf.Variable(0, name="a"), tf.Variable(0, name="b")

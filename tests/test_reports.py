@@ -196,6 +196,28 @@ def test_swapped_unequal_and_symbolic_feeds():
         run(y, {y: [tf.ones([])]})
 
 
+def test_a_feed_of_objects_that_are_rows():
+    x, rows = tf.placeholder(tf.float32), np.empty(2, object)
+    rows[:] = [np.ones(3), np.ones(3)]
+    with reports(ValueError, "np.stack(value)"):
+        run(x, {x: rows})
+    with reports(TypeError, "item [1] of the value is {'a': 1}"):
+        run(x, {x: [1, {"a": 1}]})
+
+
+def test_feeds_behind_shapes_that_do_not_fit():
+    x, y = tf.placeholder(tf.float32, [None, None], "x"), tf.placeholder(tf.float32, name="y")
+    feed = {x: np.ones((2, 3)), y: np.ones((2, 4))}
+    with reports(INVALID, "Matrix size-incompatible: In[0]: [2,3], In[1]: [2,4]", "from the feeds x (2, 3)"):
+        run(x @ tf.ensure_shape(y, [None, None]), feed)
+    with reports(INVALID, "Could not write to TensorArray index 1", "from the feeds x (2, 3)"):
+        run(tf.TensorArray(tf.float32, 2).write(0, x).write(1, y).stack(), feed)
+    with reports(INVALID, "ConcatOp : Dimensions of inputs should match: Dimensions must be equal"):
+        run(tf.concat([x, y], 0), feed)
+    with reports(INVALID, "Shapes of all inputs must match: Shapes must be equal rank"):
+        run(tf.stack([x, y[0]]), feed)
+
+
 def test_fetches_that_are_not_tensors():
     sess, step, loss, merged = tf.Session(), tf.no_op(), tf.ones([]), None
     step = sess.run(step)
@@ -232,6 +254,25 @@ def test_empty_file_lists(read):
     picture("pets/cat.JPEG")
     with reports((ValueError, tf.errors.OpError), "pets/*.jpg matched no files", "has cat.JPEG"):
         read("pets")
+
+
+def test_an_empty_file_list_in_an_imported_graph():
+    with tf.Graph().as_default():
+        names = tf.placeholder(tf.string, [None], name="names")
+        tf.train.string_input_producer(names, num_epochs=1, name="files")
+        meta_graph = tf.train.export_meta_graph()
+    tf.train.import_meta_graph(meta_graph)
+    with reports(INVALID, "requires a non-null input", "the search for the files found none"):
+        tf.Session().run("files/Identity:0", {"names:0": []})
+
+
+def test_the_program_s_own_assertion_is_not_taken_for_a_file_list():
+    words = tf.placeholder(tf.string, [None])
+    with tf.control_dependencies([tf.Assert(tf.size(words) > 0, ["No files matched"])]):
+        checked = tf.identity(words)
+    with reports(INVALID, "assertion failed") as caught:
+        run(checked, {words: []})
+    assert not caught.value.advice
 
 
 @pytest.mark.parametrize(
@@ -283,6 +324,12 @@ def test_images_of_another_shape(size, mode, fix, reshapes):
                 [tf.reshape(image, [4, 4, 3]) if reshapes else image.set_shape([4, 4, 3]) or image], 1
             )
         )
+
+
+def test_an_image_that_is_not_of_the_ensured_shape():
+    image = tf.image.decode_png(tf.read_file(picture("pets/odd.png", (5, 4))))
+    with reports(INVALID, "is not compatible with expected shape", "this image is [4,5,3], not [4,4,3]"):
+        run(tf.ensure_shape(image, [4, 4, 3]))
 
 
 @pytest.mark.parametrize(
@@ -467,6 +514,27 @@ def test_records_that_are_cut_short_or_are_none():
         first(tf.data.TFRecordDataset("cut").batch(2))
     with reports(tf.errors.DataLossError, "but a PNG image"):
         first(tf.data.TFRecordDataset(picture("pets/a.png")))
+
+
+def test_records_that_were_changed_or_are_compressed():
+    with tf.io.TFRecordWriter("changed") as writer:
+        writer.write(b"one")
+    with open("changed", "r+b") as file:
+        file.seek(12)
+        file.write(b"two")
+    with reports(tf.errors.DataLossError, "0 good records", "changed after it was written"):
+        first(tf.data.TFRecordDataset("changed"))
+    with tf.io.TFRecordWriter("packed", "GZIP") as writer:
+        writer.write(b"one")
+    with reports(tf.errors.DataLossError, "its compression_type is 'GZIP'") as caught:
+        first(tf.data.TFRecordDataset("packed"))
+    assert not caught.value.advice
+
+
+def test_an_empty_list_that_is_cast_to_strings():
+    tf.train.slice_input_producer([tf.gfile.Glob("*.jpg")])
+    with reports(tf.errors.UnimplementedError, "Cast float32 to string", "and so became float32"):
+        tf.Session().run(tf.cast(tf.constant([]), tf.string))
 
 
 def test_gradients_that_are_none_and_losses_that_are_integers():

@@ -7,7 +7,6 @@ from typing import Any
 
 from stillflow.base import protos
 from stillflow.diagnostics import errors
-from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.silent.monitor import Monitor
 from stillflow.graph import advice
 from stillflow.graph.defaults import GRAPHS, SESSIONS
@@ -45,7 +44,7 @@ class Session(session.Session):
         try:
             return session.Session.run(self, fetches, feed_dict, options, run_metadata)
         except Exception as error:
-            errors.explain_run(Failure(error, self._monitor.history, fetches, feed_dict))
+            errors.explain_run(error, self._monitor.history, fetches, feed_dict)
             raise
 
     def _drop_stale_plans(self) -> None:

@@ -10,6 +10,8 @@ from stillflow.graph.inference import VARIABLE_TYPES, source_of
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.graph.origin import Origin
+from stillflow.graph.registry import RULES
+from stillflow.graph.shape_query import broadcast_inputs
 from stillflow.graph.tensor import Tensor
 from stillflow.graph.walking import upstream
 
@@ -55,3 +57,7 @@ def line_of(origin: Origin) -> str:
 
 def located(op: Operation) -> str:
     return f"{op.name} ({line_of(op.origin)})"
+
+
+def broadcasts(op: Operation) -> bool:
+    return op.type in RULES and RULES[op.type].shape is broadcast_inputs

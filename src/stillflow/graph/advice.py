@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from stillflow.base.environment import is_on
 from stillflow.base.errors import OpError
+from stillflow.base.facts import Fact
 
 E = TypeVar("E", bound=Exception)
 
@@ -34,7 +35,7 @@ NAME_RULES: Rules = []
 
 
 class BadNode(NamedTuple):
-    error: Exception
+    fact: Fact | None
     op_type: str
     inputs: list[Any]
     """Those that are tensors."""
@@ -47,11 +48,11 @@ def note_broken_rule() -> None:
         traceback.print_exc()
 
 
-def explained(error: E, rules: Iterable[Callable[..., Advice | None]], *facts: Any) -> E:
-    """`error`, with the advice of the first rule that makes something of the facts."""
+def explained(error: E, rules: Iterable[Callable[..., Advice | None]], *evidence: Any) -> E:
+    """`error`, with the advice of the first rule that makes something of the evidence."""
     for rule in () if getattr(error, "advice", None) else rules:
         try:
-            advice = rule(*facts)
+            advice = rule(*evidence)
         except Exception:
             note_broken_rule()
             continue

@@ -8,6 +8,7 @@ import numpy as np
 from stillflow.base import dtypes
 from stillflow.base.arrays import shaped_array
 from stillflow.base.dtypes import DType
+from stillflow.base.facts import NoneValue, TypeMismatch, with_fact
 from stillflow.base.tensor_shape import Dimension, TensorShape
 from stillflow.graph.advice import NODE_RULES, BadNode, explained
 from stillflow.graph.composite import Composite, IndexedSlices
@@ -97,8 +98,8 @@ def _convert(value: Any, dtype: DType | None, name: str | None, as_ref: bool) ->
         # A list that mixes tensors with a stated type is cast to it.
         return _cast(_pack(value, found, name or "packed"), dtype)
     if value is None:
-        error = ValueError("None values not supported.")
-        raise explained(error, NODE_RULES, BadNode(error, "", [], {}))
+        error, fact = ValueError("None values not supported."), NoneValue()
+        raise explained(with_fact(error, fact), NODE_RULES, BadNode(fact, "", [], {}))
     return constant(value, dtype, name=name)
 
 
@@ -129,7 +130,8 @@ def convert_to_tensor(
             f"Tensor conversion requested dtype {dtype.name} for Tensor with dtype {tensor.dtype.name}: "
             f"{tensor!r}\n{tensor.op.describe()}"
         )
-        raise explained(error, NODE_RULES, BadNode(error, "", [tensor], {}))
+        fact = TypeMismatch((tensor.dtype.base_dtype.name,), required=dtype.name)
+        raise explained(with_fact(error, fact), NODE_RULES, BadNode(fact, "", [tensor], {}))
     return tensor
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from stillflow.base.dtypes import DType
+from stillflow.base.facts import TypeMismatch, fact_of, with_fact
 from stillflow.graph import attrs as attr_values
 from stillflow.graph import origin
 from stillflow.graph.advice import NODE_RULES, BadNode, explained
@@ -54,11 +55,11 @@ class _Binding:
         try:
             return convert_to_tensor(value, wanted, name, self.signature.defaults.get(arg.type_attr))
         except TypeError as error:
-            raise TypeError(f"Parameter {arg.name!r} of op {self.signature.name!r}: {error}") from None
+            message = f"Parameter {arg.name!r} of op {self.signature.name!r}: {error}"
+            raise with_fact(TypeError(message), fact_of(error)) from None
         except ValueError as error:
-            raise ValueError(
-                f"Tried to convert {arg.name!r} to a tensor and failed. Error: {error}"
-            ) from None
+            message = f"Tried to convert {arg.name!r} to a tensor and failed. Error: {error}"
+            raise with_fact(ValueError(message), fact_of(error)) from None
 
     def _add_input(self, arg: Any, value: Any) -> None:
         op_type = self.signature.name
@@ -94,19 +95,23 @@ class _Binding:
             return
         op_type, dtype = self.signature.name, found[0]
         if any(other is not dtype for other in found):
-            raise TypeError(
+            message = (
                 f"Tensors in list passed to {arg.name!r} of {op_type!r} Op have types "
                 f"[{', '.join(other.name for other in found)}] that don't all match."
             )
+            raise with_fact(TypeError(message), TypeMismatch(tuple(other.name for other in found)))
         wanted = DType(arg.type) if arg.type else self.attrs.setdefault(arg.type_attr, dtype)
         source = self._type_source.setdefault(arg.type_attr or arg.name, arg.name)
         if wanted is not dtype:
             other = f"expected type of {wanted.name}"
+            fact = TypeMismatch((dtype.name,), required=wanted.name)
             if source != arg.name:
                 other = f"type {wanted.name} of argument {source!r}"
-            raise TypeError(
+                fact = TypeMismatch((wanted.name, dtype.name))
+            message = (
                 f"Input {arg.name!r} of {op_type!r} Op has type {dtype.name} that does not match {other}."
             )
+            raise with_fact(TypeError(message), fact)
 
     def _finish(self) -> dict[str, Any]:
         signature = self.signature
@@ -122,10 +127,12 @@ def check_attrs(signature: Signature, attrs: dict[str, Any], sources: dict[str, 
     for name, allowed in signature.allowed.items():
         for value in attrs[name] if isinstance(attrs[name], list) else [attrs[name]]:
             if isinstance(value, DType) and not any(value is dtype for dtype in allowed):
-                raise TypeError(
+                names = tuple(dtype.name for dtype in allowed)
+                message = (
                     f"Value passed to parameter {sources.get(name, name)!r} has DataType {value.name} not in "
-                    f"list of allowed values: {', '.join(dtype.name for dtype in allowed)}"
+                    f"list of allowed values: {', '.join(names)}"
                 )
+                raise with_fact(TypeError(message), TypeMismatch((value.name,), allowed=names))
             if isinstance(value, str) and value not in allowed:
                 raise ValueError(
                     f"Attr {name!r} of {signature.name!r} Op passed string {value!r} not in: {allowed}."
@@ -163,7 +170,7 @@ def emit(op_type: str, /, *inputs: Any, name: str | None = None, **arguments: An
             attrs = binding.bind(inputs, arguments, scope[:-1])
             op = graph.build_node(scope, signature, binding.inputs, attrs)
         except (TypeError, ValueError) as error:
-            explained(error, NODE_RULES, BadNode(error, op_type, binding.inputs, binding.attrs))
+            explained(error, NODE_RULES, BadNode(fact_of(error), op_type, binding.inputs, binding.attrs))
             raise
     results = _grouped(signature, attrs, op.outputs)
     return op if not results else results[0] if len(results) == 1 else tuple(results)

@@ -5,6 +5,7 @@ from typing import Any
 
 from stillflow.api.math.casts import cast, map_values
 from stillflow.base import dtypes, shapes
+from stillflow.base.facts import TypeMismatch, with_fact
 from stillflow.base.tensor_shape import as_shape
 from stillflow.graph.advice import NODE_RULES, BadNode, explained
 from stillflow.graph.composite import IndexedSlices
@@ -87,7 +88,8 @@ def _require_same_dtype(x: Tensor, y: Tensor) -> None:
         error = TypeError(
             f"x and y must have the same dtype, got {x.dtype.base_dtype!r} != {y.dtype.base_dtype!r}"
         )
-        raise explained(error, NODE_RULES, BadNode(error, "RealDiv", [x, y], {}))
+        fact = TypeMismatch((x.dtype.base_dtype.name, y.dtype.base_dtype.name))
+        raise explained(with_fact(error, fact), NODE_RULES, BadNode(fact, "RealDiv", [x, y], {}))
 
 
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:

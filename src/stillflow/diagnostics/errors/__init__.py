@@ -1,6 +1,10 @@
 """One small rule for each kind of error. A rule gives advice, or None if the error is not of its kind."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from stillflow.base.errors import OpError, OutOfRangeError
+from stillflow.base.facts import fact_of
 from stillflow.diagnostics.errors import (
     damaged_files,
     devices,
@@ -20,7 +24,8 @@ from stillflow.diagnostics.errors import (
     sharing,
 )
 from stillflow.diagnostics.errors.failure import Failure
-from stillflow.graph.advice import Rules, explained
+from stillflow.diagnostics.history import History
+from stillflow.graph.advice import Rules, explained, note_broken_rule
 
 NAME_RULES: Rules = [names.unknown_name]
 NODE_RULES: Rules = [
@@ -41,7 +46,6 @@ _REQUEST_RULES: Rules = [
     feeds.not_numbers,
 ]
 _OP_RULES: Rules = [
-    phrases.reword,
     feeds.missing,
     initialization.variable,
     initialization.table_or_iterator,
@@ -61,15 +65,26 @@ _OP_RULES: Rules = [
 ]
 
 
-def explain_run(failure: Failure) -> None:
+def _reword(error: OpError, failure: Failure) -> None:
+    try:
+        phrase = phrases.at_run_time(failure)
+    except Exception:
+        note_broken_rule()
+        return
+    if phrase is not None:
+        error.message = f"{phrase.words}: {error.message}" if phrase.is_heading else phrase.words
+
+
+def explain_run(error: Exception, history: History, fetches: Any, feeds: Mapping[Any, Any] | None) -> None:
     """Adds a cause and a fix to an error of `Session.run`."""
-    error = failure.error
     if not isinstance(error, OpError):
-        explained(error, _REQUEST_RULES, failure)
-    elif isinstance(error, OutOfRangeError):
+        explained(error, _REQUEST_RULES, Failure(fact_of(error), history, fetches, feeds))
+        return
+    failure = Failure(error.fact, history, fetches, feeds, error.op, error.inputs, error.sources)
+    error.inputs = ()
+    if isinstance(error, OutOfRangeError):
         # The end of an input is usual, and a queue that was closed by a failure already names it.
         explained(error, [file_lists.ended_at_once], failure)
     elif error.op is not None:
+        _reword(error, failure)
         explained(error, _OP_RULES, failure)
-    if isinstance(error, OpError):
-        error.inputs = ()

@@ -1,15 +1,16 @@
 """Checkpoints and record files that were not copied whole, or are something else altogether."""
 
+import errno
 import re
 
 from stillflow.base import files
+from stillflow.base.facts import CorruptRecord, Fact, FailedFileCall, TruncatedShard
 from stillflow.base.wording import counted
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.formats import sniffing
 from stillflow.graph.advice import Advice, guess
 
-_DATA_FILE = re.compile(r"(.+\.data-\d+-of-\d+)(; No such file|: the file is cut short)")
-_RECORD_FILE = re.compile(r"Corrupted record (\d+) at byte \d+ of (.+?): (its|the file)")
+_DATA_FILE = re.compile(r".+\.data-\d+-of-\d+")
 _AGAIN = "copy or download it again, and compare its size with the original's."
 
 
@@ -19,10 +20,18 @@ def _impostor(path: str) -> str | None:
         return sniffing.recognized(file.read(1024))
 
 
+def _lacking_data_file(fact: Fact | None) -> str | None:
+    match fact:
+        case TruncatedShard(path):
+            return path
+        case FailedFileCall(path, errno.ENOENT) if _DATA_FILE.fullmatch(path):
+            return path
+    return None
+
+
 def checkpoint_data(failure: Failure) -> Advice | None:
-    if (found := _DATA_FILE.search(failure.message.rpartition("' in ")[2])) is None:
+    if (path := _lacking_data_file(failure.fact)) is None:
         return None
-    path = found[1]
     if not files.exists(path):
         partial = "".join(f" {x} looks like an unfinished download." for x in files.glob(f"{path}.*")[:1])
         return Advice(
@@ -35,15 +44,15 @@ def checkpoint_data(failure: Failure) -> Advice | None:
 
 
 def records(failure: Failure) -> Advice | None:
-    found = _RECORD_FILE.match(failure.message)
-    if found is None or "compression_type" in failure.message:
+    fact = failure.fact
+    if not isinstance(fact, CorruptRecord) or fact.damage == "compression":
         return None
-    count, path = int(found[1]), found[2]
+    count, path = fact.index, fact.path
     if not count and (kind := _impostor(path)) is not None:
         return Advice(f"{path} is not a TFRecord file, but {kind}.")
     cause = (
         "its writer was never closed, or its copy was interrupted"
-        if "cut short" in failure.message
+        if fact.damage == "truncation"
         else "it was changed after it was written"
     )
     return guess(

@@ -1,5 +1,6 @@
 """Ops that are pinned to a device which this session does not have."""
 
+from stillflow.base.facts import MissingDevice
 from stillflow.base.wording import counted, listing
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.graph.advice import Advice
@@ -8,7 +9,7 @@ _SOFT = "tf.Session(config=tf.ConfigProto(allow_soft_placement=True)) or `stillf
 
 
 def pinned(failure: Failure) -> Advice | None:
-    if not failure.message.startswith("Cannot assign a device"):
+    if not isinstance(failure.fact, MissingDevice):
         return None
     graph = failure.op.graph
     for ids, path in graph.imported_files:
@@ -20,6 +21,6 @@ def pinned(failure: Failure) -> Advice | None:
                 f"import it with clear_devices=True, or use {_SOFT}.",
             )
     return Advice(
-        f"a tf.device block, or an imported graph, asks for {failure.op.device}.",
+        f"a tf.device block, or an imported graph, asks for {failure.fact.device}.",
         f"remove the block, import with clear_devices=True, or use {_SOFT}.",
     )

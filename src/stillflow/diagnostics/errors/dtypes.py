@@ -1,16 +1,13 @@
 """Operands of different types, which TensorFlow never promotes."""
 
-import re
-
 from stillflow.base import dtypes
+from stillflow.base.facts import TypeMismatch
 from stillflow.base.wording import listing
 from stillflow.diagnostics.graphs import located, variable_behind
 from stillflow.graph.advice import Advice, BadNode
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 from stillflow.graph.walking import upstream
-
-_SIGNS = ("does not match", "don't all match", "same dtype", "not in list of allowed", "requested dtype")
 
 
 def _type_source(tensor: Tensor) -> Operation:
@@ -33,7 +30,7 @@ def _described(tensor: Tensor) -> str:
 
 
 def mixed_types(node: BadNode) -> Advice | None:
-    if not node.inputs or not any(sign in str(node.error) for sign in _SIGNS):
+    if not node.inputs or not isinstance(node.fact, TypeMismatch):
         return None
     by_type = {x.dtype.base_dtype: x for x in reversed(node.inputs) if x.dtype is not dtypes.resource}
     cause = (
@@ -45,7 +42,6 @@ def mixed_types(node: BadNode) -> Advice | None:
             f"{cause} NumPy makes float64 unless it is told otherwise.",
             "give the array .astype(np.float32), or convert the tensor with tf.cast(x, tf.float32).",
         )
-    stated = re.search(r"(?:expected type of|requested dtype) (\w+)", str(node.error))
     widest = max(by_type, key=lambda dtype: (dtype.is_floating, dtype.size)).name
-    wanted = stated[1] if stated else widest if len(by_type) > 1 else "float32"
+    wanted = node.fact.required or (widest if len(by_type) > 1 else "float32")
     return Advice(cause, "" if wanted == "string" else f"convert with tf.cast(x, tf.{wanted}).")

@@ -7,20 +7,41 @@ from dataclasses import dataclass
 from typing import Any
 
 from stillflow.base import nest
-from stillflow.base.errors import OpError
+from stillflow.base.facts import Fact, UnequalSizes, WrongCount
+from stillflow.base.provenance import Sources
 from stillflow.diagnostics import graphs
 from stillflow.diagnostics.history import History
 from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
+_CROSS_ENTROPIES = ("SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits")
+
 
 @dataclass
 class Failure:
-    error: Any
+    """It leaves the error itself out, so that no rule can come to depend on a message's words."""
+
+    fact: Fact | None
     history: History
     given_fetches: Any
     given_feeds: Mapping[Any, Any] | None
+    op: Any = None
+    """The op that failed. The rules for a request that was refused have none."""
+    inputs: Sequence[Any] = ()
+    """The values that `op` was given, if it failed in its kernel and in this process."""
+    sources: Sources = ()
+
+    @property
+    def is_bad_reshape(self) -> bool:
+        """Whether `inputs` are a value and the sizes that it does not fill."""
+        return isinstance(self.fact, WrongCount) and self.op.type == "Reshape" and bool(self.inputs)
+
+    @property
+    def is_unequal_pair(self) -> bool:
+        """Whether `inputs` are two values that the op pairs off row by row, and their sizes differ."""
+        is_pair = len(self.inputs) == 2 and (self.op.type in _CROSS_ENTROPIES or graphs.broadcasts(self.op))
+        return isinstance(self.fact, UnequalSizes) and is_pair
 
     @functools.cached_property
     def fetches(self) -> list[Any]:
@@ -34,19 +55,6 @@ class Failure:
             for key, values in given
             for x, value in zip(nest.flatten(key), nest.flatten_up_to(key, values))
         }
-
-    @property
-    def op(self) -> Operation:
-        return self.error.op
-
-    @property
-    def inputs(self) -> Sequence[Any]:
-        """The values that the failing op was given, if it failed in its kernel."""
-        return getattr(self.error, "inputs", ())
-
-    @property
-    def message(self) -> str:
-        return self.error.message if isinstance(self.error, OpError) else str(self.error)
 
     @functools.cached_property
     def feeds(self) -> dict[Tensor, Any]:

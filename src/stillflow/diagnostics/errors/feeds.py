@@ -4,12 +4,20 @@ import collections
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set, Sized
 from typing import Any
 
 import numpy as np
 
 from stillflow.base import shapes
+from stillflow.base.facts import (
+    MisshapenFeed,
+    SymbolicValue,
+    UnconvertibleFeed,
+    UnequalElements,
+    UnequalSizes,
+    Unfed,
+)
 from stillflow.base.wording import listing
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.graphs import located
@@ -24,12 +32,12 @@ def _stem(name: str) -> str:
 
 def missing(failure: Failure) -> Advice | None:
     op = failure.op
-    if not failure.message.startswith("You must feed") or op.graph is not failure.history.graph:
+    if not isinstance(failure.fact, Unfed) or op.graph is not failure.history.graph:
         return None
     fetch = next(x for x in failure.fetches if op in failure.needed_by([x]))
     needed = failure.needed_by([fetch])
     user = next((x for x in op.outputs[0].readers if x in needed), None)
-    cause = f"the fetch {getattr(fetch, 'name', fetch)} needs {op.name}"
+    cause = f"the fetch {getattr(fetch, 'name', fetch)} needs {failure.fact.placeholder}"
     cause += f", through {located(user)}." if user else "."
     others = [x for x in failure.needed_by(failure.fetches) if x.type == op.type and x is not op]
     if unfed := [located(x) for x in others if x.outputs[0] not in failure.fed]:
@@ -50,8 +58,8 @@ def missing(failure: Failure) -> Advice | None:
     )
 
 
-def _blamed(failure: Failure) -> tuple[Tensor, Any]:
-    return next((x, value) for x, value in failure.feeds.items() if repr(x.name) in failure.message)
+def _feed_of(failure: Failure, name: str) -> tuple[Tensor, Any]:
+    return next((x, value) for x, value in failure.feeds.items() if x.name == name)
 
 
 def _ways_to_fit(value: np.ndarray, wanted: tuple[Any, ...]) -> Iterator[Advice]:
@@ -114,9 +122,9 @@ def _ways_to_fit(value: np.ndarray, wanted: tuple[Any, ...]) -> Iterator[Advice]
 
 
 def misshapen(failure: Failure) -> Advice | None:
-    if not failure.message.startswith("Cannot feed value of shape"):
+    if not isinstance(failure.fact, MisshapenFeed):
         return None
-    tensor, value = _blamed(failure)
+    tensor, value = _feed_of(failure, failure.fact.tensor)
     wanted: Any = tensor.static_shape
     if value is None:
         return Advice("the value is None.", "check the function that should have returned it.")
@@ -154,14 +162,29 @@ def _odd_row(rows: Any, path: str = "") -> str | None:
     return f"{row} has {odd}, while {count} of the {len(found)} rows have {others}"
 
 
+def _is_row(item: object) -> bool:
+    return isinstance(item, Sized) and not isinstance(item, (str, bytes, Mapping, Set))
+
+
+def _holds_rows(value: Any) -> bool:
+    """Whether there are still sequences at the depth where an array would have its elements."""
+    try:
+        items = np.asarray(value, object)
+    except ValueError:
+        return True  # arrays that agree in their first size, and in no other
+    return any(map(_is_row, items.flat))
+
+
 def ragged(failure: Failure) -> Advice | None:
-    if "with a sequence" not in failure.message and "could not broadcast" not in failure.message:
+    if not isinstance(failure.fact, UnconvertibleFeed):
         return None
-    tensor, value = _blamed(failure)
+    tensor, value = _feed_of(failure, failure.fact.tensor)
     if hasattr(value, "toarray"):
         return Advice(
             "the value is a SciPy sparse matrix.", "feed value.toarray(), or use tf.sparse_placeholder."
         )
+    if not _holds_rows(value):
+        return None
     if (odd := _odd_row(value)) is None:
         return guess("the value is an array of objects, each of them a row.", "feed np.stack(value).")
     return Advice(
@@ -170,7 +193,7 @@ def ragged(failure: Failure) -> Advice | None:
 
 
 def symbolic(failure: Failure) -> Advice | None:
-    if not any(sign in failure.message for sign in ("cannot be a tf.Tensor", "symbolic Tensor")):
+    if not isinstance(failure.fact, SymbolicValue):
         return None
     value = next((x for x in failure.feeds.values() if isinstance(x, Tensor)), None)
     what = "a value holds tensors, which are steps" if value is None else f"{located(value.op)} is a step"
@@ -182,9 +205,9 @@ def symbolic(failure: Failure) -> Advice | None:
 
 
 def not_numbers(failure: Failure) -> Advice | None:
-    if "in the value fed to" not in failure.message:
+    if not isinstance(failure.fact, UnconvertibleFeed):
         return None
-    tensor, value = _blamed(failure)
+    tensor, value = _feed_of(failure, failure.fact.tensor)
     items = np.asarray(value, object)
     for index in np.ndindex(items.shape):
         try:
@@ -196,7 +219,9 @@ def not_numbers(failure: Failure) -> Advice | None:
 
 
 def unequal_batches(failure: Failure) -> Advice | None:
-    if "ncompatible" not in failure.message and "logits and labels" not in failure.message:
+    is_product = isinstance(failure.fact, UnequalSizes) and failure.op.type == "MatMul"
+    is_misfit = failure.is_unequal_pair or is_product or isinstance(failure.fact, UnequalElements)
+    if not is_misfit or not failure.inputs:
         return None
     above = {x for op in upstream([failure.op], failure.fed) for x in op.inputs}
     fed = {x.op.name: np.shape(value) for x, value in failure.feeds.items() if x in above and np.ndim(value)}

@@ -2,6 +2,7 @@
 
 import ast
 
+from stillflow.base.facts import InvalidFetch
 from stillflow.diagnostics import source
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.errors.gradients import none_among_gradients
@@ -44,7 +45,7 @@ def _how_it_was_set(value: object) -> Advice | None:
 
 
 def not_a_tensor(failure: Failure) -> Advice | None:
-    if not failure.message.startswith("Fetch argument") or "invalid type" not in failure.message:
+    if not isinstance(failure.fact, InvalidFetch):
         return None
     position, value = next(
         (at, x)

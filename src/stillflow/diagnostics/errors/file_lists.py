@@ -8,7 +8,8 @@ import re
 import weakref
 from collections.abc import Iterator
 
-from stillflow.base import files
+from stillflow.base import dtypes, files
+from stillflow.base.facts import EndOfSequence, TypeMismatch, UnsupportedCast
 from stillflow.base.text import as_text
 from stillflow.base.wording import listing
 from stillflow.diagnostics import source
@@ -18,8 +19,10 @@ from stillflow.diagnostics.graphs import line_of
 from stillflow.graph import origin
 from stillflow.graph.advice import Advice, BadNode, guess
 from stillflow.graph.graph import Graph, get_default_graph
+from stillflow.graph.inference import constant_value
+from stillflow.graph.operation import Operation
+from stillflow.graph.tensor import Tensor
 
-_SIGNS = ("requires a non-null input", "No files matched")
 _empty_inputs: weakref.WeakKeyDictionary[Graph, origin.Origin] = weakref.WeakKeyDictionary()
 
 
@@ -57,8 +60,35 @@ def empty_list() -> Advice:
     return guess(f"the search for the files found none. The working directory is {os.getcwd()}.")
 
 
+def _fills_a_queue(tensor: Tensor) -> bool:
+    return any(
+        op.type.startswith("QueueEnqueueMany")
+        or (op.type in ("Identity", "RandomShuffle") and _fills_a_queue(op.outputs[0]))
+        for op in tensor.readers
+    )
+
+
+def _guards_file_names(check: Operation) -> bool:
+    """Whether an op is the assertion of `list_files` or `string_input_producer` that there are some.
+
+    It is told by its wiring, which is all that is left of it in a graph from a file.
+    """
+    if check.type != "Assert" or (test := check.inputs[0].op).type != "Greater":
+        return False
+    if (bound := constant_value(test.inputs[1])) is None or bound.any():
+        return False
+    guarded = [
+        op for op in check.graph.get_operations() if op.type == "Identity" and check in op.control_inputs
+    ]
+    return any(
+        op.inputs[0].op.type == "MatchingFiles" or _fills_a_queue(op.outputs[0])
+        for op in guarded
+        if op.outputs[0].dtype is dtypes.string
+    )
+
+
 def nothing_matched(failure: Failure) -> Advice | None:
-    return empty_list() if any(sign in failure.message for sign in _SIGNS) else None
+    return empty_list() if _guards_file_names(failure.op) else None
 
 
 def note_if_empty(given: object) -> None:
@@ -79,14 +109,18 @@ def _given_nothing(graph: Graph, effect: str) -> Advice | None:
 
 
 def typed_as_float(node: BadNode) -> Advice | None:
-    is_mistyped = node.inputs and "float32" in str(node.error) and "string" in str(node.error)
+    fact = node.fact
+    if not node.inputs or not isinstance(fact, TypeMismatch):
+        return None
+    is_mistyped = {"float32", "string"} <= {*fact.found, fact.required, *fact.allowed}
     return _given_nothing(node.inputs[0].graph, ", and so became float32") if is_mistyped else None
 
 
 def cast_of_nothing(failure: Failure) -> Advice | None:
-    is_mistyped = failure.message.startswith("Cast float32 to string")
+    is_mistyped = failure.fact == UnsupportedCast("float32", "string")
     return _given_nothing(failure.history.graph, ", and so became float32") if is_mistyped else None
 
 
 def ended_at_once(failure: Failure) -> Advice | None:
-    return _given_nothing(failure.history.graph, "") if failure.message == "End of sequence" else None
+    has_ended = failure.fact == EndOfSequence(follows_failure=False)
+    return _given_nothing(failure.history.graph, "") if has_ended else None

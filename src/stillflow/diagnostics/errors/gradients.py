@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from stillflow.base.facts import NoneValue
 from stillflow.base.wording import listing
 from stillflow.diagnostics.graphs import located
 from stillflow.graph.advice import Advice, BadNode, guess
@@ -83,5 +84,5 @@ def none_among_gradients(graph: Graph) -> Advice | None:
 
 
 def none_as_tensor(node: BadNode) -> Advice | None:
-    is_none = not node.op_type and str(node.error).startswith("None values")
+    is_none = not node.op_type and isinstance(node.fact, NoneValue)
     return none_among_gradients(get_default_graph()) if is_none else None

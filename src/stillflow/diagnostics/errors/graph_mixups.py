@@ -1,5 +1,6 @@
 """Tensors that belong to another graph than the one in use."""
 
+from stillflow.base.facts import EmptyGraph, ForeignElement
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.graphs import line_of, located, variable_behind
 from stillflow.graph.advice import Advice, BadNode
@@ -30,14 +31,14 @@ def _fix(*graphs: Graph) -> str:
 
 def mixed_inputs(node: BadNode) -> Advice | None:
     by_graph = {x.graph: variable_behind(x) or x.op for x in reversed(node.inputs)}
-    if len(by_graph) < 2 or "same graph" not in str(node.error):
+    if len(by_graph) < 2 or not isinstance(node.fact, ForeignElement):
         return None
     places = [f"{located(op)} is in {_whose(graph)}" for graph, op in reversed(by_graph.items())]
     return Advice("; ".join(places) + ".", _fix(*by_graph))
 
 
 def foreign_element(failure: Failure) -> Advice | None:
-    if "is not an element of this graph" not in failure.message and "graph is empty" not in failure.message:
+    if not isinstance(failure.fact, (ForeignElement, EmptyGraph)):
         return None
     own = failure.history.graph
     for element in (*failure.fetches, *failure.feed_dict):

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from stillflow.base import shapes
+from stillflow.base.facts import UnexpectedShape
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.graphs import located, nearest_upstream
 from stillflow.graph.advice import Advice, guess
 
 _DECODERS = ("DecodeJpeg", "DecodePng", "DecodeBmp", "DecodeGif")
-_SIGNS = ("Shape mismatch in tuple component", "Input to reshape", "is not compatible with expected shape")
 _RESIZE = "use tf.image.resize_images or resize_image_with_crop_or_pad: set_shape and reshape do not resize."
 
 
 def mixed_sizes(failure: Failure) -> Advice | None:
-    if not any(sign in failure.message for sign in _SIGNS):
+    if not failure.is_bad_reshape and not isinstance(failure.fact, UnexpectedShape):
         return None
     op = failure.op
     for tensor, value in zip(op.inputs, failure.inputs):

@@ -1,9 +1,8 @@
 """Labels and indices that are out of range."""
 
-import re
-
 import numpy as np
 
+from stillflow.base.facts import IndexOutOfRange, LabelOutOfRange
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.graphs import before_rearranging, located, variable_behind
 from stillflow.graph.advice import Advice, guess
@@ -16,10 +15,9 @@ def _spread(name: str, values: np.ndarray, limit: int) -> str:
 
 
 def label(failure: Failure) -> Advice | None:
-    if not failure.message.startswith("Received a label value"):
+    if not isinstance(failure.fact, LabelOutOfRange) or not failure.inputs:
         return None
-    logits, labels = failure.inputs
-    classes = logits.shape[-1]
+    labels, classes = failure.inputs[1], failure.fact.classes
     spread = _spread(before_rearranging(failure.op.inputs[1]).op.name, labels, classes)
     masking = "give such labels a valid value and a weight of 0, or drop them with tf.boolean_mask."
     if classes == 1:
@@ -40,11 +38,12 @@ def label(failure: Failure) -> Advice | None:
 
 
 def index(failure: Failure) -> Advice | None:
-    found = re.search(r"is not in \[0, (\d+)\)", failure.message)
-    names = failure.op.signature.input_names(failure.op.attrs)
-    if found is None or "indices" not in names or not failure.inputs:
+    if not isinstance(failure.fact, IndexOutOfRange) or not failure.inputs:
         return None
-    position, limit = names.index("indices"), int(found[1])
+    names = failure.op.signature.input_names(failure.op.attrs)
+    if "indices" not in names:
+        return None
+    position, limit = names.index("indices"), failure.fact.limit
     indices, table = failure.inputs[position], failure.op.inputs[0]
     spread = _spread(before_rearranging(failure.op.inputs[position]).op.name, indices, limit)
     cause = f"{spread}, and {located(variable_behind(table) or table.op)} has {limit} rows."

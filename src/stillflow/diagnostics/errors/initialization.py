@@ -1,5 +1,6 @@
 """Variables, tables and iterators that are used before they are initialized."""
 
+from stillflow.base.facts import Uninitialized
 from stillflow.base.wording import counted, listing
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.diagnostics.graphs import located, variables_in
@@ -22,7 +23,7 @@ def _local(op: Operation) -> Advice:
 
 def variable(failure: Failure) -> Advice | None:
     op, history = failure.op, failure.history
-    if op.type not in VARIABLE_TYPES or "uninitialized" not in failure.message:
+    if op.type not in VARIABLE_TYPES or failure.fact != Uninitialized("variable"):
         return None
     if op.graph is not history.graph:
         op = history.graph.get_operation_by_name(op.attrs["shared_name"])  # a function's stand-in for it
@@ -64,8 +65,8 @@ def variable(failure: Failure) -> Advice | None:
 
 
 def table_or_iterator(failure: Failure) -> Advice | None:
-    is_table = failure.message.startswith("Table not initialized")
-    if not is_table and "iterator has not been initialized" not in failure.message:
+    is_table = failure.fact == Uninitialized("table")
+    if not is_table and failure.fact != Uninitialized("iterator"):
         return None
     owner = source_of(failure.op.inputs[0]).op
     if is_table:

@@ -1,10 +1,12 @@
 """Input files that are not where their names say."""
 
+import errno
 import itertools
 import os
 from collections.abc import Iterator
 
 from stillflow.base import files
+from stillflow.base.facts import FailedFileCall
 from stillflow.base.wording import nearest
 from stillflow.diagnostics.errors.failure import Failure
 from stillflow.graph.advice import Advice, guess
@@ -35,12 +37,14 @@ def _respellings(path: str) -> Iterator[tuple[str, str, str]]:
 
 
 def missing_file(failure: Failure) -> Advice | None:
-    path, found, reason = failure.message.partition("; ")
-    if not found or not files.is_local(path) or failure.op.type.startswith(("Save", "Write", "Merge")):
+    if not isinstance(failure.fact, FailedFileCall):
         return None
-    if reason.startswith("Is a directory"):
+    path = failure.fact.path
+    if not files.is_local(path) or failure.op.type.startswith(("Save", "Write", "Merge")):
+        return None
+    if failure.fact.errno == errno.EISDIR:
         return Advice(f"{path} is a folder.", "list the files in it, and leave folders out of the list.")
-    if not reason.startswith("No such file"):
+    if failure.fact.errno != errno.ENOENT:
         return None
     for respelled, flaw, fix in _respellings(path):
         if respelled != path and os.path.exists(respelled):

@@ -3,57 +3,52 @@
 Our kernels share their shape rules with graph construction, where 1.15 uses other words.
 """
 
-import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from typing import NamedTuple
 
+from stillflow.base.facts import UnequalRanks, UnequalSizes, WrongCount
 from stillflow.base.shapes import show
 from stillflow.diagnostics.errors.failure import Failure
-from stillflow.graph.registry import RULES
-from stillflow.graph.shape_query import broadcast_inputs
+from stillflow.diagnostics.graphs import broadcasts
 
-
-def _reshape(value: Any, sizes: Any) -> str:
-    wanted = math.prod(size for size in sizes.ravel().tolist() if size != -1)
-    needs = "requires a multiple of" if -1 in sizes else "has"
-    return f"Input to reshape is a tensor with {value.size} values, but the requested shape {needs} {wanted}"
-
-
-def _two_shapes(template: str) -> Callable[..., str]:
-    return lambda first, second: template.format(show(first.shape), show(second.shape))
-
-
-_BROADCAST = _two_shapes("Incompatible shapes: {} vs. {}")
-_PHRASES: dict[str, Callable[..., str]] = {
-    "Reshape": _reshape,
-    "MatMul": _two_shapes("Matrix size-incompatible: In[0]: {}, In[1]: {}"),
-    "BatchMatMulV2": _two_shapes("In[0] mismatch In[1] shape: {} {}"),
-    "BiasAdd": _two_shapes(
-        "Must provide as many biases as the last dimension of the input tensor: {1} vs. {0}"
-    ),
-    "SoftmaxCrossEntropyWithLogits": _two_shapes(
-        "logits and labels must be broadcastable: logits_size={} labels_size={}"
-    ),
-    "SparseSoftmaxCrossEntropyWithLogits": _two_shapes(
+_BROADCAST = "Incompatible shapes: {} vs. {}"
+_TWO_SHAPES = {
+    "MatMul": "Matrix size-incompatible: In[0]: {}, In[1]: {}",
+    "BatchMatMulV2": "In[0] mismatch In[1] shape: {} {}",
+    "BiasAdd": "Must provide as many biases as the last dimension of the input tensor: {1} vs. {0}",
+    "SoftmaxCrossEntropyWithLogits": "logits and labels must be broadcastable: logits_size={} labels_size={}",
+    "SparseSoftmaxCrossEntropyWithLogits": (
         "logits and labels must have the same first dimension, got logits shape {} and labels shape {}"
     ),
-    "ConcatV2": lambda *_: "ConcatOp : Dimensions of inputs should match",
-    "Pack": lambda *_: "Shapes of all inputs must match",
 }
-_SIZES_DIFFER = ("Dimensions must be equal", "Dimension ", "Cannot reshape", "Shapes ", "Incompatible")
+_HEADINGS = {
+    "ConcatV2": "ConcatOp : Dimensions of inputs should match",
+    "Pack": "Shapes of all inputs must match",
+}
 
 
-def _phrase(op_type: str, inputs: Sequence[Any]) -> str | None:
-    is_broadcast = op_type in RULES and RULES[op_type].shape is broadcast_inputs
-    phrase = _PHRASES.get(op_type, _BROADCAST if is_broadcast else None)
-    return phrase and phrase(*inputs)  # type: ignore[return-value]
+class Phrase(NamedTuple):
+    words: str
+    is_heading: bool = False
+    """Whether it names no sizes, and so goes before our own message instead of replacing it."""
 
 
-def reword(failure: Failure) -> None:
-    """Gives no advice itself. The rules that follow it see the new words."""
-    error = failure.error
-    if failure.inputs and error.message.startswith(_SIZES_DIFFER):
-        phrase = _phrase(failure.op.type, failure.inputs)
-        if phrase and not error.message.startswith(phrase):
-            is_whole = failure.op.type not in ("ConcatV2", "Pack")
-            error.message = phrase if is_whole else f"{phrase}: {error.message}"
+def _reshape(fact: WrongCount) -> Phrase:
+    needs = "requires a multiple of" if fact.takes_multiple else "has"
+    given = f"Input to reshape is a tensor with {fact.count} values"
+    return Phrase(f"{given}, but the requested shape {needs} {fact.needed}")
+
+
+def at_run_time(failure: Failure) -> Phrase | None:
+    fact, op = failure.fact, failure.op
+    if not failure.inputs:
+        return None
+    if isinstance(fact, WrongCount) and op.type == "Reshape":
+        return _reshape(fact)
+    if not isinstance(fact, (UnequalSizes, UnequalRanks)):
+        return None
+    if op.type in _HEADINGS:
+        return Phrase(_HEADINGS[op.type], is_heading=True)
+    template = _BROADCAST if broadcasts(op) else _TWO_SHAPES.get(op.type)
+    if template is None or len(failure.inputs) != 2:
+        return None
+    return Phrase(template.format(*(show(value.shape) for value in failure.inputs)))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.base import shapes
+from stillflow.base.facts import UnequalSizes, UnexpectedShape, WrongCount
 from stillflow.base.provenance import describe
 from stillflow.base.wording import listing
 from stillflow.diagnostics.errors.failure import Failure
@@ -32,14 +33,14 @@ def _times(count: int, wanted: int) -> str:
 def raw_bytes(failure: Failure) -> Advice | None:
     """The values come straight from `decode_raw`, and their number is not the one that is needed."""
     op = failure.op
-    if not failure.message.startswith(("Input to reshape", "Shape mismatch in tuple")):
+    if not failure.is_bad_reshape and not isinstance(failure.fact, UnexpectedShape):
         return None
     for tensor, value in zip(op.inputs, failure.inputs):
         decoder = before_rearranging(tensor).op
         wanted = shapes.size_of((op.outputs[0] if op.type == "Reshape" else tensor).static_shape)
         if decoder.type == "DecodeRaw" and wanted and wanted != value.size:
             dtype = decoder.outputs[0].dtype
-            holder = describe(failure.error.sources[-1:]) or "the data"
+            holder = describe(failure.sources[-1:]) or "the data"
             gives = f"{holder}, decoded as {dtype.name} by {located(decoder)}, gives {value.size} values"
             return _raw_advice(gives, value, wanted, dtype.size)
     return None
@@ -83,7 +84,7 @@ def _flattening(shape: Any, target: Any) -> str | None:
 
 def multiplied_batch(failure: Failure) -> Advice | None:
     rows = [value.shape[0] for value in failure.inputs if getattr(value, "shape", ())]
-    if len(set(rows[:2])) < 2 or not failure.message.startswith(("logits and labels", "Incompatible shapes")):
+    if len(set(rows[:2])) < 2 or not failure.is_unequal_pair:
         return None
     for op in upstream([failure.op], failure.fed):
         target = constant_value(op.inputs[1]) if op.type == "Reshape" else None
@@ -119,21 +120,21 @@ def _wrong_count(name: str, shape: Any, target: Any) -> Advice:
 
 
 def wrong_count(failure: Failure) -> Advice | None:
-    if not failure.message.startswith("Input to reshape"):
+    if not failure.is_bad_reshape:
         return None
     value, target = failure.inputs
     return _wrong_count(failure.op.inputs[0].op.name, value.shape, target.tolist())
 
 
 def static_reshape(node: BadNode) -> Advice | None:
-    if node.op_type != "Reshape" or len(node.inputs) < 2 or not isinstance(node.error, ValueError):
+    if node.op_type != "Reshape" or not isinstance(node.fact, WrongCount):
         return None
     value, target = node.inputs
     return _wrong_count(value.op.name, value.static_shape, constant_elements(target))
 
 
 def misfit_weights(node: BadNode) -> Advice | None:
-    if node.op_type not in ("MatMul", "Conv2D") or "Dimensions must be equal" not in str(node.error):
+    if node.op_type not in ("MatMul", "Conv2D") or not isinstance(node.fact, UnequalSizes):
         return None
     x, weights = node.inputs
     named = located(variable_behind(weights) or weights.op)

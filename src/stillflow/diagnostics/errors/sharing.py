@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from stillflow.base.facts import UnequalSizes
 from stillflow.base.wording import listing, nearest
 from stillflow.diagnostics.graphs import line_of, located, variable_behind
 from stillflow.graph import origin
@@ -66,7 +67,7 @@ def differs(name: str) -> Advice:
 
 
 def shared_cell(node: BadNode) -> Advice | None:
-    if node.op_type != "MatMul" or "Dimensions must be equal" not in str(node.error):
+    if node.op_type != "MatMul" or not isinstance(node.fact, UnequalSizes):
         return None
     kernel: Any = variable_behind(node.inputs[1])
     if kernel is None or not _OF_A_CELL.search(kernel.name):
