@@ -73,6 +73,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.nccl": "api.nccl",
     "contrib.opt.python.training.external_optimizer": "public.contrib.opt",
     "contrib.opt.python.training.weight_decay_optimizers": "public.contrib.opt",
+    "contrib.quantize.python.quantize_graph": "public.contrib.quantize",
     "contrib.slim.array_ops": _TF,
     "contrib.slim.init_ops": ("public", "api.variables.initializers"),
     "contrib.slim.math_ops": _MATH,
