@@ -268,3 +268,12 @@ def test_a_checkpoint_holds_every_table_of_a_feature_layer(tmp_path):
         sess.run([weight.assign(weight + 1) for weight in layer.weights])
         checkpoint.restore(path).run_restore_ops()
         np.testing.assert_array_equal(sess.run(output), saved)
+
+
+def test_a_tensor_has_no_length_to_those_who_ask_first():
+    """keras-rl asks so whether a model has several outputs, which worked until 1.14."""
+    with tf.Graph().as_default():
+        output = L.Input([2])
+        assert not hasattr(output, "__len__")
+        with pytest.raises(TypeError, match="len is not well defined"):
+            len(output)

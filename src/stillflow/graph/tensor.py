@@ -22,6 +22,10 @@ TensorLike: TypeAlias = Any
 """What `convert_to_tensor` takes: a tensor, a variable, an array, a number or lists of them."""
 
 
+class SymbolicLengthError(TypeError, AttributeError):
+    """`len` fails as in 1.15, and `hasattr(tensor, "__len__")` is false as before it. keras-rl asks so."""
+
+
 class Tensor(Operand):
     def __init__(self, op: "Operation", value_index: int, dtype: DType) -> None:
         self.op = op
@@ -79,9 +83,10 @@ class Tensor(Operand):
             "no value yet. Use `is not None` to test for a tensor, and tf.cond to branch on its value."
         )
 
+    @property
     def __len__(self) -> NoReturn:
         message = f"len is not well defined for symbolic Tensors ({self.name}). Use `x.shape`."
-        raise with_fact(TypeError(message), SymbolicValue())
+        raise with_fact(SymbolicLengthError(message), SymbolicValue())
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         message = (
