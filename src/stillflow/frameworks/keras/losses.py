@@ -1,5 +1,6 @@
 """`tf.keras.losses`: functions that give a loss for each example, and classes that also reduce them."""
 
+import contextlib
 import math
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -133,25 +134,45 @@ class Reduction:
     SUM = "sum"
     SUM_OVER_BATCH_SIZE = "sum_over_batch_size"
 
+    @classmethod
+    def all(cls) -> tuple[str, ...]:
+        return cls.AUTO, cls.NONE, cls.SUM, cls.SUM_OVER_BATCH_SIZE
 
-def _check_reduction(reduction: str) -> None:
-    if reduction not in (Reduction.AUTO, Reduction.NONE, Reduction.SUM, Reduction.SUM_OVER_BATCH_SIZE):
-        raise ValueError(
-            f"Invalid Reduction Key {reduction}. Use 'auto', 'none', 'sum' or 'sum_over_batch_size'."
-        )
+    @classmethod
+    def validate(cls, key: str) -> None:
+        if key not in cls.all():
+            raise ValueError(
+                f"Invalid Reduction Key {key}. Use 'auto', 'none', 'sum' or 'sum_over_batch_size'."
+            )
 
 
-def _reduced(losses: Tensor, reduction: str) -> Tensor:
-    _check_reduction(reduction)
+def reduce_weighted_loss(weighted_losses: Tensor, reduction: str = Reduction.SUM_OVER_BATCH_SIZE) -> Tensor:
+    Reduction.validate(reduction)
     if reduction == Reduction.NONE:
-        return losses
-    total = reduce_sum(losses)
-    return total if reduction == Reduction.SUM else div_no_nan(total, cast(size(losses), total.dtype))
+        return weighted_losses
+    total = reduce_sum(weighted_losses)
+    return (
+        total if reduction == Reduction.SUM else div_no_nan(total, cast(size(weighted_losses), total.dtype))
+    )
+
+
+def compute_weighted_loss(
+    losses: Any,
+    sample_weight: Any = None,
+    reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name) if name else contextlib.nullcontext():
+        losses = convert_to_tensor(losses)
+        dtype = losses.dtype.base_dtype
+        # The sum and the count of a batch overflow float16, and weights are fractions.
+        wide = losses if dtype is dtypes.float64 else cast(losses, dtypes.float32)
+        return cast(reduce_weighted_loss(weighted(wide, sample_weight), reduction), dtype)
 
 
 class Loss:
     def __init__(self, reduction: str = Reduction.AUTO, name: str | None = None) -> None:
-        _check_reduction(reduction)
+        Reduction.validate(reduction)
         self.reduction, self.name = reduction, name
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
@@ -159,11 +180,7 @@ class Loss:
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         with name_scope((self.name or type(self).__name__).strip("<>_"), values=[y_pred]):
-            losses = convert_to_tensor(self.call(y_true, y_pred))
-            dtype = losses.dtype.base_dtype
-            # The sum and the count of a batch overflow float16, and weights are fractions.
-            wide = losses if dtype is dtypes.float64 else cast(losses, dtypes.float32)
-            return cast(_reduced(weighted(wide, sample_weight), self.reduction), dtype)
+            return compute_weighted_loss(self.call(y_true, y_pred), sample_weight, self.reduction)
 
     def get_config(self) -> dict[str, Any]:
         return {"reduction": self.reduction, "name": self.name}

@@ -19,14 +19,14 @@ def _catalog(setting: str) -> Any:
     return _CATALOGS.get(setting.rpartition("_")[2])
 
 
-def int_tuple(value: Any, count: int, name: str) -> tuple[int, ...]:
-    """One integer for each of `count` axes."""
+def int_tuple(value: Any, n: int, name: str) -> tuple[int, ...]:
+    """One integer for each of `n` axes."""
     try:
-        values = tuple(map(int, (value,) * count if isinstance(value, numbers.Integral) else value))
+        values = tuple(map(int, (value,) * n if isinstance(value, numbers.Integral) else value))
     except (TypeError, ValueError):
         values = ()
-    if len(values) != count:
-        raise ValueError(f"The `{name}` argument must be a tuple of {count} integers. Received: {value}")
+    if len(values) != n:
+        raise ValueError(f"The `{name}` argument must be a tuple of {n} integers. Received: {value}")
     return values
 
 

@@ -12,6 +12,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.walking import upstream
 
 _DESCENDANTS = ("__keras_descendants",)
+_SYMBOLIC_TYPES: set[type] = set()
 
 
 class KerasHistory(NamedTuple):
@@ -22,6 +23,15 @@ class KerasHistory(NamedTuple):
     @property
     def node(self) -> "Node":
         return self.layer._inbound_nodes[self.node_index]
+
+
+def register_symbolic_tensor_type(cls: type) -> None:
+    """Objects of this class, which can be converted to tensors, may pass between layers as tensors do."""
+    _SYMBOLIC_TYPES.add(cls)
+
+
+def is_symbolic_tensor(tensor: Any) -> bool:
+    return is_tensor(tensor) or isinstance(tensor, tuple(_SYMBOLIC_TYPES))
 
 
 def history_of(value: Any) -> KerasHistory | None:

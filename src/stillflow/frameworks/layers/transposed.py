@@ -7,6 +7,7 @@ from stillflow.api.array.shape import known_sizes
 from stillflow.api.nn.transposed import atrous_conv2d_transpose, conv2d_transpose, conv3d_transpose
 from stillflow.frameworks.layers.configured import int_tuple
 from stillflow.frameworks.layers.convolution import Conv, Conv2D, Conv3D
+from stillflow.frameworks.layers.windowed import deconv_output_length
 from stillflow.graph.tensor import Tensor
 
 
@@ -24,14 +25,9 @@ class _Transposed(Conv):
         self.kernel = self._weight("kernel", [*self.kernel_size, self.filters, channels])
 
     def _output_length(self, axis: int, length: Any) -> Any:
-        if length is None:
-            return None
-        stride, span = self.strides[axis], (self.kernel_size[axis] - 1) * self.dilation_rate[axis] + 1
-        if self.output_padding is None:
-            return length * stride + (0 if self.padding == "same" else max(span - stride, 0))
-        return (
-            (length - 1) * stride + (span % 2 if self.padding == "same" else span) + self.output_padding[axis]
-        )
+        extra = self.output_padding and self.output_padding[axis]
+        size, stride, rate = self.kernel_size[axis], self.strides[axis], self.dilation_rate[axis]
+        return deconv_output_length(length, size, self.padding, extra, stride, rate)
 
     def _convolve(self, inputs: Tensor, padding: str) -> Tensor:
         sizes = known_sizes(inputs)

@@ -30,6 +30,28 @@ def conv_output_length(
     return -(-positions // stride)
 
 
+def deconv_output_length(
+    input_length: Any,
+    filter_size: int,
+    padding: str,
+    output_padding: int | None = None,
+    stride: int = 0,
+    dilation: int = 1,
+) -> Any:
+    if input_length is None:
+        return None
+    span = (filter_size - 1) * dilation + 1
+    if output_padding is None:
+        added = {"same": 0, "valid": max(span - stride, 0), "full": 2 - stride - span}[padding]
+        return input_length * stride + added
+    margin = {"same": span // 2, "valid": 0, "full": span - 1}[padding]
+    return (input_length - 1) * stride + (span - 2 * margin) + output_padding
+
+
+def plain_deconv_output_length(input_length: Any, filter_size: int, padding: str, stride: int) -> Any:
+    return deconv_output_length(input_length, filter_size, padding, stride=stride)
+
+
 class WindowedLayer(ConfiguredLayer):
     rank: int
 

@@ -1,9 +1,8 @@
 """The private paths of Keras and `tf.layers`."""
 
 _KERAS_ENGINE = (
-    *("public.keras.layers", "public.keras.models", "public.keras.utils"),
+    *("public.keras.layers", "public.keras.models", "public.keras.utils", "public._private.keras_engine"),
     *(
-        "frameworks.keras.engine.network",
         "frameworks.keras.engine.op_layers",
         "frameworks.layers.connectivity",
     ),
@@ -12,7 +11,7 @@ _KERAS_ENGINE = (
 _KERAS_PACKAGES = {
     "engine": (_KERAS_ENGINE, "base_layer input_layer input_spec network sequential training"),
     "layers": (
-        ("public.keras.layers", "frameworks.keras.recurrent.cell"),
+        ("public.keras.layers", "frameworks.keras.recurrent.cell", "public._private.keras_layers"),
         "advanced_activations convolutional core embeddings merge noise normalization pooling recurrent "
         "convolutional_recurrent cudnn_recurrent wrappers",
     ),
@@ -22,9 +21,10 @@ _KERAS_PACKAGES = {
         ("public.keras.optimizers", "frameworks.keras.optimizers.schedules"),
         "adadelta adagrad adam adamax gradient_descent learning_rate_schedule nadam rmsprop",
     ),
+    "saving": (("public.keras.models", "public._private.keras_saving"), "hdf5_format model_config save"),
     "utils": (
-        ("public.keras.utils", "frameworks.keras.custom_layers", "public._private.keras_utils"),
-        "conv_utils data_utils generic_utils layer_utils np_utils tf_utils vis_utils",
+        ("public.keras.utils", "public._private.keras_utils"),
+        "conv_utils data_utils generic_utils layer_utils losses_utils np_utils tf_utils vis_utils",
     ),
 }
 _KERAS_MODULES = (
@@ -47,16 +47,12 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
         for package, (sources, modules) in _KERAS_PACKAGES.items()
         for module in ("", *modules.split())
     },
+    "python.keras.backend_config": "public.keras.backend",
     "python.layers.base": "public.layers",
     "python.layers.convolutional": "public.layers",
     "python.layers.core": "public.layers",
     "python.layers.layers": "public.layers",
     "python.layers.normalization": "public.layers",
     "python.layers.pooling": "public.layers",
-    "python.layers.utils": (
-        "public._private.layers_utils",
-        "frameworks.layers.conditions",
-        "frameworks.layers.windowed",
-        "public.contrib.layers.utils",
-    ),
+    "python.layers.utils": "public._private.layers_utils",
 }

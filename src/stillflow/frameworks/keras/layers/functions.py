@@ -35,32 +35,57 @@ def _ours(module: str | None, name: Any) -> Any:
     return None
 
 
+def func_dump(func: Any) -> tuple[str, Any, Any]:
+    # The magic number lets a reader refuse bytecode that would crash it.
+    code = base64.b64encode(importlib.util.MAGIC_NUMBER + marshal.dumps(func.__code__)).decode()
+    return (
+        code,
+        func.__defaults__,
+        func.__closure__ and tuple(cell.cell_contents for cell in func.__closure__),
+    )
+
+
+def _bytecode(text: str) -> types.CodeType | None:
+    """None if it is another Python's."""
+    content, magic = base64.b64decode(text), importlib.util.MAGIC_NUMBER
+    return marshal.loads(content.removeprefix(magic)) if content.startswith(magic) else None
+
+
+def func_load(code: Any, defaults: Any = None, closure: Any = None, globs: Any = None) -> Callable[..., Any]:
+    if isinstance(code, (list, tuple)):
+        code, defaults, closure = code
+    if (compiled := _bytecode(code)) is None:
+        raise ValueError(
+            "The function was saved as bytecode by another version of Python, which this one cannot run."
+        )
+    cells = closure and tuple(x if isinstance(x, types.CellType) else types.CellType(x) for x in closure)
+    return types.FunctionType(
+        compiled, {} if globs is None else globs, None, defaults and tuple(defaults), cells
+    )
+
+
 def _dump(value: Any) -> tuple[Any, str, str | None]:
-    if isinstance(value, types.FunctionType) and _ours(value.__module__, value.__name__) is not value:
-        # The magic number lets a reader refuse bytecode that would crash it.
-        code = base64.b64encode(importlib.util.MAGIC_NUMBER + marshal.dumps(value.__code__)).decode()
-        closure = value.__closure__ and tuple(cell.cell_contents for cell in value.__closure__)
-        return (code, value.__defaults__, closure), "lambda", value.__module__
-    return (value.__name__, "function", value.__module__) if callable(value) else (value, "raw", None)
+    if not isinstance(value, types.FunctionType):
+        return (value.__name__, "function", value.__module__) if callable(value) else (value, "raw", None)
+    if _ours(value.__module__, value.__qualname__) is value:
+        return value.__qualname__, "function", value.__module__
+    return func_dump(value), "lambda", value.__module__
 
 
 def _load(dumped: Any, module: str | None, names: Mapping[str, Any], layer_name: str) -> Callable[..., Any]:
-    text, defaults, closure = dumped
-    content = base64.b64decode(text)
-    if not content.startswith(importlib.util.MAGIC_NUMBER):
+    text, _, closure = dumped
+    if (code := _bytecode(text)) is None:
         raise ValueError(
             f"The function of Lambda layer {layer_name!r} was saved as bytecode by another version of "
             f"Python, which this one cannot run. Pass it as custom_objects={{{layer_name!r}: function}}, "
             "or build the model in code and call load_weights."
         )
-    code = marshal.loads(content.removeprefix(importlib.util.MAGIC_NUMBER))
     # A decorator's closure holds the name of the function that it wraps.
     for name in closure or [code.co_qualname]:
         if inspect.isfunction(found := _ours(module, name)):
             return found
     scope = {**getattr(sys.modules.get(current_module(module or "")), "__dict__", {}), **names}
-    cells = closure and tuple(map(types.CellType, closure))
-    return types.FunctionType(code, scope, None, defaults and tuple(defaults), cells)
+    return func_load(dumped, globs=scope)
 
 
 class Lambda(Layer):

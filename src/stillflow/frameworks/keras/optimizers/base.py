@@ -1,5 +1,6 @@
 """`tf.keras.optimizers.Optimizer`. Its underscored methods are what users' subclasses call and override."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -11,9 +12,10 @@ from stillflow.api.gradients import gradients
 from stillflow.api.math.casts import cast
 from stillflow.api.math.clipping import clip_by_norm, clip_by_value
 from stillflow.api.train.optimizer import _deduplicate_indexed_slices
-from stillflow.api.variables.options import VariableSynchronization, is_trainable
+from stillflow.api.variables.options import VariableAggregation, VariableSynchronization, is_trainable
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base import nest
+from stillflow.base.named import named
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.diagnostics.errors.gradients import no_gradients
 from stillflow.frameworks.keras.optimizers import schedules
@@ -33,10 +35,14 @@ def _hyper_name(attribute: str) -> str:
     return "learning_rate" if attribute == "lr" else attribute
 
 
+@named("OptimizerV2")
 class Optimizer:
-    """A hyperparameter that is a number becomes a variable on first use, and reads as an attribute."""
+    """A hyperparameter that is a number becomes a variable on first use, and reads as an attribute.
 
-    def __init__(self, name: str, **kwargs: Any) -> None:
+    A subclass written for 1.13 or earlier gives no name, defines `get_updates` and assigns `weights`.
+    """
+
+    def __init__(self, name: Any = None, **kwargs: Any) -> None:
         for keyword, value in kwargs.items():
             if keyword not in _KEYWORDS:
                 raise TypeError(f"Unexpected keyword argument passed to optimizer: {keyword}")
@@ -48,6 +54,7 @@ class Optimizer:
         self._weights: list[Any] = []
         self._named: dict[str, Any] = {}
         self._iterations: Any = None
+        self.updates: list[Any] = []
         self._initial_decay = kwargs.get("decay", 0.0)
         vars(self).update(
             {key: kwargs[key] for key in ("clipnorm", "clipvalue") if kwargs.get(key) is not None}
@@ -118,8 +125,8 @@ class Optimizer:
         dtype: Any = None,
         initializer: Any = "zeros",
         trainable: Any = None,
-        synchronization: Any = None,
-        aggregation: Any = None,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
     ) -> Any:
         trainable = is_trainable(trainable, VariableSynchronization(synchronization or 0))
         self._named[name] = self._variable(name, shape, dtype or floatx(), initializer, trainable)
@@ -159,6 +166,10 @@ class Optimizer:
     def weights(self) -> list[Any]:
         return self._weights
 
+    @weights.setter
+    def weights(self, variables: list[Any]) -> None:
+        self._weights = variables
+
     def variables(self) -> list[Any]:
         return self._weights
 
@@ -179,7 +190,7 @@ class Optimizer:
 
     def get_gradients(self, loss: Any, params: Any) -> list[Any]:
         params = nest.flatten(params)
-        with name_scope(f"{self._name}/gradients"):
+        with name_scope(f"{self._name or type(self).__name__}/gradients"):
             found = gradients(loss, params)
             for gradient, param in zip(found, params):
                 if gradient is None:
@@ -266,13 +277,13 @@ class Optimizer:
         return self._slots
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self._name} | {
-            key: vars(self)[key] for key in ("clipnorm", "clipvalue") if key in vars(self)
-        }
+        config = {} if self._name is None else {"name": self._name}
+        return config | {key: vars(self)[key] for key in ("clipnorm", "clipvalue") if key in vars(self)}
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any], custom_objects: Any = None) -> Self:
-        settings = {_hyper_name(key): value for key, value in config.items()}
+        takes_lr = "lr" in inspect.signature(cls).parameters
+        settings = {key if takes_lr else _hyper_name(key): value for key, value in config.items()}
         if isinstance(settings.get("learning_rate"), Mapping):
             settings["learning_rate"] = schedules.deserialize(settings["learning_rate"], custom_objects)
         return cls(**settings)

@@ -98,6 +98,15 @@ def read_values(group: Any) -> list[np.ndarray]:
     return [np.asarray(group[name]) for name in _read_names(group, "weight_names")]
 
 
+def save_optimizer_weights_to_hdf5_group(hdf5_group: Any, optimizer: Any) -> None:
+    if optimizer.weights:
+        write_variables(hdf5_group.create_group("optimizer_weights"), optimizer.weights)
+
+
+def load_optimizer_weights_from_hdf5_group(hdf5_group: Any) -> list[np.ndarray]:
+    return read_values(hdf5_group["optimizer_weights"])
+
+
 def _stored_order(layer: Any) -> list[Any]:
     return [] if layer._awaits_weights else layer.trainable_weights + layer.non_trainable_weights
 
@@ -109,11 +118,15 @@ def _own_weights(model: Any) -> list[Any]:
     return [weight for weight in distinct(held) if id(weight) not in of_layers]
 
 
+def save_weights_to_hdf5_group(f: Any, layers: Sequence[Any]) -> None:
+    write_version(f)
+    _write_names(f, "layer_names", [layer.name for layer in layers])
+    for layer in layers:
+        write_variables(f.require_group(layer.name), _stored_order(layer))
+
+
 def write_weights(group: Any, model: Any) -> None:
-    write_version(group)
-    _write_names(group, "layer_names", [layer.name for layer in model.layers])
-    for layer in model.layers:
-        write_variables(group.require_group(layer.name), _stored_order(layer))
+    save_weights_to_hdf5_group(group, model.layers)
     if own := _own_weights(model):
         write_variables(group.require_group(_OWN_WEIGHTS), own)
 
@@ -147,13 +160,14 @@ def _assignments(
         yield weight, value
 
 
-def read_weights(group: Any, model: Any, by_name: bool) -> None:
-    """Sets all the weights, or none if any does not fit."""
-    group = group if "layer_names" in group.attrs else group.get("model_weights", group)
+def _saved_for(
+    group: Any, layers: Sequence[Any], by_name: bool
+) -> list[tuple[Any, list[Any], str, list[np.ndarray]]]:
+    """Each layer and its weights, with the name and the values that the file has for it."""
     saved = {
         name: values for name in _read_names(group, "layer_names") if (values := read_values(group[name]))
     }
-    owners = [layer for layer in model.layers if _stored_order(layer)]
+    owners = [layer for layer in layers if _stored_order(layer)]
     if by_name:
         pairs = [(layer, layer.name) for layer in owners if layer.name in saved]
     elif len(saved) == len(owners):
@@ -164,11 +178,29 @@ def read_weights(group: Any, model: Any, by_name: bool) -> None:
             f"{len(owners)} layers. The file has weights for {list(saved)}, and the model for "
             f"{[layer.name for layer in owners]}. by_name=True loads those that both have."
         )
-    parts = [(layer, _stored_order(layer), name, _adapted(layer, saved[name])) for layer, name in pairs]
+    return [(layer, _stored_order(layer), name, _adapted(layer, saved[name])) for layer, name in pairs]
+
+
+def _assign(parts: Sequence[Any]) -> None:
+    """Sets all the weights, or none if any does not fit."""
+    session.batch_set_value(pair for part in parts for pair in _assignments(*part))
+
+
+def load_weights_from_hdf5_group(f: Any, layers: Sequence[Any]) -> None:
+    _assign(_saved_for(f, layers, by_name=False))
+
+
+def load_weights_from_hdf5_group_by_name(f: Any, layers: Sequence[Any]) -> None:
+    _assign(_saved_for(f, layers, by_name=True))
+
+
+def read_weights(group: Any, model: Any, by_name: bool) -> None:
+    group = group if "layer_names" in group.attrs else group.get("model_weights", group)
+    parts = _saved_for(group, model.layers, by_name)
     own = _own_weights(model)
     if own and _OWN_WEIGHTS in group:
         values = read_values(group[_OWN_WEIGHTS])
         # By name, the file may be that of quite another model.
         if not by_name or [x.shape for x in values] == [tuple(x.shape.as_list()) for x in own]:
             parts.append((model, own, _OWN_WEIGHTS, values))
-    session.batch_set_value(pair for part in parts for pair in _assignments(*part))
+    _assign(parts)

@@ -51,8 +51,7 @@ def save_model(
             file.attrs["training_config"] = as_bytes(
                 to_json(settings | {"optimizer_config": model.optimizer})
             )
-            if model.optimizer.weights:
-                hdf5.write_variables(file.create_group("optimizer_weights"), model.optimizer.weights)
+            hdf5.save_optimizer_weights_to_hdf5_group(file, model.optimizer)
 
 
 def model_from_config(config: Any, custom_objects: Any = None) -> Any:
@@ -90,7 +89,7 @@ def _compile_as_saved(model: Any, file: Any) -> None:
     if "optimizer_weights" in file and model._is_connected:
         model._make_train_function()
         try:
-            model.optimizer.set_weights(hdf5.read_values(file["optimizer_weights"]))
+            model.optimizer.set_weights(hdf5.load_optimizer_weights_from_hdf5_group(file))
         except ValueError as error:
             logging.getLogger("tensorflow").warning(
                 "The optimizer starts afresh, as its saved state does not fit: %s", error

@@ -1,0 +1,105 @@
+"""The private helpers of Keras and `tf.layers` that libraries import."""
+
+import itertools
+
+import h5py
+import numpy as np
+
+from tests.cases._folders import folder_probe
+from tests.harness import Cases, normal, private_module, raised
+
+cases = Cases()
+in_folder = folder_probe(cases)
+
+
+def _utils(tf, name):
+    return private_module(tf, f"python.keras.utils.{name}")
+
+
+@cases.probe(compiled=False)
+def window_sizes(tf):
+    new, old = _utils(tf, "conv_utils"), private_module(tf, "python.layers.utils")
+    settings = list(itertools.product([None, 5], [2, 3], ["same", "valid", "full"], [1, 2, 4]))
+    return {
+        "input": [[module.conv_input_length(*each) for each in settings] for module in (new, old)],
+        "old": [old.deconv_output_length(*each) for each in settings],
+        "new": [
+            new.deconv_output_length(*each[:3], extra, each[3], 2) for each in settings for extra in (None, 1)
+        ],
+        "formats": [
+            old.convert_data_format("channels_first", 4),
+            old.normalize_tuple(value=2, n=3, name="size"),
+        ],
+        "mirrored": new.convert_kernel(normal(2, 3, 1, 2)),
+    }
+
+
+@cases.probe(compiled=False)
+def generic_helpers(tf):
+    utils, offset = _utils(tf, "generic_utils"), 3
+    loaded = utils.func_load(utils.func_dump(lambda x, y=2: x * y + offset))
+    rows = [np.arange(5), None]
+    return {
+        "function": [loaded(4), loaded(4, 1)],
+        "arguments": [
+            utils.has_arg(lambda a, **more: a, name, every) for name in "ab" for every in (False, True)
+        ],
+        "name": utils.to_snake_case("MyLSTM2DCell"),
+        "batches": utils.make_batches(7, 3),
+        "slices": [utils.slice_arrays(rows, 1, 3), utils.slice_arrays(rows, [4, 0])],
+        "none": [utils.is_all_none([None, [None]]), utils.is_all_none([None, 0])],
+        "keywords": raised(utils.validate_kwargs, {"a": 1}, ["b"]),
+        "shapes": _utils(tf, "tf_utils").convert_shapes([tf.TensorShape([None, 2]), (3, 4)]),
+    }
+
+
+@cases.probe(compiled=False)
+def weighted_losses(tf):
+    utils = _utils(tf, "losses_utils")
+    with tf.Session() as sess:
+        return {
+            kind: sess.run(
+                utils.compute_weighted_loss(tf.constant(normal(3, 2)), [[1.0], [2.0], [0.0]], kind)
+            )
+            for kind in utils.ReductionV2.all()
+        }
+
+
+@in_folder
+def layers_in_an_hdf5_group(tf, folder):
+    hdf5 = private_module(tf, "python.keras.saving.hdf5_format")
+    first, second = (
+        tf.keras.Sequential([tf.keras.layers.Dense(2, input_dim=3, name="only")]) for _ in range(2)
+    )
+    first.set_weights([normal(3, 2), normal(2)])
+    with h5py.File(f"{folder}/layers.h5", "w") as file:
+        hdf5.save_weights_to_hdf5_group(file.create_group("mine"), first.layers)
+        names = list(file["mine"])
+        hdf5.load_weights_from_hdf5_group_by_name(file["mine"], second.layers)
+    return names, second.get_weights(), _utils(tf, "layer_utils").count_params(first.weights * 2)
+
+
+@cases.probe(compiled=False)
+def an_optimizer_that_lists_its_own_updates(tf):
+    K = tf.keras.backend
+
+    class Signs(private_module(tf, "python.keras.optimizers").Optimizer):
+        def __init__(self, lr=0.1, **kwargs):
+            super().__init__(**kwargs)
+            self.lr, self.iterations = K.variable(lr), K.variable(0, "int64")
+
+        def get_updates(self, loss, params):
+            self.weights = [self.iterations]
+            self.updates = [K.update_add(self.iterations, 1)]
+            slopes = self.get_gradients(loss, params)
+            return self.updates + [
+                K.update_sub(x, self.lr * K.sign(slope)) for x, slope in zip(params, slopes)
+            ]
+
+        def get_config(self):
+            return dict(super().get_config(), lr=float(K.get_value(self.lr)))
+
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_dim=2, kernel_initializer="zeros")])
+    model.compile(Signs.from_config(Signs(0.25, clipvalue=1.0).get_config()), "mse")
+    model.fit(normal(4, 2), normal(4, 1), epochs=2, verbose=0)
+    return model.get_weights(), model.optimizer.get_weights(), model.optimizer.get_config()
