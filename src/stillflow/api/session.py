@@ -5,14 +5,19 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from stillflow.base import protos
+from stillflow.base.tensor_shape import shape_proto
 from stillflow.diagnostics import errors
 from stillflow.diagnostics.silent.monitor import Monitor
 from stillflow.graph import advice
+from stillflow.graph.composite import Composite
 from stillflow.graph.defaults import GRAPHS, SESSIONS
 from stillflow.graph.graph import Graph
 from stillflow.runtime import session
 from stillflow.runtime.execution.replay import Replayer
+from stillflow.runtime.execution.request import flat_feeds
 
 advice.NODE_RULES += errors.NODE_RULES
 advice.NAME_RULES += errors.NAME_RULES
@@ -42,10 +47,19 @@ class Session(session.Session):
         if len(self.graph.edits) != self._edits_seen:
             self._drop_stale_plans()
         try:
-            return session.Session.run(self, fetches, feed_dict, options, run_metadata)
+            results = session.Session.run(self, fetches, feed_dict, options, run_metadata)
         except Exception as error:
             errors.explain_run(error, self._monitor.history, fetches, feed_dict)
             raise
+        if run_metadata is not None and feed_dict and run_metadata.step_stats.dev_stats:
+            self._note_fed_shapes(feed_dict, run_metadata.cost_graph)
+        return results
+
+    def _note_fed_shapes(self, feed_dict: Mapping[Any, Any], cost_graph: Any) -> None:
+        """A trace has no shapes for what is inside a compiled segment. A profile infers them from these."""
+        for key, value in flat_feeds(feed_dict).items():
+            if not isinstance(key, Composite) and (fed := self.graph.as_graph_element(key)).value_index == 0:
+                cost_graph.node.add(name=fed.op.name).output_info.add(shape=shape_proto(np.shape(value)))
 
     def _drop_stale_plans(self) -> None:
         """Building a loop edits nodes too, but only ones that are newer than every plan."""

@@ -1,0 +1,1 @@
+from stillflow.frameworks.profiler.analysis import write_op_log
