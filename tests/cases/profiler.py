@@ -60,7 +60,7 @@ def float_operations_of_each_type(tf):
     def given(*shape):
         return tf.placeholder(tf.float32, shape)
 
-    x, kernel, rows, strides = given(2, 11, 13, 3), given(5, 7, 3, 17), given(7, 11), [1, 2, 2, 1]
+    x, kernel, table, strides = given(2, 11, 13, 3), given(5, 7, 3, 17), given(7, 11), [1, 2, 2, 1]
     images = [
         tf.nn.conv2d(x, kernel, strides, "VALID"),
         tf.nn.depthwise_conv2d(x, kernel, strides, "SAME"),
@@ -74,7 +74,7 @@ def float_operations_of_each_type(tf):
     tf.nn.dilation2d(x, given(5, 7, 3), strides, [1] * 4, "VALID")
     tf.nn.conv3d(given(2, 5, 5, 5, 3), given(2, 3, 2, 3, 7), [1] * 5, "VALID")
     for function in (tf.argmax, tf.argmin, tf.reduce_sum, tf.reduce_mean, tf.nn.l2_loss, tf.log, tf.tanh):
-        function(rows)
+        function(table)
     for function in (
         tf.add,
         tf.squared_difference,
@@ -84,9 +84,9 @@ def float_operations_of_each_type(tf):
         tf.divide,
         tf.Tensor.__add__,
     ):
-        function(rows, given(11))
-    tf.add_n([rows] * 3)
-    tf.matmul(rows, rows, transpose_a=True)
+        function(table, given(11))
+    tf.add_n([table] * 3)
+    tf.matmul(table, table, transpose_a=True)
     tf.matmul(given(None, 3), given(3, 4))
     tf.raw_ops.BatchMatMul(x=given(2, 3, 5), y=given(2, 5, 7))
     options = dict(tf.profiler.ProfileOptionBuilder.float_operation(), output="none")
