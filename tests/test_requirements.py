@@ -152,3 +152,32 @@ def test_the_date_is_that_of_the_code_or_else_of_its_tensorflow(tmp_path, monkey
         for words in (["add", name], ["commit", "-qm", name, f"--date={date}T12:00:00"]):
             subprocess.run([*git, *words], cwd=tmp_path, check=True)
     assert read_needs(tmp_path).date == "2017-03-01"
+
+
+@pytest.mark.parametrize(
+    ("readme", "meant"),
+    [
+        ("    $ sudo pip3 install -U 'Keras==2.1.6' rare==1.0", ["keras==2.1.6"]),
+        ("Run `pip install keras==2.1.6` first.", ["keras==2.1.6"]),
+        ("* `keras == 2.1.6`\n* rare==1.0", ["keras==2.1.6"]),
+        ("It fails with keras==2.1.6.", []),
+        ("- keras==2.x\n\npip install keras==2.1.*", []),
+        ("pip install keras==2.1.6\npip install keras==2.2.4", []),
+        ("pip install -i https://a.example https://a.example/keras==2.1.6 -r other.txt", []),
+    ],
+)
+def test_a_readme_pins_only_what_is_needed_anyway(tmp_path, readme, meant):
+    write(tmp_path / "README.md", readme)
+    write(tmp_path / "train.py", "import keras, rare")
+    assert wanted(tmp_path) == meant
+
+
+def test_a_readme_gives_way_to_files_and_can_tell_the_date(tmp_path):
+    write(tmp_path / "README.rst", "pip install tensorflow-gpu==1.4.0 keras==2.1.6 gym==0.9.4")
+    write(tmp_path / "requirements.txt", "keras>=2.2\ngym[atari]")
+    needs = read_needs(tmp_path)
+    assert [(str(x), x.extras) for x in needs.declared.wanted] == [
+        ("keras>=2.2", ()),
+        ("gym==0.9.4", ("atari",)),
+    ]
+    assert needs.date.startswith("2018")

@@ -51,6 +51,7 @@ class Project:
     def __init__(self, root: Path) -> None:
         self.root, self.files = root, list(folder_contents(root))
         self.sources = [path for path in self.files if path.suffix in (".py", ".ipynb")]
+        self.readmes = [path for path in self.files if path.parent == root and path.stem.lower() == "readme"]
         modules = (path.relative_to(root) for path in self.files if path.suffix in _MODULE_SUFFIXES)
         self.module_names = {
             root.resolve().name,

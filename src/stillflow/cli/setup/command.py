@@ -20,6 +20,7 @@ from stillflow.cli.setup.building import Environment
 from stillflow.cli.setup.declared import Declared, read_project
 from stillflow.cli.setup.index import Index, Unavailable
 from stillflow.cli.setup.planning import UNDATED, Choice, Kind, Planner
+from stillflow.cli.setup.readme import readme_pins
 from stillflow.cli.setup.requirements import Wanted
 from stillflow.cli.setup.years import project_date
 from stillflow.launcher.environments import RECORD, environment_of
@@ -63,6 +64,20 @@ def _limited_by_use(wanted: Wanted, project: Project) -> Wanted:
     return dataclasses.replace(wanted, versions=limit, origin=f"as used in {shown.relative_to(project.root)}")
 
 
+def _with_pins(listed: list[Wanted], guessed: Iterable[str], pins: dict[str, Wanted]) -> list[Wanted]:
+    """A README's pin counts for a package that is needed, and that no file gives a version or an address."""
+    settled = {wanted.name for wanted in listed if wanted.versions or wanted.url}
+    pins = {name: pin for name, pin in pins.items() if name not in settled}
+    narrowed = [
+        dataclasses.replace(x, versions=pins[x.name].versions, origin=pins[x.name].origin)
+        if x.name in pins
+        else x
+        for x in listed
+    ]
+    names = {wanted.name for wanted in listed}
+    return narrowed + [pins[name] for name in guessed if name in pins and name not in names]
+
+
 def read_needs(root: Path, added: Sequence[str] = ()) -> Needs:
     project, given = Project(root), Declared(root)
     for text in added:
@@ -86,9 +101,13 @@ def read_needs(root: Path, added: Sequence[str] = ()) -> Needs:
         for function in dict.fromkeys(_NEEDY_CALL.findall(source_text(path))):
             for name in catalog.BY_FUNCTION[function].split(","):
                 guessed.setdefault(name, Wanted(name, f"{function} in {path.relative_to(root)}"))
+    pins = readme_pins(project)
+    declared.wanted = _with_pins(declared.wanted, guessed, pins)
     declared.wanted = [_limited_by_use(wanted, project) for wanted in declared.wanted]
     limited = [_limited_by_use(wanted, project) for wanted in guessed.values()]
-    return Needs(declared, limited, unknown, imported, *project_date(root, declared.wanted))
+    return Needs(
+        declared, limited, unknown, imported, *project_date(root, [*declared.wanted, *pins.values()])
+    )
 
 
 def _plan(needs: Needs, index: Index, broken: Iterable[str] = ()) -> Planner:
