@@ -126,6 +126,24 @@ def test_a_call_brings_what_its_library_imports_late(tmp_path):
     assert {each.name for each in read_needs(tmp_path).guessed} == {"pandas", "tables"}
 
 
+@pytest.mark.parametrize(
+    ("source", "readme", "added"),
+    [
+        ("from tqdm import tqdm_notebook as bar", "", ["ipywidgets"]),
+        ("from tqdm.notebook import tqdm", "", ["ipywidgets"]),
+        ("import tqdm", "", []),
+        ("import gym\ngym.make('KrullNoFrameskip-v4')", "", ["atari-py<0.2.7"]),
+        ("import gym", "python train.py --env Breakout-v0", ["atari-py<0.2.7"]),
+        ("import gym", "python train.py --env CartPole-v0", []),
+        ("import keras", "It beats people at Pong-v0", []),
+    ],
+)
+def test_a_librarys_option_brings_what_it_needs(tmp_path, source, readme, added):
+    write(tmp_path / "train.py", source)
+    write(tmp_path / "README.md", readme)
+    assert list(map(str, read_needs(tmp_path).guessed))[1:] == added
+
+
 def test_code_for_networkx_1_limits_it_unless_the_project_says_otherwise(tmp_path):
     write(tmp_path / "train.py", "import networkx\ngraph.add_edge(a, b,\n    attr_dict={'length': 1})")
     assert list(map(str, read_needs(tmp_path).guessed)) == ["networkx<2"]

@@ -31,6 +31,8 @@ RELEASES = [
     ("rare", "1.0", 2017, [], ""),
     ("pydot", "4.0", 2025, [], ""),
     ("networkx", "1.0", 2017, [], "from os import removed_since"),
+    ("gym", "0.10", 2018, [], ""),
+    ("box2d", "2.3", 2018, [], ""),
     ("six", "1.0", 2017, [], ""),
     ("setuptools", "80.0", 2025, [], ""),
 ]
@@ -150,6 +152,12 @@ def test_drawing_a_model_brings_pydot_and_asks_for_graphviz(tmp_path, stillflow)
     write(tmp_path / "project/train.py", "plot_model(model)")
     report = "".join(output(stillflow("setup", "--dry-run", PATH=str(tmp_path))))
     assert "plot_model in train.py" in report and "Not installed: Graphviz" in report
+
+
+def test_gym_comes_with_box2d(tmp_path, stillflow):
+    write(tmp_path / "project/train.py", "import gym, sys\ngym.make(sys.argv[1])")
+    output(stillflow("setup"))
+    assert versions(stillflow, "box2d") == ["2.3"]
 
 
 def test_the_projects_own_package_and_commands_work_uninstalled(tmp_path, stillflow):

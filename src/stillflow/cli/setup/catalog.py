@@ -57,9 +57,11 @@ TODAYS_LIMITS = {
     "opencv-contrib-python": "<5",
     "opencv-python": "<5",
     "pandas": "<3",
+    "sentencepiece": "<0.2.2",
     "setuptools": "<81",
 }
-"""Later ones drop cascade classifiers, ignore `frame[a][b] = c`, and lack `pkg_resources`."""
+"""Later ones drop cascade classifiers, ignore `frame[a][b] = c`, refuse two spaces between a trainer's
+options, and lack `pkg_resources`."""
 
 _BACKPORTS = "enum34 functools32 futures ordereddict pkg-resources singledispatch subprocess32 cpickle python"
 _SYSTEM = re.compile(
@@ -82,27 +84,35 @@ _OTHER_NAMES = _pairs("""
 """)
 
 BY_MODULE = _pairs("""
-    absl:absl-py addict albumentations atari_py:atari-py attr:attrs attrdict autograd bidict Bio:biopython
-    bioservices boto3 bs4:beautifulsoup4 bunch chardet cleverhans click cloudpickle colorama coloredlogs
-    colorlog configargparse configobj cv2:opencv-python Cython:cython dask dateutil:python-dateutil deepdish
-    dicom:pydicom dill docopt dotenv:python-dotenv dotmap easydict editdistance edward emoji fire flask ftfy
-    future fuzzywuzzy gensim gflags:python-gflags gin:gin-config git:gitpython glob2 gpflow
-    graph_nets:graph-nets graphviz gym h5py hyperas hyperopt Image:pillow imageio imblearn:imbalanced-learn
-    imgaug imutils inflect ipdb IPython:ipython ipywidgets jieba jinja2 joblib jsonlines jsonpickle keras
-    keras_applications:keras-applications keras_preprocessing:keras-preprocessing Levenshtein:levenshtein
-    librosa lightgbm lmdb logzero lxml matplotlib medpy mido mock moviepy mpi4py mpl_toolkits:matplotlib
-    msgpack msgpack_numpy:msgpack-numpy munkres music21 natsort networkx nibabel nltk nose numba numexpr numpy
-    OpenGL:pyopengl openpyxl pandas pandas_datareader:pandas-datareader past:future pathlib2 PIL:pillow
+    absl:absl-py addict albumentations astropy atari_py:atari-py attr:attrs attrdict autograd baselines
+    bayes_opt:bayesian-optimization bidict Bio:biopython bioservices bokeh boto3 Box2D:box2d
+    bs4:beautifulsoup4 bunch chardet cleverhans click cloudpickle cma colorama coloredlogs colorlog
+    configargparse configobj cv2:opencv-python Cython:cython dask dateutil:python-dateutil deap deepdish
+    dicom:pydicom dill docopt dotenv:python-dotenv dotmap easydict editdistance edward emcee emoji fastdtw
+    fire flask ftfy future fuzzywuzzy gensim gflags:python-gflags gin:gin-config git:gitpython glob2 gpflow
+    GPUtil:gputil graph_nets:graph-nets graphviz gym h5py halo hickle humanize hyperas hyperopt Image:pillow
+    imageio imblearn:imbalanced-learn imgaug imutils inflect ipdb IPython:ipython ipywidgets jieba jinja2
+    joblib jsonlines jsonpickle kapre keras keras_applications:keras-applications keras_bert:keras-bert
+    keras_preprocessing:keras-preprocessing keras_radam:keras-radam keras_self_attention:keras-self-attention
+    keras_tqdm:keras-tqdm Levenshtein:levenshtein librosa lifelines lightgbm livelossplot lmdb logzero lxml
+    matplotlib medpy memory_profiler:memory-profiler midiutil mido mir_eval:mir-eval mlxtend mne mock moviepy
+    mpi4py mpl_toolkits:matplotlib msgpack msgpack_numpy:msgpack-numpy munch munkres music21 natsort
+    netCDF4:netcdf4 networkx nibabel nilearn nltk nose nrrd:pynrrd numba numexpr numpy OpenGL:pyopengl
+    openpyxl pandas pandas_datareader:pandas-datareader past:future pathlib2 PIL:pillow
     pkg_resources:setuptools plotly plyfile pretty_midi:pretty-midi prettytable progress
-    progressbar:progressbar2 psutil pycocotools pydicom pyDOE:pydoe pydot pydub pygame pyglet pylab:matplotlib
-    pymongo pyprind pytest python_speech_features:python-speech-features pytz pywt:pywavelets quandl rdkit
-    redis regex requests resampy rl:keras-rl ruamel:ruamel-yaml sacred scipy seaborn sentencepiece seqeval
-    setproctitle setuptools shapely SimpleITK:simpleitk simplejson six skimage:scikit-image
-    sklearn:scikit-learn skvideo:scikit-video sonnet:dm-sonnet soundfile stable_baselines:stable-baselines
-    statsmodels sympy tables tabulate tensor2tensor tensorboard tensorboardX:tensorboardx
-    tensorflow_datasets:tensorflow-datasets tensorflow_hub:tensorflow-hub
-    tensorflow_probability:tensorflow-probability tensorlayer tensorpack termcolor tf_slim:tf-slim tflearn
-    tifffile toml toposort tqdm trimesh ujson unidecode wget xgboost xlrd xmltodict yacs yaml:pyyaml zmq:pyzmq
+    progressbar:progressbar2 psutil pybullet pybullet_envs:pybullet pycocotools pydicom pyDOE:pydoe pydot
+    pydub pygame pyglet pyhocon pylab:matplotlib pymongo pypianoroll pypinyin pyprind pyquaternion pytest
+    python_speech_features:python-speech-features pytz pywt:pywavelets quandl rasterio rdkit redis regex
+    requests resampy rl:keras-rl ruamel:ruamel-yaml sacrebleu sacred scikitplot:scikit-plot scipy seaborn
+    segmentation_models:segmentation-models sentencepiece seqeval setproctitle setuptools shapely
+    SimpleITK:simpleitk simplejson six skimage:scikit-image sklearn:scikit-learn
+    sklearn_crfsuite:sklearn-crfsuite skopt:scikit-optimize skvideo:scikit-video smart_open:smart-open
+    sonnet:dm-sonnet soundfile spacy spektral stable_baselines:stable-baselines statsmodels sympy tables
+    tabulate tensor2tensor tensorboard tensorboardX:tensorboardx tensorflow_datasets:tensorflow-datasets
+    tensorflow_hub:tensorflow-hub tensorflow_probability:tensorflow-probability tensorforce tensorlayer
+    tensorpack termcolor terminaltables textblob texttable tf_slim:tf-slim tflearn tifffile toml toposort tqdm
+    transforms3d trfl trimesh ujson umap:umap-learn unidecode wfdb wget wordcloud xarray xgboost xlrd
+    xmltodict yacs yaml:pyyaml zmq:pyzmq
 """)
 """The only packages that an import alone installs. Any other name may belong to a stranger."""
 
@@ -112,6 +122,20 @@ BY_FUNCTION = _pairs("""
     to_parquet:pyarrow model_to_dot:pydot plot_model:pydot
 """)
 """What pandas and Keras import only when one of these is called, and do not list as a dependency."""
+
+_ATARI_GAMES = """
+    Alien Amidar Assault Asterix Asteroids Atlantis BankHeist BattleZone BeamRider Bowling Boxing Breakout
+    Centipede DemonAttack Enduro Freeway Frostbite Gopher Kangaroo KungFuMaster MontezumaRevenge MsPacman Pong
+    Qbert Riverraid RoadRunner Seaquest SpaceInvaders Tennis VideoPinball
+"""
+_ATARI_NAME = "|".join([r"\w+(?:NoFrameskip|Deterministic|-ram)", *_ATARI_GAMES.split()])
+
+BY_MENTION = {
+    "ipywidgets": ("tqdm", r"\btnrange\b|\btqdm(?:_notebook|\.notebook)\b|\bfrom tqdm import notebook\b"),
+    # Later releases hold no games.
+    "atari-py<0.2.7": ("gym", rf"\b(?:{_ATARI_NAME})-v[034]\b|\bmake_atari\b"),
+}
+"""A library's optional needs. Each has that library, and the words that show a project to use the option."""
 
 
 def usual_name(name: str) -> str:

@@ -14,8 +14,8 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from stillflow.cli.project import Project, source_text
-from stillflow.cli.setup import catalog, host
+from stillflow.cli.project import Project
+from stillflow.cli.setup import catalog, host, implied
 from stillflow.cli.setup.building import Environment
 from stillflow.cli.setup.declared import Declared, read_project
 from stillflow.cli.setup.index import Index, Unavailable
@@ -31,7 +31,6 @@ _ALWAYS_THERE = {
     *("tensorflow", "stillflow", "google", "builtins", "distutils", "__main__"),
     *(*sys.stdlib_module_names, *STANDARD_LIBRARY.modules),
 }
-_NEEDY_CALL = re.compile(rf"\b({'|'.join(catalog.BY_FUNCTION)})\(")
 # Each round can mend one failed import of each library.
 _ROUNDS = 4
 
@@ -51,17 +50,6 @@ class Needs:
         wanted = sorted({(x.name, x.versions, x.extras, x.url) for x in [*declared.wanted, *self.guessed]})
         parts = [wanted, sorted(self.unknown), self.date, declared.folders, declared.commands]
         return hashlib.sha256(repr([parts, host.folders(), host.versions()]).encode()).hexdigest()
-
-
-def _limited_by_use(wanted: Wanted, project: Project) -> Wanted:
-    if wanted.versions or wanted.url or wanted.name not in catalog.LIMITS_BY_USE:
-        return wanted
-    limit, sign, contrary = catalog.LIMITS_BY_USE[wanted.name]
-    texts = {path: source_text(path) for path in project.sources}
-    shown = next((path for path, text in texts.items() if re.search(sign, text)), None)
-    if not shown or any(re.search(contrary, text) for text in texts.values()):
-        return wanted
-    return dataclasses.replace(wanted, versions=limit, origin=f"as used in {shown.relative_to(project.root)}")
 
 
 def _with_pins(listed: list[Wanted], guessed: Iterable[str], pins: dict[str, Wanted]) -> list[Wanted]:
@@ -97,14 +85,13 @@ def read_needs(root: Path, added: Sequence[str] = ()) -> Needs:
             guessed.setdefault(name, Wanted(name, f"imported in {place}"))
         elif is_top_level and module not in {*_ALWAYS_THERE, *project.module_names, *OLD_LIBRARIES.modules}:
             unknown.setdefault(module, place)
-    for path in project.sources:
-        for function in dict.fromkeys(_NEEDY_CALL.findall(source_text(path))):
-            for name in catalog.BY_FUNCTION[function].split(","):
-                guessed.setdefault(name, Wanted(name, f"{function} in {path.relative_to(root)}"))
+    libraries = {*guessed, *(wanted.name for wanted in declared.wanted)}
+    for wanted in [*implied.by_calls(project), *implied.by_mentions(project, libraries)]:
+        guessed.setdefault(wanted.name, wanted)
     pins = readme_pins(project)
     declared.wanted = _with_pins(declared.wanted, guessed, pins)
-    declared.wanted = [_limited_by_use(wanted, project) for wanted in declared.wanted]
-    limited = [_limited_by_use(wanted, project) for wanted in guessed.values()]
+    declared.wanted = [implied.limited_by_use(wanted, project) for wanted in declared.wanted]
+    limited = [implied.limited_by_use(wanted, project) for wanted in guessed.values()]
     return Needs(
         declared, limited, unknown, imported, *project_date(root, [*declared.wanted, *pins.values()])
     )

@@ -177,6 +177,9 @@ class Planner:
             self.choices["opencv-python"] = Choice(plain, Kind.PROVIDED, "opencv-contrib-python holds it")
         if "librosa" in self.choices:
             self.add([Wanted("resampy", "librosa, which resampled with it")])
+        # It is small, and an environment may be named nowhere but on the user's command line.
+        if "gym" in self.choices:
+            self.add([Wanted("box2d", "gym, for LunarLander and its kin")])
         if "mpi4py" in self.choices and os.name == "posix" and not ctypes.util.find_library("mpi"):
             self.add([Wanted("mpich", "mpi4py, since this machine has no MPI")])
         self._resolve_todays()
