@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.harness import Cases, normal, raised, static_shape
+from tests.harness import Cases, normal, private_module, raised, static_shape
 
 cases = Cases()
 SQUARE, TALL, RHS = (
@@ -165,3 +165,59 @@ def tridiagonal_solve_of_rows(tf):
     bands, rows, wide, vector = (tf.constant(normal(*shape)) for shape in [(3, 4), (2, 4), (4, 5), (4,)])
     solution = tf.linalg.tridiagonal_solve(bands, rows, transpose_rhs=True)
     return tf.Session().run(solution), raised(tf.linalg.tridiagonal_solve, wide, vector, "matrix")
+
+
+@cases.probe(compiled=False)
+def kinds_of_operators(tf):
+    kinds = {name: getattr(tf.linalg, name) for name in dir(tf.linalg) if name.startswith("LinearOperator")}
+    kinds["Module"] = tf.Module
+    return {a: [b for b in sorted(kinds) if issubclass(kinds[a], kinds[b])] for a in kinds}
+
+
+@cases.probe(compiled=False)
+def operators_read_their_variables_at_each_use(tf):
+    matrix, vector = (tf.Variable(x, use_resource=True) for x in (SQUARE[0], SQUARE[1, 0]))
+    lower, diag = tf.linalg.LinearOperatorLowerTriangular(matrix), tf.linalg.LinearOperatorDiag(vector)
+    update = tf.linalg.LinearOperatorLowRankUpdate(diag, matrix, vector)
+    with tf.control_dependencies([matrix.assign(SQUARE[1]), vector.assign(SQUARE[0, 0])]):
+        values = [
+            lower.to_dense(),
+            diag.determinant(),
+            update.solvevec(SQUARE[0, 1]),
+            update.diag_operator.trace(),
+        ]
+    held = [[x.name for x in one.trainable_variables] for one in (lower, diag, update)]
+    return held, diag.diag is vector, tf.Session().run(values)
+
+
+@cases.probe(compiled=False)
+def exact_checks_of_diagonals(tf):
+    linalg, run = tf.linalg, tf.Session().run
+    checks = [linalg.LinearOperatorDiag([x, 1.0]).assert_non_singular for x in (1e-9, 0.0)]
+    checks += [
+        linalg.LinearOperatorLowerTriangular([[x, 0], [1, 1]]).assert_non_singular for x in (1e-9, 0.0)
+    ]
+    checks += [linalg.LinearOperatorScaledIdentity(2, x).assert_positive_definite for x in (1e-9, -1.0)]
+    circulant = linalg.LinearOperatorCirculant2D(COMPLEX[:2])
+    return [raised(lambda: run(check())) for check in checks], run(circulant.block_shape_tensor())
+
+
+@cases.probe(compiled=False)
+def sums_of_operators(tf):
+    add = private_module(tf, "python.ops.linalg.linear_operator_addition").add_operators
+    parts = [OPERATORS[kind](tf.linalg) for kind in ("identity", "scaled_identity")]
+    parts += [tf.linalg.LinearOperatorDiag(TALL[:3, 0]), OPERATORS["triangular"](tf.linalg), full(tf.linalg)]
+    sums = [one for count in range(1, 6) for one in add(parts[:count])]
+    found = [(type(one).__name__, one.is_self_adjoint, one.is_positive_definite) for one in sums]
+    return found, tf.Session().run([one.to_dense() for one in sums])
+
+
+@cases.probe(compiled=False, tolerance=1e-8)
+def solvers_that_broadcast(tf):
+    util, lower = private_module(tf, "python.ops.linalg.linear_operator_util"), np.tril(DEFINITE[0])
+    results = [
+        util.matrix_triangular_solve_with_broadcast(lower, RHS, adjoint=True),
+        util.matrix_solve_with_broadcast(SQUARE, RHS[0]),
+        util.cholesky_solve_with_broadcast(lower, RHS),
+    ]
+    return tf.Session().run(results)

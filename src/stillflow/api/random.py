@@ -123,6 +123,22 @@ def truncated_normal(
     return _scaled("TruncatedNormal", scope, shape, mean, stddev, dtype, seed)
 
 
+def parameterized_truncated_normal(
+    shape: Any,
+    means: Any = 0.0,
+    stddevs: Any = 1.0,
+    minvals: Any = -2.0,
+    maxvals: Any = 2.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Each parameter is a scalar, or a vector with a value for each index of the first axis."""
+    with name_scope(name, "parameterized_truncated_normal", [shape, means, stddevs, minvals, maxvals]):
+        parameters = [convert_to_tensor(x, dtype) for x in (means, stddevs, minvals, maxvals)]
+        return raw.ParameterizedTruncatedNormal(_shape_tensor(shape), *parameters, **seed_attrs(seed))
+
+
 def stateless_normal(
     shape: Any,
     seed: Any,

@@ -1,25 +1,25 @@
 """`tf.GradientTape` in a graph, and the decorators that change a function's gradient."""
 
 import contextlib
-import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
+from stillflow.api import jacobians
 from stillflow.api.array.creation import zeros_like
-from stillflow.api.array.joining import concat
-from stillflow.api.control_flow.functional import map_fn
 from stillflow.api.custom_gradient import custom_gradient
 from stillflow.api.gradients import UnconnectedGradients, gradients
 from stillflow.base import nest
-from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor, is_tensor
-from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.inference import VARIABLE_TYPES, source_of
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+
+
+def _fills(unconnected_gradients: Any) -> bool:
+    return UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
 
 
 class GradientTape:
@@ -99,27 +99,9 @@ class GradientTape:
             None if output_gradients is None else nest.flatten(output_gradients),
         )
         found = self._differentiator(flat)(nest.flatten(target), seeds)
-        if UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO:
+        if _fills(unconnected_gradients):
             found = [zeros_like(x) if grad is None else grad for x, grad in zip(flat, found)]
         return nest.pack_sequence_as(sources, found)
-
-    def _rows(self, target: Tensor, columns: Tensor, sources: list[Any], unconnected: Any) -> list[Any]:
-        """For each source, the gradients of the sums of the `columns` of `target`, along a new first axis."""
-        differentiate, count = self._differentiator(sources), shape_of(columns)[-1]
-        one, zero = (target.dtype.numpy.type(value) for value in (1, 0))
-
-        def row(index: Tensor, place: int) -> Tensor:
-            seed = raw.Reshape(raw.ZerosLike(columns) + raw.OneHot(index, count, one, zero), shape_of(target))
-            grad = differentiate([target], [seed])[place]
-            return zeros_like(sources[place]) if grad is None else convert_to_tensor(grad)
-
-        fills = UnconnectedGradients(unconnected) is UnconnectedGradients.ZERO
-        return [
-            map_fn(functools.partial(row, place=place), raw.Range(0, count, 1), x.dtype.base_dtype)
-            if fills or grad is not None
-            else None
-            for place, (x, grad) in enumerate(zip(sources, differentiate([target], None)))
-        ]
 
     def jacobian(
         self,
@@ -129,12 +111,8 @@ class GradientTape:
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
-        flat = nest.flatten(sources)
-        rows = self._rows(target, raw.Reshape(target, [-1]), flat, unconnected_gradients)
-        found = [
-            x if x is None else raw.Reshape(x, concat([shape_of(target), shape_of(x)[1:]], 0)) for x in rows
-        ]
-        return nest.pack_sequence_as(sources, found)
+        differentiate = self._differentiator(nest.flatten(sources))
+        return jacobians.whole(differentiate, target, sources, _fills(unconnected_gradients))
 
     def batch_jacobian(
         self,
@@ -144,12 +122,8 @@ class GradientTape:
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
-        sizes = shape_of(target)
-        (rows,) = self._rows(target, raw.Reshape(target, [sizes[0], -1]), [source], unconnected_gradients)
-        if rows is None:
-            return None
-        by_example = raw.Transpose(raw.Reshape(rows, [shape_of(rows)[0], sizes[0], -1]), [1, 0, 2])
-        return raw.Reshape(by_example, concat([sizes, shape_of(rows)[2:]], 0))
+        differentiate = self._differentiator([source])
+        return jacobians.by_example(differentiate, target, source, _fills(unconnected_gradients))
 
 
 def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,6 +9,11 @@ from stillflow.api.array.diagonals import matrix_diag_part as diag_part
 from stillflow.api.array.diagonals import matrix_set_diag as set_diag
 from stillflow.api.array.ordering import matrix_transpose
 from stillflow.api.array.ordering import matrix_transpose as transpose
+from stillflow.api.linalg.diagonal import (
+    LinearOperatorDiag,
+    LinearOperatorIdentity,
+    LinearOperatorScaledIdentity,
+)
 from stillflow.api.linalg.factors import adjoint, cholesky, det, eigh, eigvalsh, logdet, lu, qr, slogdet, svd
 from stillflow.api.linalg.functions import expm, logm, sqrtm
 from stillflow.api.linalg.operator import (
@@ -34,16 +39,13 @@ from stillflow.api.linalg.structured import (
     LinearOperatorCirculant,
     LinearOperatorCirculant2D,
     LinearOperatorCirculant3D,
-    LinearOperatorDiag,
     LinearOperatorFullMatrix,
     LinearOperatorHouseholder,
-    LinearOperatorIdentity,
     LinearOperatorKronecker,
-    LinearOperatorLowRankUpdate,
-    LinearOperatorScaledIdentity,
     LinearOperatorToeplitz,
     LinearOperatorZeros,
 )
+from stillflow.api.linalg.sums import LinearOperatorLowRankUpdate
 from stillflow.api.math.clipping import global_norm
 from stillflow.api.math.einsum import einsum
 from stillflow.api.math.norm import norm, normalize

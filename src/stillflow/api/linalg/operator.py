@@ -13,6 +13,8 @@ from stillflow.api.linalg import factors, solving
 from stillflow.api.math.complex_numbers import real
 from stillflow.api.math.elementwise import abs_
 from stillflow.api.math.products import matmul
+from stillflow.api.module import Module
+from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes
 from stillflow.base.tensor_shape import Dimension, TensorShape
 from stillflow.graph.basics import cast, shape_of
@@ -41,7 +43,18 @@ def log_abs_product(values: Tensor) -> Tensor:
     return cast(raw.Sum(raw.Log(abs_(values)), -1), values.dtype.base_dtype)
 
 
-class LinearOperator:
+def assert_no_zeros(diagonal: Tensor) -> Operation:
+    return assert_positive(abs_(diagonal), message="Singular operator: Diagonal contained zero values.")
+
+
+def unread(value: Any, name: str, dtype: Any = None) -> Any:
+    """A tensor, unless `value` holds variables: those are read at each use."""
+    if isinstance(value, Variable) or (isinstance(value, Module) and hasattr(value, "shape")):
+        return value
+    return convert_to_tensor(value, dtype, name)
+
+
+class LinearOperator(Module):
     """A subclass gives `_to_dense`, or `_matmul` with `_shape` and `_shape_tensor`.
 
     Every other private method has a default that works on the dense matrix.
@@ -67,15 +80,20 @@ class LinearOperator:
         self._is_square = must_be_square or is_square
         self.dtype = dtype and dtypes.as_dtype(dtype).base_dtype
         self.graph_parents = list(graph_parents or ())
-        self.name = name or type(self).__name__
+        self._name = name or type(self).__name__
+        self._scope_name = f"{self._name}/"
 
     @contextlib.contextmanager
     def _name_scope(self, name: str) -> Iterator[None]:
         with name_scope(f"{self.name}/{name}", values=self.graph_parents):
             yield
 
-    def _shape(self) -> TensorShape:
+    @functools.cached_property
+    def _dense_shape(self) -> TensorShape:
         return self._to_dense().shape
+
+    def _shape(self) -> TensorShape:
+        return self._dense_shape
 
     def _shape_tensor(self) -> Tensor:
         return shape_of(self._to_dense())
@@ -235,19 +253,31 @@ class LinearOperator:
         with self._name_scope(name):
             return self._cholesky()
 
-    def assert_non_singular(self, name: str = "assert_non_singular") -> Operation:
-        values = factors.svd(self.to_dense(name), compute_uv=False)
+    def _assert_non_singular(self) -> Operation:
+        values = factors.svd(self._to_dense(), compute_uv=False)
         noise = values[..., 0] * 100 * np.finfo(values.dtype.numpy).eps
         return assert_less(noise, values[..., -1], message="Singular matrix up to precision epsilon.")
 
-    def assert_positive_definite(self, name: str = "assert_positive_definite") -> Operation:
-        matrix = self.to_dense(name)
+    def _assert_positive_definite(self) -> Operation:
+        matrix = self._to_dense()
         values = real(factors.eigvalsh(matrix + factors.adjoint(matrix)))
         return assert_positive(values, message="Matrix was not positive definite.")
 
-    def assert_self_adjoint(self, name: str = "assert_self_adjoint") -> Operation:
-        matrix = self.to_dense(name)
+    def _assert_self_adjoint(self) -> Operation:
+        matrix = self._to_dense()
         return assert_equal(matrix, factors.adjoint(matrix), message="Matrix was not equal to its adjoint.")
+
+    def assert_non_singular(self, name: str = "assert_non_singular") -> Operation:
+        with self._name_scope(name):
+            return self._assert_non_singular()
+
+    def assert_positive_definite(self, name: str = "assert_positive_definite") -> Operation:
+        with self._name_scope(name):
+            return self._assert_positive_definite()
+
+    def assert_self_adjoint(self, name: str = "assert_self_adjoint") -> Operation:
+        with self._name_scope(name):
+            return self._assert_self_adjoint()
 
 
 class LinearOperatorLowerTriangular(LinearOperator):
@@ -260,7 +290,8 @@ class LinearOperatorLowerTriangular(LinearOperator):
         is_square: Hint = None,
         name: str = "LinearOperatorLowerTriangular",
     ) -> None:
-        self._tril = raw.MatrixBandPart(tril, -1, 0)
+        self._tril = unread(tril, "tril")
+        self._tril.shape.with_rank_at_least(2)
         super().__init__(
             self._tril.dtype,
             [self._tril],
@@ -272,10 +303,13 @@ class LinearOperatorLowerTriangular(LinearOperator):
         )
 
     def _to_dense(self) -> Tensor:
-        return self._tril
+        return raw.MatrixBandPart(self._tril, -1, 0)
+
+    def _assert_non_singular(self) -> Operation:
+        return assert_no_zeros(self._diag_part())
 
     def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
-        matrix, rhs = with_same_batch(self._tril, factors.adjoint(rhs) if adjoint_arg else rhs)
+        matrix, rhs = with_same_batch(self._to_dense(), factors.adjoint(rhs) if adjoint_arg else rhs)
         return solving.triangular_solve(matrix, rhs, adjoint=adjoint)
 
     def _determinant(self) -> Tensor:

@@ -1,28 +1,26 @@
-"""Linear operators for matrices with a structure. Only the diagonal ones save work by it."""
+"""Linear operators for matrices with a structure, which work through their dense form."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from stillflow.api.array.creation import ones, zeros
+from stillflow.api.array.creation import zeros
 from stillflow.api.array.diagonals import matrix_diag
 from stillflow.api.array.joining import concat
+from stillflow.api.assertions import assert_less
 from stillflow.api.linalg import factors
-from stillflow.api.linalg.operator import Combination, Hint, LinearOperator, log_abs_product, with_same_batch
-from stillflow.api.math.complex_numbers import conj
+from stillflow.api.linalg.diagonal import with_batch
+from stillflow.api.linalg.operator import Combination, Hint, LinearOperator, unread, with_same_batch
+from stillflow.api.math.complex_numbers import imag
+from stillflow.api.math.elementwise import abs_
 from stillflow.api.math.products import matmul
 from stillflow.base import dtypes
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.basics import cast, shape_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
+from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-
-
-def _sizes(batch_shape: Any, *matrix: Any) -> Tensor:
-    batch = convert_to_tensor([] if batch_shape is None else batch_shape, dtype_hint=dtypes.int32)
-    return concat([cast(batch, dtypes.int32), list(matrix)], 0)
 
 
 class LinearOperatorFullMatrix(LinearOperator):
@@ -35,7 +33,7 @@ class LinearOperatorFullMatrix(LinearOperator):
         is_square: Hint = None,
         name: str = "LinearOperatorFullMatrix",
     ) -> None:
-        self._matrix = convert_to_tensor(matrix, name="matrix")
+        self._matrix = unread(matrix, "matrix")
         self._matrix.shape.with_rank_at_least(2)
         super().__init__(
             self._matrix.dtype,
@@ -48,10 +46,10 @@ class LinearOperatorFullMatrix(LinearOperator):
         )
 
     def _to_dense(self) -> Tensor:
-        return self._matrix
+        return convert_to_tensor(self._matrix)
 
 
-class LinearOperatorZeros(LinearOperatorFullMatrix):
+class LinearOperatorZeros(LinearOperator):
     """Sizes are always checked."""
 
     def __init__(
@@ -67,9 +65,10 @@ class LinearOperatorZeros(LinearOperatorFullMatrix):
         assert_proper_shapes: bool = False,
         name: str = "LinearOperatorZeros",
     ) -> None:
-        sizes = _sizes(batch_shape, num_rows, num_rows if num_columns is None else num_columns)
+        self._sizes = with_batch(batch_shape, num_rows, num_rows if num_columns is None else num_columns)
         super().__init__(
-            zeros(sizes, dtype or dtypes.float32),
+            dtype or dtypes.float32,
+            None,
             is_non_singular,
             is_self_adjoint,
             is_positive_definite,
@@ -77,8 +76,11 @@ class LinearOperatorZeros(LinearOperatorFullMatrix):
             name,
         )
 
+    def _to_dense(self) -> Tensor:
+        return zeros(self._sizes, self.dtype)
 
-class LinearOperatorHouseholder(LinearOperatorFullMatrix):
+
+class LinearOperatorHouseholder(LinearOperator):
     def __init__(
         self,
         reflection_axis: Any,
@@ -88,22 +90,23 @@ class LinearOperatorHouseholder(LinearOperatorFullMatrix):
         is_square: Hint = None,
         name: str = "LinearOperatorHouseholder",
     ) -> None:
-        self.reflection_axis = axis = convert_to_tensor(reflection_axis, name="reflection_axis")
-        column = raw.ExpandDims(axis, -1)
-        projection = matmul(column, column, adjoint_b=True) / matmul(column, column, adjoint_a=True)
+        self.reflection_axis = axis = unread(reflection_axis, "reflection_axis")
         if is_self_adjoint is False or is_positive_definite or is_square is False:
             raise ValueError(
                 "A Householder operator is always square and self-adjoint, and never positive definite."
             )
-        super().__init__(
-            matrix_diag(raw.OnesLike(axis)) - 2 * projection, is_non_singular, True, False, True, name
-        )
+        super().__init__(axis.dtype, [axis], is_non_singular, True, False, True, name)
+
+    def _to_dense(self) -> Tensor:
+        column = raw.ExpandDims(self.reflection_axis, -1)
+        projection = matmul(column, column, adjoint_b=True) / matmul(column, column, adjoint_a=True)
+        return matrix_diag(raw.OnesLike(self.reflection_axis)) - 2 * projection
 
     def _inverse(self) -> LinearOperator:
         return self
 
 
-class LinearOperatorToeplitz(LinearOperatorFullMatrix):
+class LinearOperatorToeplitz(LinearOperator):
     def __init__(
         self,
         col: Any,
@@ -114,144 +117,23 @@ class LinearOperatorToeplitz(LinearOperatorFullMatrix):
         is_square: Hint = None,
         name: str = "LinearOperatorToeplitz",
     ) -> None:
-        self.col, self.row = convert_to_tensor(col, name="col"), convert_to_tensor(row, name="row")
-        size = shape_of(self.col)[-1]
-        places = raw.Range(0, size, 1)
-        diagonals = concat([self.row[..., :0:-1], self.col], -1)
-        matrix = raw.GatherV2(diagonals, raw.ExpandDims(places, 1) - places + size - 1, -1)
-        super().__init__(matrix, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
-
-
-class LinearOperatorLowRankUpdate(LinearOperatorFullMatrix):
-    def __init__(
-        self,
-        base_operator: LinearOperator,
-        u: Any,
-        diag_update: Any = None,
-        v: Any = None,
-        is_diag_update_positive: Hint = None,
-        is_non_singular: Hint = None,
-        is_self_adjoint: Hint = None,
-        is_positive_definite: Hint = None,
-        is_square: Hint = None,
-        name: str = "LinearOperatorLowRankUpdate",
-    ) -> None:
-        self.base_operator, self.is_diag_update_positive = (
-            base_operator,
-            diag_update is None or is_diag_update_positive,
-        )
-        self.u = convert_to_tensor(u, base_operator.dtype, "u")
-        self.v = self.u if v is None else convert_to_tensor(v, self.u.dtype, "v")
-        self.diag_update = None if diag_update is None else convert_to_tensor(diag_update, self.u.dtype)
-        scaled = self.u if diag_update is None else self.u * raw.ExpandDims(self.diag_update, -2)
-        matrix = base_operator.to_dense() + matmul(scaled, self.v, adjoint_b=True)
-        super().__init__(matrix, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
-
-
-class LinearOperatorDiag(LinearOperator):
-    def __init__(
-        self,
-        diag: Any,
-        is_non_singular: Hint = None,
-        is_self_adjoint: Hint = None,
-        is_positive_definite: Hint = None,
-        is_square: Hint = None,
-        name: str = "LinearOperatorDiag",
-    ) -> None:
-        self.diag = convert_to_tensor(diag, name="diag")
-        self.diag.shape.with_rank_at_least(1)
-        if is_square is False or (is_self_adjoint is False and not self.diag.dtype.is_complex):
-            raise ValueError("A diagonal operator is always square, and self adjoint if it is real.")
-        is_self_adjoint = not self.diag.dtype.is_complex or is_self_adjoint
+        self.col, self.row = unread(col, "col"), unread(row, "row")
         super().__init__(
-            self.diag.dtype, [self.diag], is_non_singular, is_self_adjoint, is_positive_definite, True, name
+            self.col.dtype,
+            [self.col, self.row],
+            is_non_singular,
+            is_self_adjoint,
+            is_positive_definite,
+            is_square,
+            name,
         )
-
-    def _shape(self) -> TensorShape:
-        return self.diag.shape.concatenate(self.diag.shape[-1:])
-
-    def _shape_tensor(self) -> Tensor:
-        sizes = shape_of(self.diag)
-        return concat([sizes, sizes[-1:]], 0)
 
     def _to_dense(self) -> Tensor:
-        return matrix_diag(self.diag)
-
-    def _diag_part(self) -> Tensor:
-        return self.diag
-
-    def _column(self, adjoint: bool) -> Tensor:
-        return raw.ExpandDims(conj(self.diag) if adjoint else self.diag, -1)
-
-    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
-        return (factors.adjoint(x) if adjoint_arg else x) * self._column(adjoint)
-
-    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
-        return (factors.adjoint(rhs) if adjoint_arg else rhs) / self._column(adjoint)
-
-    def _determinant(self) -> Tensor:
-        return raw.Prod(self.diag, -1)
-
-    def _log_abs_determinant(self) -> Tensor:
-        return log_abs_product(self.diag)
-
-    def _mapped(self, function: Callable[[Tensor], Tensor]) -> LinearOperator:
-        """An operator of this kind, with `function` of the diagonal."""
-        return LinearOperatorDiag(function(self.diag), **self._hints())
-
-    def _adjoint(self) -> LinearOperator:
-        return self._mapped(conj)
-
-    def _inverse(self) -> LinearOperator:
-        return self._mapped(raw.Reciprocal)
-
-    def _cholesky(self) -> LinearOperator:
-        return self._mapped(raw.Sqrt)
-
-
-class LinearOperatorIdentity(LinearOperatorDiag):
-    """Sizes are always checked."""
-
-    def __init__(
-        self,
-        num_rows: Any,
-        batch_shape: Any = None,
-        dtype: Any = None,
-        is_non_singular: Hint = True,
-        is_self_adjoint: Hint = True,
-        is_positive_definite: Hint = True,
-        is_square: Hint = True,
-        assert_proper_shapes: bool = False,
-        name: str = "LinearOperatorIdentity",
-    ) -> None:
-        diagonal = ones(_sizes(batch_shape, num_rows), dtype or dtypes.float32)
-        super().__init__(diagonal, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
-
-    def _mapped(self, function: Callable[[Tensor], Tensor]) -> LinearOperator:
-        return self
-
-
-class LinearOperatorScaledIdentity(LinearOperatorDiag):
-    """Sizes are always checked."""
-
-    def __init__(
-        self,
-        num_rows: Any,
-        multiplier: Any,
-        is_non_singular: Hint = None,
-        is_self_adjoint: Hint = None,
-        is_positive_definite: Hint = None,
-        is_square: Hint = True,
-        assert_proper_shapes: bool = False,
-        name: str = "LinearOperatorScaledIdentity",
-    ) -> None:
-        self._num_rows = num_rows
-        self.multiplier = convert_to_tensor(multiplier, name="multiplier")
-        diagonal = raw.ExpandDims(self.multiplier, -1) * ones([num_rows], self.multiplier.dtype.base_dtype)
-        super().__init__(diagonal, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
-
-    def _mapped(self, function: Callable[[Tensor], Tensor]) -> LinearOperator:
-        return LinearOperatorScaledIdentity(self._num_rows, function(self.multiplier), **self._hints())
+        col, row = convert_to_tensor(self.col), convert_to_tensor(self.row)
+        size = shape_of(col)[-1]
+        places = raw.Range(0, size, 1)
+        diagonals = concat([row[..., :0:-1], col], -1)
+        return raw.GatherV2(diagonals, raw.ExpandDims(places, 1) - places + size - 1, -1)
 
 
 class _ByParts(Combination):
@@ -302,10 +184,10 @@ class LinearOperatorKronecker(_ByParts):
         return raw.Reshape(blocks, concat([sizes[:-4], [sizes[-4] * sizes[-3], sizes[-2] * sizes[-1]]], 0))
 
 
-class LinearOperatorCirculant(LinearOperatorFullMatrix):
+class _Circulant(LinearOperator):
     """A convolution over `block_depth` periodic axes, given by its Fourier transform."""
 
-    block_depth = 1
+    block_depth: int
 
     def __init__(
         self,
@@ -320,35 +202,55 @@ class LinearOperatorCirculant(LinearOperatorFullMatrix):
         given = convert_to_tensor(spectrum, name="spectrum")
         is_double = given.dtype.base_dtype in (dtypes.float64, dtypes.complex128)
         self.spectrum = cast(given, dtypes.complex128 if is_double else dtypes.complex64)
-        self.block_shape = given.shape[-self.block_depth :]
-        sizes = shape_of(given)
-        block = sizes[-self.block_depth :]
-        places = raw.UnravelIndex(raw.Range(0, raw.Prod(block, 0), 1), block)
-        turns = raw.MatMul(
-            cast(places, dtypes.float64) / cast(block[:, None], dtypes.float64),
-            cast(places, dtypes.float64),
-            transpose_a=True,
-        )
-        waves = cast(raw.Exp(cast(turns, dtypes.complex128) * (2j * np.pi)), self.spectrum.dtype)
-        flat = raw.Reshape(self.spectrum, concat([sizes[: -self.block_depth], [1, raw.Prod(block, 0)]], 0))
-        matrix = matmul(waves * flat, waves, adjoint_b=True) / cast(raw.Prod(block, 0), waves.dtype)
-        self._kernel = cast(raw.Reshape(matrix[..., 0], sizes), dtypes.as_dtype(input_output_dtype))
         super().__init__(
-            cast(matrix, self._kernel.dtype),
+            input_output_dtype,
+            [self.spectrum],
             is_non_singular,
             is_self_adjoint,
             is_positive_definite,
             is_square,
-            name or type(self).__name__,
+            name,
         )
 
+    @property
+    def block_shape(self) -> TensorShape:
+        return self.spectrum.shape[-self.block_depth :]
+
+    def block_shape_tensor(self) -> Tensor:
+        return shape_of(self.spectrum)[-self.block_depth :]
+
+    def _complex_matrix(self) -> Tensor:
+        block = self.block_shape_tensor()
+        size = raw.Prod(block, 0)
+        places = cast(raw.UnravelIndex(raw.Range(0, size, 1), block), dtypes.float64)
+        turns = raw.MatMul(places / cast(block[:, None], dtypes.float64), places, transpose_a=True)
+        waves = cast(raw.Exp(cast(turns, dtypes.complex128) * (2j * np.pi)), self.spectrum.dtype)
+        flat = raw.Reshape(
+            self.spectrum, concat([shape_of(self.spectrum)[: -self.block_depth], [1, size]], 0)
+        )
+        return matmul(waves * flat, waves, adjoint_b=True) / cast(size, waves.dtype)
+
+    def _to_dense(self) -> Tensor:
+        return cast(self._complex_matrix(), self.dtype)
+
     def convolution_kernel(self, name: str = "convolution_kernel") -> Tensor:
-        return raw.Identity(self._kernel, name=name)
+        return raw.Reshape(self._to_dense()[..., 0], shape_of(self.spectrum), name=name)
+
+    def assert_hermitian_spectrum(self, name: str = "assert_hermitian_spectrum") -> Operation:
+        """Such a spectrum is that of a real kernel."""
+        with self._name_scope(name):
+            parts = abs_(imag(self._complex_matrix()[..., 0]))
+            noise = np.finfo(parts.dtype.numpy).eps * cast(self.domain_dimension_tensor(), parts.dtype)
+            return assert_less(parts, noise, message="Spectrum was not Hermitian")
 
 
-class LinearOperatorCirculant2D(LinearOperatorCirculant):
+class LinearOperatorCirculant(_Circulant):
+    block_depth = 1
+
+
+class LinearOperatorCirculant2D(_Circulant):
     block_depth = 2
 
 
-class LinearOperatorCirculant3D(LinearOperatorCirculant):
+class LinearOperatorCirculant3D(_Circulant):
     block_depth = 3

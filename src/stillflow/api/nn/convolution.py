@@ -163,3 +163,26 @@ def separable_conv2d(
             raise ValueError(f"pointwise_filter must have the shape [1, 1, in, out], not {pointwise.shape}")
         spread = _depthwise(x, depthwise, strides, padding, rate, data_format, "depthwise")
         return conv2d(spread, pointwise, 1, "VALID", data_format=data_format, name=scope)
+
+
+class Convolution:
+    """`convolution`, with all but its input and filter settled."""
+
+    def __init__(
+        self,
+        input_shape: Any,
+        filter_shape: Any,
+        padding: Any,
+        strides: Any = None,
+        dilation_rate: Any = None,
+        name: str | None = None,
+        data_format: str | None = None,
+    ) -> None:
+        self.input_shape, self.filter_shape, self.padding = input_shape, filter_shape, padding
+        self.strides, self.dilation_rate = strides, dilation_rate
+        self.name, self.data_format = name, data_format
+
+    def __call__(self, inp: Any, filter: Any) -> Tensor:
+        return convolution(
+            inp, filter, self.padding, self.strides, self.dilation_rate, self.name, self.data_format
+        )

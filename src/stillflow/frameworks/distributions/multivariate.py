@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from stillflow.api.linalg.diagonal import LinearOperatorDiag
 from stillflow.api.linalg.operator import LinearOperator, LinearOperatorLowerTriangular
-from stillflow.api.linalg.structured import LinearOperatorDiag
 from stillflow.api.random import random_normal
 from stillflow.frameworks.distributions.distribution import RegisterKL
 from stillflow.frameworks.distributions.location_scale import HALF_LOG_TWO_PI

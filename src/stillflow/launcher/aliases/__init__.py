@@ -12,9 +12,9 @@ No row is needed for `public`, for the `_pb2` modules, or for a name that is pub
 another private module: 1.15's recorded names (api/absent/record.py) lead to those.
 """
 
-from stillflow.launcher.aliases import contrib, estimator, framework, keras, ops, training
+from stillflow.launcher.aliases import contrib, estimator, framework, keras, numerics, ops, training
 
-_FAMILIES = (contrib, estimator, framework, keras, ops, training)
+_FAMILIES = (contrib, estimator, framework, keras, numerics, ops, training)
 SAME_MODULES: dict[str, str] = {
     path: module for family in _FAMILIES for path, module in getattr(family, "SAME_MODULES", {}).items()
 }

@@ -63,7 +63,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.nn_ops": ("public._private.nn_ops", *_NN),
     "python.ops.parsing_ops": ("public._private.parsing_ops", "public.io", "public"),
     "python.ops.partitioned_variables": _TF,
-    "python.ops.random_ops": ("public", "public.random"),
+    "python.ops.random_ops": ("public._private.random_ops", "public", "public.random"),
     "python.ops.resource_variable_ops": ("api.variables.variable",),
     "python.ops.resources": "api.variables.resources",
     "python.ops.rnn": _RNN,

@@ -1,0 +1,3 @@
+"""`tensorflow.python.ops.random_ops`."""
+
+from stillflow.api.random import parameterized_truncated_normal
