@@ -52,11 +52,12 @@ class Module:
         seen.update(leaves)
         yield from leaves.values()
         for leaf in leaves.values():
-            if isinstance(leaf, Module):
+            if not isinstance(leaf, type) and hasattr(type(leaf), "trainable_weights"):
+                within = [*leaf.weights, *getattr(leaf, "submodules", ())]
+                yield from (x for x in within if id(x) not in seen)
+                seen.update(map(id, within))
+            elif isinstance(leaf, Module):
                 yield from leaf._held(seen)
-            elif not isinstance(leaf, type) and hasattr(leaf, "trainable_weights"):
-                yield from (x for x in leaf.weights if id(x) not in seen)
-                seen.update(map(id, leaf.weights))
 
     @property
     def variables(self) -> tuple[Variable, ...]:

@@ -119,6 +119,7 @@ def load_imdb(
     start_char: int | None = 1,
     oov_char: int | None = 2,
     index_from: int = 3,
+    *,
     nb_words: int | None = None,
 ) -> tuple[Pair, Pair]:
     arrays = _arrays(path, "imdb.npz", "x_train", "y_train", "x_test", "y_test")
@@ -139,6 +140,7 @@ def load_reuters(
     start_char: int | None = 1,
     oov_char: int | None = 2,
     index_from: int = 3,
+    *,
     nb_words: int | None = None,
 ) -> tuple[Pair, Pair]:
     np.random.seed(seed)

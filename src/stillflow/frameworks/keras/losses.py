@@ -14,6 +14,7 @@ from stillflow.api.math.clipping import clip_by_value
 from stillflow.api.math.reductions import reduce_all, reduce_max, reduce_mean, reduce_sum
 from stillflow.api.nn.normalization import l2_normalize
 from stillflow.base import dtypes
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.keras.backend import neural
 from stillflow.frameworks.layers.serialization import Catalog, descendants, serialize_keras_object
 from stillflow.frameworks.layers.settings import epsilon
@@ -211,42 +212,52 @@ class _Plain(LossFunctionWrapper):
         super().__init__(type(self)._function, reduction, name)
 
 
+@with_defaults(name="mean_squared_error")
 class MeanSquaredError(_Plain):
     _function = mean_squared_error
 
 
+@with_defaults(name="mean_absolute_error")
 class MeanAbsoluteError(_Plain):
     _function = mean_absolute_error
 
 
+@with_defaults(name="mean_absolute_percentage_error")
 class MeanAbsolutePercentageError(_Plain):
     _function = mean_absolute_percentage_error
 
 
+@with_defaults(name="mean_squared_logarithmic_error")
 class MeanSquaredLogarithmicError(_Plain):
     _function = mean_squared_logarithmic_error
 
 
+@with_defaults(name="hinge")
 class Hinge(_Plain):
     _function = hinge
 
 
+@with_defaults(name="squared_hinge")
 class SquaredHinge(_Plain):
     _function = squared_hinge
 
 
+@with_defaults(name="categorical_hinge")
 class CategoricalHinge(_Plain):
     _function = categorical_hinge
 
 
+@with_defaults(name="logcosh")
 class LogCosh(_Plain):
     _function = logcosh
 
 
+@with_defaults(name="kullback_leibler_divergence")
 class KLDivergence(_Plain):
     _function = kullback_leibler_divergence
 
 
+@with_defaults(name="poisson")
 class Poisson(_Plain):
     _function = poisson
 
@@ -278,17 +289,22 @@ class _Smoothable(LossFunctionWrapper):
         )
 
 
+@with_defaults(name="binary_crossentropy")
 class BinaryCrossentropy(_Smoothable):
     _function = binary_crossentropy
 
 
+@with_defaults(name="categorical_crossentropy")
 class CategoricalCrossentropy(_Smoothable):
     _function = categorical_crossentropy
 
 
 class SparseCategoricalCrossentropy(LossFunctionWrapper):
     def __init__(
-        self, from_logits: bool = False, reduction: str = Reduction.AUTO, name: str | None = None
+        self,
+        from_logits: bool = False,
+        reduction: str = Reduction.AUTO,
+        name: str | None = "sparse_categorical_crossentropy",
     ) -> None:
         super().__init__(sparse_categorical_crossentropy, reduction, name, from_logits=from_logits)
 

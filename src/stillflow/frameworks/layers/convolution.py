@@ -5,6 +5,7 @@ from typing import Any
 from stillflow.api.array.padding import pad
 from stillflow.api.nn.activations import bias_add
 from stillflow.api.nn.convolution import convolution
+from stillflow.base.signatures import with_defaults
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.layers.configured import int_tuple
 from stillflow.frameworks.layers.input_spec import InputSpec
@@ -95,13 +96,16 @@ class Conv(ConvolutionLayer):
         )
 
 
+@with_defaults(data_format="channels_last")
 class Conv1D(Conv):
     rank = 1
 
 
+@with_defaults(strides=(1, 1), dilation_rate=(1, 1))
 class Conv2D(Conv):
     rank = 2
 
 
+@with_defaults(strides=(1, 1, 1), dilation_rate=(1, 1, 1))
 class Conv3D(Conv):
     rank = 3

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.api import implicit_session as session
+from stillflow.api.module import Module
 from stillflow.api.placeholders import placeholder
 from stillflow.api.structure.specs import TensorSpec
 from stillflow.api.variables.options import VariableAggregation, VariableSynchronization, is_trainable
@@ -62,7 +63,7 @@ def is_trainable_weight(trainable: bool | None, synchronization: Any) -> bool:
     return is_trainable(trainable, synchronization)
 
 
-class Layer(WeightOwner, Connected):
+class Layer(WeightOwner, Connected, Module):
     _added_metrics: dict[str, Any]
     _metric_results: list[tuple[Any, Any]]
     """Each metric that `add_metric` was given a value for, with the tensor that updates and reads it."""
@@ -109,6 +110,15 @@ class Layer(WeightOwner, Connected):
         return self._name
 
     @property
+    def name_scope(self) -> Any:
+        return vars(self).get("name_scope") or name_scope(self.name)
+
+    @name_scope.setter
+    def name_scope(self, value: Any) -> None:
+        """Layers and cells from before 1.14 may have an attribute of their own by this name."""
+        vars(self)["name_scope"] = value
+
+    @property
     def dtype(self) -> str | None:
         return self._dtype
 
@@ -119,7 +129,7 @@ class Layer(WeightOwner, Connected):
     def build(self, input_shape: Any) -> None:
         self.built = True
 
-    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self, inputs: Any, **kwargs: Any) -> Any:
         return inputs
 
     def add_weight(
@@ -135,6 +145,7 @@ class Layer(WeightOwner, Connected):
         use_resource: bool | None = None,
         synchronization: Any = VariableSynchronization.AUTO,
         aggregation: Any = VariableAggregation.NONE,
+        *,
         collections: Any = None,
     ) -> Any:
         if partitioner is not None:

@@ -12,7 +12,9 @@ from stillflow.api.implicit_session import batch_set_value, get_session, get_val
 from stillflow.api.math.arithmetic import div_no_nan
 from stillflow.api.math.casts import cast
 from stillflow.api.math.reductions import reduce_mean, reduce_sum
+from stillflow.api.variables.options import VariableAggregation, VariableSynchronization
 from stillflow.base import nest
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.layers.configured import ConfiguredLayer
 from stillflow.frameworks.layers.settings import floatx
 from stillflow.frameworks.layers.weighting import aligned, weighted
@@ -56,8 +58,8 @@ class Metric(ConfiguredLayer):
         self,
         name: str,
         shape: Any = (),
-        aggregation: Any = None,
-        synchronization: Any = None,
+        aggregation: Any = VariableAggregation.SUM,
+        synchronization: Any = VariableSynchronization.ON_READ,
         initializer: Any = None,
         dtype: Any = None,
     ) -> Any:
@@ -84,8 +86,8 @@ class Metric(ConfiguredLayer):
         return {key: value for key, value in super().get_config().items() if key != "trainable"}
 
 
-class Sum(Metric):
-    def __init__(self, name: str | None = "sum", dtype: Any = None) -> None:
+class Reduce(Metric):
+    def __init__(self, name: str | None, dtype: Any = None) -> None:
         super().__init__(name, dtype)
         self.total = self.add_weight("total", initializer="zeros")
 
@@ -96,7 +98,11 @@ class Sum(Metric):
         return raw.Identity(self.total)
 
 
-class Mean(Sum):
+@with_defaults(name="sum")
+class Sum(Reduce): ...
+
+
+class Mean(Reduce):
     def __init__(self, name: str | None = "mean", dtype: Any = None) -> None:
         super().__init__(name, dtype)
         self.count = self.add_weight("count", initializer="zeros")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from stillflow.api.nn import layout
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.layers.configured import int_tuple
 from stillflow.frameworks.layers.scoped import ScopedLayer
 from stillflow.frameworks.layers.windowed import WindowedLayer, conv_output_length
@@ -44,25 +45,31 @@ class Pooling(WindowedLayer):
         return row.apply(lambda x: pool(x, size, strides, row.data_format), inputs)
 
 
+@with_defaults(data_format="channels_last")
 class MaxPooling1D(Pooling):
     rank, _op_type = 1, "MaxPool"
 
 
+@with_defaults(pool_size=(2, 2))
 class MaxPooling2D(Pooling):
     rank, _op_type = 2, "MaxPool"
 
 
+@with_defaults(pool_size=(2, 2, 2))
 class MaxPooling3D(Pooling):
     rank, _op_type = 3, "MaxPool3D"
 
 
+@with_defaults(data_format="channels_last")
 class AveragePooling1D(Pooling):
     rank, _op_type = 1, "AvgPool"
 
 
+@with_defaults(pool_size=(2, 2))
 class AveragePooling2D(Pooling):
     rank, _op_type = 2, "AvgPool"
 
 
+@with_defaults(pool_size=(2, 2, 2))
 class AveragePooling3D(Pooling):
     rank, _op_type = 3, "AvgPool3D"

@@ -12,6 +12,7 @@ from stillflow.api.variables.scope import VariableScope, get_variable, get_varia
 from stillflow.api.variables.state import variable_store
 from stillflow.api.variables.variable import Variable
 from stillflow.base import dtypes, nest
+from stillflow.base.named import named
 from stillflow.frameworks.layers import initializers
 from stillflow.frameworks.layers.layer import Layer, is_trainable_weight
 from stillflow.frameworks.layers.naming import next_uid, snake_case
@@ -28,6 +29,7 @@ def add_missing(key: str, elements: list[Any]) -> None:
     collection.extend(element for element in elements if element not in present)
 
 
+@named("Layer")
 class ScopedLayer(Layer):
     """The `tf.layers` form of a Keras layer has that class as its first base, and this as its second."""
 

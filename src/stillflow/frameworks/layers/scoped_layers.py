@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from stillflow.api.variables.initializers import Ones, Zeros
+from stillflow.base.signatures import REQUIRED, parameter, set_constructor
 from stillflow.frameworks.layers import batch_norm, convolution, core, pooling, separable, transposed
 from stillflow.frameworks.layers.scoped import ScopedLayer
 
@@ -15,14 +17,15 @@ _DEFAULTS = {
     "kernel_initializer": None,
     "depthwise_initializer": None,
     "pointwise_initializer": None,
+    "bias_initializer": Zeros(),
+    "beta_initializer": Zeros(),
+    "gamma_initializer": Ones(),
+    "moving_mean_initializer": Zeros(),
+    "moving_variance_initializer": Ones(),
     "rate": 0.5,
     "trainable": True,
     "name": None,
 }
-
-
-def _parameter(name: str, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
-    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default)
 
 
 def _named_parameters(layer: type) -> dict[str, inspect.Parameter]:
@@ -30,22 +33,21 @@ def _named_parameters(layer: type) -> dict[str, inspect.Parameter]:
     return {name: given for name, given in parameters if given.kind is given.POSITIONAL_OR_KEYWORD}
 
 
-def _takes(like: type, *added: str, without: str = "") -> Callable[[LayerClass], LayerClass]:
-    """Gives a class the parameters of the Keras class `like` and then those `added`, with our defaults."""
-    found = _named_parameters(like) | {name: _parameter(name) for name in added}
-    own = [p.replace(default=_DEFAULTS.get(name, p.default)) for name, p in found.items() if name != without]
-    rest = inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)
-    signature = inspect.Signature([_parameter("self"), *own, rest])
+def _takes(*added: str, without: tuple[str, ...] = (), **defaults: Any) -> Callable[[LayerClass], LayerClass]:
+    """Gives a class the parameters of its Keras base and then those `added`, with our defaults."""
 
     def decorate(layer: Any) -> Any:
-        def __init__(*args: Any, **kwargs: Any) -> None:
-            given = signature.bind(*args, **kwargs)
-            given.apply_defaults()
-            settings = dict(given.arguments)
-            super(layer, settings.pop("self")).__init__(**settings.pop("kwargs"), **settings)
-
-        __init__.__signature__ = signature  # type: ignore[attr-defined]
-        layer.__init__ = __init__
+        found = _named_parameters(layer.__base__) | {name: parameter(name) for name in added}
+        own = [
+            each.replace(default=(_DEFAULTS | defaults).get(name, each.default))
+            for name, each in found.items()
+            if name not in without
+        ]
+        set_constructor(
+            layer,
+            [parameter("self"), *own, inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)],
+            lambda self, **arguments: super(layer, self).__init__(**arguments),
+        )
         return layer
 
     return decorate
@@ -62,9 +64,9 @@ def as_function(name: str, layer: type, *group: str, before: str | None = None) 
     others = [key for key in own if key not in group]
     index = others.index(before) if before else len(others)
     own |= {
-        "inputs": _parameter("inputs"),
-        "training": _parameter("training", False),
-        "reuse": _parameter("reuse", None),
+        "inputs": parameter("inputs"),
+        "training": parameter("training", False),
+        "reuse": parameter("reuse", None),
     }
     parameters = [own[key] for key in ("inputs", *others[:index], *group, *others[index:])]
     signature = inspect.Signature(parameters)
@@ -86,17 +88,16 @@ def as_function(name: str, layer: type, *group: str, before: str | None = None) 
 
 
 _weighted = ("trainable", "name")
-_convolution = _takes(convolution.Conv, *_weighted)
-_transposed = _takes(convolution.Conv, *_weighted, without="dilation_rate")
-_separable = _takes(separable.SeparableConv, *_weighted)
-_pooling = _takes(pooling.Pooling, "name")
+_convolution = _takes(*_weighted)
+_transposed = _takes(*_weighted, without=("output_padding", "dilation_rate"))
+_pooling = _takes("name", pool_size=REQUIRED, strides=REQUIRED)
 
 
-@_takes(core.Dense, *_weighted)
+@_takes(*_weighted)
 class Dense(core.Dense, ScopedLayer): ...
 
 
-@_takes(core.Dropout, "name")
+@_takes("name")
 class Dropout(core.Dropout, ScopedLayer):
     def call(self, inputs: Any, training: Any = False) -> Any:
         return super().call(inputs, training)
@@ -105,7 +106,7 @@ class Dropout(core.Dropout, ScopedLayer):
 class Flatten(core.Flatten, ScopedLayer): ...
 
 
-@_takes(batch_norm.BatchNormalization)
+@_takes()
 class BatchNormalization(batch_norm.BatchNormalization, ScopedLayer):
     def call(self, inputs: Any, training: Any = False) -> Any:
         return super().call(inputs, training)
@@ -131,11 +132,11 @@ class Conv2DTranspose(transposed.Conv2DTranspose, ScopedLayer): ...
 class Conv3DTranspose(transposed.Conv3DTranspose, ScopedLayer): ...
 
 
-@_separable
+@_convolution
 class SeparableConv1D(separable.SeparableConv1D, ScopedLayer): ...
 
 
-@_separable
+@_convolution
 class SeparableConv2D(separable.SeparableConv2D, ScopedLayer): ...
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from stillflow.api.nn import layout
 from stillflow.api.nn.convolution import depthwise_conv2d, separable_conv2d
-from stillflow.frameworks.layers.convolution import ConvolutionLayer
+from stillflow.base.signatures import with_defaults
+from stillflow.frameworks.layers.convolution import Conv, Conv2D, ConvolutionLayer
 from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
@@ -64,6 +65,7 @@ class SeparableConv1D(SeparableConv):
         )
 
 
+@with_defaults(strides=(1, 1), dilation_rate=(1, 1))
 class SeparableConv2D(SeparableConv):
     rank = 2
 
@@ -74,8 +76,8 @@ class SeparableConv2D(SeparableConv):
         )
 
 
-class DepthwiseConv2D(ConvolutionLayer):
-    rank = 2
+class DepthwiseConv2D(Conv2D):
+    filters = None
 
     def __init__(
         self,
@@ -93,12 +95,12 @@ class DepthwiseConv2D(ConvolutionLayer):
         activity_regularizer: Any = None,
         depthwise_constraint: Any = None,
         bias_constraint: Any = None,
-        dilation_rate: Any = (1, 1),
         **kwargs: Any,
     ) -> None:
-        super().__init__(**_without_kernel_settings(kwargs))
+        dilation_rate = kwargs.pop("dilation_rate", (1, 1))
+        super(Conv, self).__init__(**_without_kernel_settings(kwargs))
         self._configure(depth_multiplier=int(depth_multiplier))
-        self._configure_convolution(locals(), "depthwise")
+        self._configure_convolution(locals() | {"dilation_rate": dilation_rate}, "depthwise")
 
     def _output_channels(self, channels: Any) -> Any:
         return channels and channels * self.depth_multiplier

@@ -34,6 +34,10 @@ class CustomObjectScope:
         _CUSTOM_OBJECTS.update(self.backup)
 
 
+def custom_object_scope(*args: Mapping[str, Any]) -> CustomObjectScope:
+    return CustomObjectScope(*args)
+
+
 def serialize_keras_object(instance: Any) -> Any:
     if instance is None:
         return None

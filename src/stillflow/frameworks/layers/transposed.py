@@ -54,11 +54,23 @@ class Conv2DTranspose(_Transposed, Conv2D):
         strides: Any = (1, 1),
         padding: str = "valid",
         output_padding: Any = None,
-        *args: Any,
+        data_format: str | None = None,
+        dilation_rate: Any = (1, 1),
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        """The other arguments are those of `Conv2D`, from `data_format` on."""
-        super().__init__(filters, kernel_size, strides, padding, *args, **kwargs)
+        affine = self._affine_settings(locals(), "kernel")
+        super().__init__(
+            filters, kernel_size, strides, padding, data_format, dilation_rate, **affine, **kwargs
+        )
         self._configure_output_padding(output_padding)
 
 
@@ -71,12 +83,19 @@ class Conv3DTranspose(_Transposed, Conv3D):
         padding: str = "valid",
         output_padding: Any = None,
         data_format: str | None = None,
-        *args: Any,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        """The other arguments are those of `Conv3D`, from `activation` on."""
-        rate = kwargs.pop("dilation_rate", 1)
-        super().__init__(filters, kernel_size, strides, padding, data_format, rate, *args, **kwargs)
+        affine = self._affine_settings(locals(), "kernel")
+        super().__init__(filters, kernel_size, strides, padding, data_format, **affine, **kwargs)
         self._configure_output_padding(output_padding)
 
     def get_config(self) -> dict[str, Any]:

@@ -49,9 +49,9 @@ class BasicRNNCell(DenseCell, SizedCell):
     ) -> None:
         super().__init__(num_units, activation, reuse, name=name, dtype=dtype, **kwargs)
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, input_shape: Any) -> None:
         units = self._num_units
-        self._kernel = self.add_weight("kernel", [self._features(inputs_shape) + units, units])
+        self._kernel = self.add_weight("kernel", [self._features(input_shape) + units, units])
         self._bias = self._add_bias("bias", units)
         self.built = True
 
@@ -85,8 +85,8 @@ class GRUCell(DenseCell, SizedCell):
     def _add_gate_bias(self) -> Any:
         return self._add_bias("gates/bias", 2 * self._num_units, self._bias_initializer or Constant(1.0))
 
-    def build(self, inputs_shape: Any) -> None:
-        rows = self._features(inputs_shape) + self._num_units
+    def build(self, input_shape: Any) -> None:
+        rows = self._features(input_shape) + self._num_units
         self._gate_kernel = self._add_kernel("gates/kernel", rows, gates=2)
         self._gate_bias = self._add_gate_bias()
         self._candidate_kernel = self._add_kernel("candidate/kernel", rows)
@@ -124,9 +124,9 @@ class BasicLSTMCell(DenseCell, MemoryCell):
         self._forget_bias = forget_bias
         self._state_is_tuple = state_is_tuple
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, input_shape: Any) -> None:
         units = self._num_units
-        self._kernel = self.add_weight("kernel", [self._features(inputs_shape) + units, 4 * units])
+        self._kernel = self.add_weight("kernel", [self._features(input_shape) + units, 4 * units])
         self._bias = self._add_bias("bias", 4 * units)
         self.built = True
 
@@ -178,8 +178,8 @@ class LSTMCell(DenseCell, MemoryCell):
         partitioner = None if shards is None else fixed_size_partitioner(shards)
         return self.add_weight(name, shape, initializer=self._initializer, partitioner=partitioner)
 
-    def build(self, inputs_shape: Any) -> None:
-        units, rows = self._num_units, self._features(inputs_shape) + self._output_size
+    def build(self, input_shape: Any) -> None:
+        units, rows = self._num_units, self._features(input_shape) + self._output_size
         self._kernel = self._add_sharded("kernel", [rows, 4 * units], self._num_unit_shards)
         self._bias = self._add_bias("bias", 4 * units)
         if self._use_peepholes:

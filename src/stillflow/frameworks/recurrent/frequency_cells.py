@@ -195,10 +195,34 @@ class GridLSTMCell(_WindowedCell):
 class BidirectionalGridLSTMCell(GridLSTMCell):
     _PREFIXES = ("fwd_", "bwd_")
 
-    def __init__(self, *args: Any, backward_slice_offset: int = 0, **kwargs: Any) -> None:
-        if len(args) > 13:  # It stands where the base has state_is_tuple.
-            args, backward_slice_offset = (*args[:13], True, *args[14:]), args[13]
-        super().__init__(*args, **kwargs)
+    def __init__(
+        self,
+        num_units: Any,
+        use_peepholes: bool = False,
+        share_time_frequency_weights: bool = False,
+        cell_clip: Any = None,
+        initializer: Any = None,
+        num_unit_shards: int = 1,
+        forget_bias: float = 1.0,
+        feature_size: Any = None,
+        frequency_skip: Any = None,
+        num_frequency_blocks: Any = None,
+        start_freqindex_list: Any = None,
+        end_freqindex_list: Any = None,
+        couple_input_forget_gates: bool = False,
+        backward_slice_offset: int = 0,
+        reuse: Any = None,
+    ) -> None:
+        gates = (
+            use_peepholes,
+            share_time_frequency_weights,
+            cell_clip,
+            initializer,
+            num_unit_shards,
+            forget_bias,
+        )
+        windows = feature_size, frequency_skip, num_frequency_blocks, start_freqindex_list, end_freqindex_list
+        super().__init__(num_units, *gates, *windows, couple_input_forget_gates, True, reuse)
         self._backward_slice_offset = backward_slice_offset
 
     def _band(self, inputs: Tensor, start: int, end: int | None, backwards: bool) -> Tensor:

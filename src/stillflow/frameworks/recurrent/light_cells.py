@@ -8,6 +8,7 @@ from stillflow.api.math.elementwise import sigmoid, tanh
 from stillflow.api.nn.activations import relu
 from stillflow.api.variables.initializers import RandomUniform
 from stillflow.api.variables.scope import variable_scope
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.recurrent.cell import SizedCell, feature_count
 from stillflow.frameworks.recurrent.cells import BasicLSTMCell, BasicRNNCell, GRUCell
 from stillflow.frameworks.recurrent.gates import affine, blend
@@ -78,6 +79,7 @@ class IndyLSTMCell(BasicLSTMCell):
         return affine([inputs], self._kernel_w, self._bias) + tile(output, [1, 4]) * self._kernel_u
 
 
+@with_defaults("dtype")
 class SRUCell(BasicRNNCell):
     def build(self, inputs_shape: Any) -> None:
         self._kernel = self.add_weight("kernel", [self._features(inputs_shape), 4 * self._num_units])

@@ -106,10 +106,10 @@ from stillflow.frameworks.keras.backend.creation import (
     zeros_like,
 )
 from stillflow.frameworks.keras.backend.creation import eval_ as eval
-from stillflow.frameworks.keras.backend.flow import Function as function
 from stillflow.frameworks.keras.backend.flow import (
     foldl,
     foldr,
+    function,
     gradients,
     in_test_phase,
     in_train_phase,

@@ -11,8 +11,8 @@ from stillflow.frameworks.keras.sequences import (
 )
 from stillflow.frameworks.layers.serialization import (
     CustomObjectScope,
+    custom_object_scope,
     deserialize_keras_object,
     get_custom_objects,
     serialize_keras_object,
 )
-from stillflow.frameworks.layers.serialization import CustomObjectScope as custom_object_scope

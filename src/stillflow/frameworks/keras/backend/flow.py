@@ -138,3 +138,9 @@ def foldl(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str
 
 def foldr(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
     return functional.foldr(fn, elems, initializer, name=name)
+
+
+def function(
+    inputs: Any, outputs: Any, updates: Any = None, name: str | None = None, **kwargs: Any
+) -> Function:
+    return Function(inputs, outputs, updates, name, **kwargs)

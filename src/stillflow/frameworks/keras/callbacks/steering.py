@@ -132,7 +132,7 @@ class EarlyStopping(_Watcher):
         self.stopped_epoch, self.best = 0, self.best if self.baseline is None else self.baseline
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
-        if (current := self._current(logs)) is None:
+        if (current := self.get_monitor_value(logs)) is None:
             return
         if self._improves(current):
             self.best_weights = self.model.get_weights() if self.restore_best_weights else None
@@ -142,6 +142,9 @@ class EarlyStopping(_Watcher):
             self.stopped_epoch, self.model.stop_training = epoch, True
             if self.best_weights is not None:
                 self.model.set_weights(self.best_weights)
+
+    def get_monitor_value(self, logs: Logs) -> Any:
+        return self._current(logs or {})
 
     def on_train_end(self, logs: Logs = None) -> None:
         if self.stopped_epoch:
@@ -180,14 +183,17 @@ class ReduceLROnPlateau(_Watcher):
         self._forget()
         self.cooldown_counter = 0
 
+    def in_cooldown(self) -> bool:
+        return self.cooldown_counter > 0
+
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         rate = _learning_rate(self.model)
         logs["lr"] = np.float32(rate)
         if (current := self._current(logs)) is None:
             return
-        if self.cooldown_counter:
+        if self.in_cooldown():
             self.cooldown_counter, self.wait = self.cooldown_counter - 1, 0
-        if self._improves(current) or self.cooldown_counter:
+        if self._improves(current) or self.in_cooldown():
             return
         self.wait += 1
         if self.wait >= self.patience and rate > self.min_lr:

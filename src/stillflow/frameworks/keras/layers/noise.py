@@ -4,6 +4,7 @@ from typing import Any
 
 from stillflow.api.array.shape import shape
 from stillflow.api.math.casts import cast
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.keras.backend import creation
 from stillflow.frameworks.keras.backend.arrays import around_space
 from stillflow.frameworks.keras.backend.flow import in_train_phase
@@ -76,6 +77,7 @@ class _SpatialDropout(Dropout):
         ]
 
 
+@with_defaults("data_format")
 class SpatialDropout1D(_SpatialDropout):
     rank = 1
 

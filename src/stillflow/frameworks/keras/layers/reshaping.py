@@ -7,6 +7,7 @@ from typing import Any
 from stillflow.api.array.padding import pad
 from stillflow.api.array.shape import reshape, shape
 from stillflow.api.math.casts import cast
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.keras.backend import arithmetic, arrays
 from stillflow.frameworks.layers.configured import ConfiguredLayer, int_tuple
 from stillflow.frameworks.layers.input_spec import InputSpec
@@ -120,33 +121,37 @@ class _GlobalPooling(_Spatial):
         return type(self)._reduce(inputs, self._axes)
 
 
+@with_defaults("data_format")
 class ZeroPadding1D(_ZeroPadding):
     rank = 1
 
 
+@with_defaults(padding=(1, 1))
 class ZeroPadding2D(_ZeroPadding):
     rank = 2
 
 
+@with_defaults(padding=(1, 1, 1))
 class ZeroPadding3D(_ZeroPadding):
     rank = 3
 
 
+@with_defaults("data_format", cropping=(1, 1))
 class Cropping1D(_Cropping):
     rank = 1
 
 
+@with_defaults(cropping=((0, 0), (0, 0)))
 class Cropping2D(_Cropping):
     rank = 2
 
-    def __init__(self, cropping: Any = 0, data_format: str | None = None, **kwargs: Any) -> None:
-        super().__init__(cropping, data_format, **kwargs)
 
-
+@with_defaults(cropping=((1, 1), (1, 1), (1, 1)))
 class Cropping3D(_Cropping):
     rank = 3
 
 
+@with_defaults("data_format")
 class UpSampling1D(_UpSampling):
     rank = 1
 
@@ -155,7 +160,11 @@ class UpSampling2D(_UpSampling):
     rank = 2
 
     def __init__(
-        self, size: Any = 2, data_format: str | None = None, interpolation: str = "nearest", **kwargs: Any
+        self,
+        size: Any = (2, 2),
+        data_format: str | None = None,
+        interpolation: str = "nearest",
+        **kwargs: Any,
     ) -> None:
         super().__init__(size, data_format, **kwargs)
         self._configure(interpolation=interpolation)
@@ -164,10 +173,12 @@ class UpSampling2D(_UpSampling):
         return arrays.resize_images(inputs, self.size[0], self.size[1], self.data_format, self.interpolation)
 
 
+@with_defaults(size=(2, 2, 2))
 class UpSampling3D(_UpSampling):
     rank = 3
 
 
+@with_defaults(data_format="channels_last")
 class GlobalMaxPooling1D(_GlobalPooling):
     rank, _reduce = 1, arithmetic.max_
 
@@ -180,6 +191,7 @@ class GlobalMaxPooling3D(_GlobalPooling):
     rank, _reduce = 3, arithmetic.max_
 
 
+@with_defaults(data_format="channels_last")
 class GlobalAveragePooling1D(_GlobalPooling):
     rank, _reduce = 1, arithmetic.mean
 

@@ -10,6 +10,7 @@ from stillflow.api.math.casts import cast
 from stillflow.api.nn import normalization
 from stillflow.base import dtypes
 from stillflow.base.arguments import as_list, not_supported
+from stillflow.base.signatures import with_defaults
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.keras.backend import convolution
 from stillflow.frameworks.keras.layers.activation import Elementwise
@@ -158,5 +159,6 @@ class LocallyConnected1D(_LocallyConnected):
     rank = 1
 
 
+@with_defaults(strides=(1, 1))
 class LocallyConnected2D(_LocallyConnected):
     rank = 2

@@ -185,10 +185,14 @@ class AUC(_Curve):
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"thresholds": self.thresholds[1:-1]}
 
-    def result(self) -> Any:
+    def interpolate_pr_auc(self) -> Any:
         tp, tn, fp, fn = self.weights
+        return outcomes.interpolated_precision_area(tp, fn, tn, fp)
+
+    def result(self) -> Any:
+        tp, tn, fp, _ = self.weights
         if (self.curve, self.summation_method) == ("PR", "interpolation"):
-            return outcomes.interpolated_precision_area(tp, fn, tn, fp)
+            return self.interpolate_pr_auc()
         x, y = (
             (_share(fp, tn), self._sensitivity)
             if self.curve == "ROC"

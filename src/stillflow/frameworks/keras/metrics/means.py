@@ -7,6 +7,7 @@ from stillflow.api.math.arithmetic import div_no_nan
 from stillflow.api.math.casts import cast
 from stillflow.api.math.reductions import argmax
 from stillflow.api.nn.ranking import in_top_k
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.keras import losses
 from stillflow.frameworks.layers.metrics import MeanMetricWrapper
 from stillflow.frameworks.layers.settings import floatx
@@ -52,54 +53,72 @@ class _Plain(MeanMetricWrapper):
         super().__init__(function, name or function.__name__, dtype, **settings)
 
 
+def _called(name: str) -> Any:
+    """For a metric with no settings."""
+    return with_defaults("settings", name=name)
+
+
+@_called("accuracy")
 class Accuracy(_Plain):
     _function = accuracy
 
 
+@_called("categorical_accuracy")
 class CategoricalAccuracy(_Plain):
     _function = categorical_accuracy
 
 
+@_called("sparse_categorical_accuracy")
 class SparseCategoricalAccuracy(_Plain):
     _function = sparse_categorical_accuracy
 
 
+@_called("mean_squared_error")
 class MeanSquaredError(_Plain):
     _function = losses.mean_squared_error
 
 
+@_called("mean_absolute_error")
 class MeanAbsoluteError(_Plain):
     _function = losses.mean_absolute_error
 
 
+@_called("mean_absolute_percentage_error")
 class MeanAbsolutePercentageError(_Plain):
     _function = losses.mean_absolute_percentage_error
 
 
+@_called("mean_squared_logarithmic_error")
 class MeanSquaredLogarithmicError(_Plain):
     _function = losses.mean_squared_logarithmic_error
 
 
+@_called("hinge")
 class Hinge(_Plain):
     _function = losses.hinge
 
 
+@_called("squared_hinge")
 class SquaredHinge(_Plain):
     _function = losses.squared_hinge
 
 
+@_called("categorical_hinge")
 class CategoricalHinge(_Plain):
     _function = losses.categorical_hinge
 
 
+@_called("logcosh")
 class LogCoshError(_Plain):
     _function = losses.logcosh
 
 
+@_called("kullback_leibler_divergence")
 class KLDivergence(_Plain):
     _function = losses.kullback_leibler_divergence
 
 
+@_called("poisson")
 class Poisson(_Plain):
     _function = losses.poisson
 
@@ -119,10 +138,12 @@ class _TopK(_Plain):
         super().__init__(name, dtype, k=k)
 
 
+@with_defaults(name="top_k_categorical_accuracy")
 class TopKCategoricalAccuracy(_TopK):
     _function = top_k_categorical_accuracy
 
 
+@with_defaults(name="sparse_top_k_categorical_accuracy")
 class SparseTopKCategoricalAccuracy(_TopK):
     _function = sparse_top_k_categorical_accuracy
 
@@ -134,10 +155,12 @@ class _Smoothable(_Plain):
         super().__init__(name, dtype, from_logits=from_logits, label_smoothing=label_smoothing)
 
 
+@with_defaults(name="binary_crossentropy")
 class BinaryCrossentropy(_Smoothable):
     _function = losses.binary_crossentropy
 
 
+@with_defaults(name="categorical_crossentropy")
 class CategoricalCrossentropy(_Smoothable):
     _function = losses.categorical_crossentropy
 
@@ -146,7 +169,11 @@ class SparseCategoricalCrossentropy(_Plain):
     _function = losses.sparse_categorical_crossentropy
 
     def __init__(
-        self, name: str | None = None, dtype: Any = None, from_logits: bool = False, axis: int = -1
+        self,
+        name: str | None = "sparse_categorical_crossentropy",
+        dtype: Any = None,
+        from_logits: bool = False,
+        axis: int = -1,
     ) -> None:
         super().__init__(name, dtype, from_logits=from_logits, axis=axis)
 

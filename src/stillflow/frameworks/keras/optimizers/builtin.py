@@ -8,6 +8,7 @@ from stillflow.api.grouping import group
 from stillflow.api.math.casts import cast
 from stillflow.api.train import optimizer as train
 from stillflow.api.variables.initializers import Constant
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.keras.optimizers.base import Optimizer, TFOptimizer
 from stillflow.frameworks.layers import settings
 from stillflow.frameworks.layers.serialization import Catalog, serialize_keras_object
@@ -290,6 +291,7 @@ class Adam(_Moments):
         super().set_weights(weights[: len(self.weights)] if has_spare else weights)
 
 
+@with_defaults(name="Adamax")
 class Adamax(_Moments):
     _updates_rows = True
 

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from stillflow.base.signatures import parameter, set_constructor
 from stillflow.frameworks.keras.recurrent import cudnn
 from stillflow.frameworks.keras.recurrent.cells import GRUCell, LSTMCell, SimpleRNNCell
 from stillflow.frameworks.keras.recurrent.layer import RNN
@@ -52,20 +53,11 @@ def front_of(cell: type, options: str, before: str = "kwargs", without: str = ""
         (before, options, False),
     ):
         names[names.index(place) : names.index(place)] = added.split()
-        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        parameters |= {name: inspect.Parameter(name, kind, default=default) for name in added.split()}
-    signature = inspect.Signature([parameters[name] for name in names])
-
-    def __init__(*args: Any, **kwargs: Any) -> None:
-        bound = signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        CellFront.__init__(bound.arguments.pop("self"), **bound.arguments.pop("kwargs"), **bound.arguments)
-
-    __init__.__signature__ = signature  # type: ignore[attr-defined]
+        parameters |= {name: parameter(name, default) for name in added.split()}
 
     def decorate(layer: Front) -> Front:
         layer._cell_class, layer._cell_settings = getattr(layer, "_cell_class", cell), settings
-        layer.__init__ = __init__  # type: ignore[method-assign]
+        set_constructor(layer, (parameters[name] for name in names), CellFront.__init__)
         return layer
 
     return decorate

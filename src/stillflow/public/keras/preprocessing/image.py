@@ -1,7 +1,4 @@
 from keras_preprocessing.image import (
-    DirectoryIterator,
-    Iterator,
-    NumpyArrayIterator,
     apply_affine_transform,
     apply_brightness_shift,
     apply_channel_shift,
@@ -14,4 +11,12 @@ from keras_preprocessing.image import (
     random_zoom,
 )
 
-from stillflow.frameworks.keras.preprocessing import ImageDataGenerator, array_to_img, img_to_array, save_img
+from stillflow.frameworks.keras.preprocessing import (
+    DirectoryIterator,
+    ImageDataGenerator,
+    Iterator,
+    NumpyArrayIterator,
+    array_to_img,
+    img_to_array,
+    save_img,
+)
