@@ -1,5 +1,7 @@
 """`stillflow check`."""
 
+import re
+
 from tests.programs import STILLFLOW, execute, write, write_notebook
 
 
@@ -104,6 +106,34 @@ def test_a_missing_name_in_code_that_nothing_calls_is_a_note(tmp_path):
     assert (status, lines[1].endswith("(nothing calls this code)")) == (0, True)
     write(tmp_path / "train.py", "import losses\nlosses.forgotten()")
     assert check(tmp_path)[0] == 1
+
+
+def test_an_unused_method_is_a_note_unless_a_library_may_call_it(tmp_path):
+    write(
+        tmp_path / "layers.py",
+        "import threading\nclass Layer(object): pass\nclass Job(threading.Thread): pass",
+    )
+    source = """
+        import tensorflow as tf, layers
+        from layers import Job, Layer
+        from collections import UserDict
+        class Dense(Layer):
+            def first_method(self): tf.first
+        class Wide(Dense, layers.Layer):
+            def second_method(self): tf.second
+        class Loader(Job):
+            def third_method(self): tf.third
+        class Keras(tf.layers.Layer):
+            def fourth_method(self): tf.fourth
+        class Table(UserDict):
+            def fifth_method(self): tf.fifth
+        Wide(), Loader(), Keras(), Table()
+    """
+    write(tmp_path / "train.py", source)
+    write(tmp_path / "other.py", "class UserDict: pass")
+    found = re.findall(r"(note|error): tensorflow\.(\w+)", "\n".join(check(tmp_path)[1]))
+    assert [name for level, name in found if level == "note"] == ["first", "second"]
+    assert [name for level, name in found if level == "error"] == ["third", "fourth", "fifth"]
 
 
 def test_the_entry_point_is_no_downloader_and_no_namesake(tmp_path):

@@ -126,6 +126,40 @@ class Program:
         )
         return [node for node, _, file in named if file is entry]
 
+    def _base_class(self, base: ast.expr, file: SourceFile) -> tuple[ast.ClassDef, SourceFile] | None:
+        """The program's own class that `base` names, if it is sure to be one."""
+        match base:
+            case ast.Name(name):
+                bound = name
+            case ast.Attribute(ast.Name(bound), name):
+                pass
+            case _:
+                return None
+        imports = [
+            node
+            for node in ast.walk(file.tree)
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            and any((alias.asname or alias.name) in (bound, "*") for alias in node.names)
+        ]
+        homes = [list(self.imported(node, file)) for node in imports]
+        # A library's class of the same name may be the one that is meant.
+        if not all(homes):
+            return None
+        near = [other for home in homes for other in home] + ([file] if isinstance(base, ast.Name) else [])
+        found = [
+            (node, other)
+            for node, _, other in self._definitions.get(name, [])
+            if other in near and isinstance(node, ast.ClassDef)
+        ]
+        return found[0] if len(found) == 1 else None
+
+    def _extends_a_library(self, owner: ast.AST, file: SourceFile, seen: tuple[ast.AST, ...] = ()) -> bool:
+        bases = [base for base in getattr(owner, "bases", []) if ast.unparse(base) != "object"]
+        parents = (self._base_class(base, file) for base in bases)
+        return owner in seen or any(
+            parent is None or self._extends_a_library(*parent, (*seen, owner)) for parent in parents
+        )
+
     @functools.cached_property
     def never_run(self) -> set[ast.AST]:
         """The insides of the functions and classes whose names stand nowhere else."""
@@ -134,8 +168,8 @@ class Program:
             node
             for name, definitions in self._definitions.items()
             if mentions[name] == len(definitions) and name != "main" and not name.startswith(("__", "test"))
-            for node, owner, _ in definitions
+            for node, owner, file in definitions
             # A library may call a method of its own subclass, or whatever it decorates.
-            if not node.decorator_list and {"object"} >= set(map(ast.unparse, getattr(owner, "bases", [])))
+            if not node.decorator_list and not self._extends_a_library(owner, file)
         )
         return {inner for node in unused for inner in ast.walk(node)}
