@@ -49,6 +49,21 @@ def test_a_failing_cell_is_named_and_what_ran_is_kept(tmp_path, options, printed
     assert nbformat.read(tmp_path / "done.ipynb", 4).cells[0].outputs
 
 
+def test_reports_and_warnings_name_the_cell(tmp_path):
+    cells = [
+        "import tensorflow as tf, warnings",
+        "warnings.warn('careful')\nimages = tf.placeholder(tf.float32, [], 'images')",
+        "tf.Session().run(images + 1)",
+        "tf.reset_default_graph()\nimages + tf.constant(1.0)",
+    ]
+    write_notebook(tmp_path / "a.ipynb", *cells)
+    report = run(tmp_path, "a.ipynb", "--keep-going").stderr
+    assert "Cell In[2]:1: UserWarning: careful\n  warnings.warn('careful')" in report
+    assert "made at:\n  Cell In[2], line 2, in <module>\n    images = tf.placeholder(" in report
+    assert "discarded at Cell In[4]:1" in report
+    assert "ipykernel_" not in report
+
+
 def test_a_magic_that_is_refused_is_a_failure(tmp_path):
     write_notebook(tmp_path / "a.ipynb", "%tensorflow_version 2.x", "print('last')")
     result = run(tmp_path, "a.ipynb")

@@ -9,7 +9,7 @@ from stillflow.graph.graph import Graph
 from stillflow.graph.inference import VARIABLE_TYPES, source_of
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
-from stillflow.graph.origin import Origin
+from stillflow.graph.origin import Origin, cell_name
 from stillflow.graph.registry import RULES
 from stillflow.graph.shape_query import broadcast_inputs
 from stillflow.graph.tensor import Tensor
@@ -52,7 +52,10 @@ def needed_ops(fetched: Iterable[Any], fed: Collection[Any]) -> list[Operation]:
 
 
 def line_of(origin: Origin) -> str:
-    return f"{os.path.basename(origin[0][0].co_filename)}:{origin[0][1]}" if origin else "an unknown line"
+    if not origin:
+        return "an unknown line"
+    code, line = origin[0]
+    return f"{cell_name(code.co_filename) or os.path.basename(code.co_filename)}:{line}"
 
 
 def located(op: Operation) -> str:

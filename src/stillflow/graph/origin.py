@@ -3,6 +3,7 @@
 import linecache
 import os
 import sys
+from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import TypeAlias
 
@@ -12,6 +13,13 @@ PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _HIDDEN = (PACKAGE, os.path.join(os.path.dirname(os.__file__), "contextlib.py"), "<frozen ")
 # Layers are often made in a small helper, so its callers are what tell them apart.
 _DEPTH = 3
+
+cell_namers: list[Callable[[str], str | None]] = []
+"""A notebook's cells run under the names of temporary files. Its kernel adds what tells their own."""
+
+
+def cell_name(path: str) -> str | None:
+    return next(filter(None, (namer(path) for namer in cell_namers)), None)
 
 
 def is_users(code: CodeType) -> bool:
@@ -41,6 +49,8 @@ def as_traceback(origin: Origin) -> list[tuple[str, int, str, str]]:
 def describe(name: str, op_type: str, origin: Origin) -> str:
     lines = [f"Node {name!r} ({op_type})" + (", made at:" if origin else "")]
     frames = as_traceback(origin)
-    lines += [f'  File "{path}", line {line}, in {function}' for path, line, function, _ in frames]
+    for path, line, function, _ in frames:
+        place = cell_name(path) or f'File "{path}"'
+        lines.append(f"  {place}, line {line}, in {function}")
     # Only the innermost line is quoted, to keep a report with two nodes in it short.
     return "\n".join(lines + [f"    {source}" for *_, source in frames[-1:] if source])
