@@ -7,7 +7,7 @@ import numpy as np
 from stillflow.api.array.creation import zeros
 from stillflow.api.array.diagonals import matrix_diag
 from stillflow.api.array.joining import concat
-from stillflow.api.assertions import assert_less
+from stillflow.api.assertions import assert_less_equal
 from stillflow.api.linalg import factors
 from stillflow.api.linalg.diagonal import with_batch
 from stillflow.api.linalg.operator import Combination, Hint, LinearOperator, unread, with_same_batch
@@ -239,9 +239,14 @@ class _Circulant(LinearOperator):
     def assert_hermitian_spectrum(self, name: str = "assert_hermitian_spectrum") -> Operation:
         """Such a spectrum is that of a real kernel."""
         with self._name_scope(name):
-            parts = abs_(imag(self._complex_matrix()[..., 0]))
-            noise = np.finfo(parts.dtype.numpy).eps * cast(self.domain_dimension_tensor(), parts.dtype)
-            return assert_less(parts, noise, message="Spectrum was not Hermitian")
+            kernel = self._complex_matrix()[..., 0]
+            # Each of the terms of a sum may add a rounding error.
+            noise = np.finfo(kernel.dtype.numpy).eps * raw.Sum(
+                abs_(self.spectrum), list(range(-self.block_depth, 0))
+            )
+            return assert_less_equal(
+                raw.Max(abs_(imag(kernel)), -1), noise, message="Spectrum was not Hermitian"
+            )
 
 
 class LinearOperatorCirculant(_Circulant):
