@@ -1,11 +1,13 @@
 """Record the names that TensorFlow 1.15.5 offers. Run it with that Python.
 
 A line holds a kind, a path below `tensorflow`, and names. The kinds are public, private, unloaded (a file
-whose names are unknown), second (what TensorFlow 2's API adds), and attributes (of a sample object).
+whose names are unknown), second (what TensorFlow 2's API adds), attributes (of a sample object), and derived
+(the public classes below a class).
 
 A name is written `name:sort=home,home`. The sort is c for a class, e for an exception, m for a module, v for
 another value and l for a literal, which stands in place of the homes. A function has none. A home is another
-path of the same object: first the public ones, then the module that defines it.
+path of the same object: first the public ones, then the module that defines it. `raw_ops.Type` is
+an op's generated function, and `gradient.Type` its gradient.
 """
 
 import importlib
@@ -20,12 +22,14 @@ from types import ModuleType
 import tensorflow as tf
 import tensorflow_estimator
 from sample_objects import sample_objects
+from tensorflow.python.framework import ops
 
 TABLE = pathlib.Path(__file__).parents[1] / "src/stillflow/api/absent/names.txt.xz"
 # Public namespaces that `import tensorflow` does not load.
 UNLOADED = "contrib.slim.nets contrib.tensorboard.plugins.projector contrib.tensorrt"
 LEFT_OUT = ("compat.v1", "compat.v2", "compiler", "contrib.keras", "contrib.quantization", "raw_ops")
 OP_TYPES = {name.lower(): name for name in dir(tf.raw_ops)}
+GRADIENT_OF = {}
 PACKAGES = ("tensorflow", "tensorflow_core", "tensorflow_estimator")
 COPIES_OF_PUBLIC = re.compile(r"(^|\.)_?api(\.|$)")
 ACT_ON_IMPORT = re.compile(r"_test$|^tools\.(pip_package|docs)|setup$|__main__|^contrib\.ignite\.|\._pywrap")
@@ -124,6 +128,7 @@ def entry(path, name, value):
     found = public_homes(path, name, value)
     if callable(value) and path not in public and path not in second:
         found.append(definition(value))
+    found += [f"gradient.{op_type}" for op_type in GRADIENT_OF.get(id(value), [])[:1]]
     others = [home for home in dict.fromkeys(found) if home not in (None, f"{path}.{name}".lstrip("."))]
     return f"{name}{sort_of(value)}={','.join(others)}".rstrip("=")
 
@@ -141,6 +146,10 @@ def entries(path, module, private=False):
 for path in UNLOADED.split():
     importlib.import_module(f"tensorflow.{path}")
 
+for op_type in sorted(ops._gradient_registry.list()):
+    if ops._gradient_registry.lookup(op_type) is not None:
+        GRADIENT_OF.setdefault(id(ops._gradient_registry.lookup(op_type)), []).append(op_type)
+
 public = namespaces(tf)
 second = {f"compat.v2.{path}".rstrip("."): module for path, module in namespaces(tf.compat.v2).items()}
 homes = {}
@@ -152,7 +161,15 @@ rows = [("public", path, list(entries(path, module))) for path, module in public
 rows += [("private", path, list(entries(path, module))) for path, module in second.items()]
 for path, module in namespaces(tf.compat.v2).items():
     rows.append(("second", path, sorted(set(members(module)) - set(dir(public.get(path))))))
-for label, sample in sample_objects(tf).items():
+samples = sample_objects(tf)
+classes = {x for module in public.values() for x in members(module).values() if inspect.isclass(x)}
+derived = {}
+for kind in classes | {type(sample) for sample in samples.values()}:
+    for base in filter(definition, kind.__mro__[1:]):
+        home = [*public_homes("python", base.__name__, base), definition(base)][0]
+        derived.setdefault(home, set()).add(kind.__name__)
+rows += [("derived", home, sorted(names)) for home, names in derived.items()]
+for label, sample in samples.items():
     rows.append(("attributes", label, [name for name in dir(sample) if not name.startswith("__")]))
 for path, full_name in files().items():
     if path in public or COPIES_OF_PUBLIC.search(path):

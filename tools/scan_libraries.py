@@ -20,7 +20,7 @@ from sample_objects import sample_objects
 import stillflow
 from stillflow.api.absent import record
 from stillflow.cli.check.references import Reference, references
-from stillflow.cli.check.tensorflow_names import lacking
+from stillflow.cli.check.tensorflow_names import imports_anyway, lacking
 from stillflow.launcher.finder import PACKAGES, redirect_imports
 from stillflow.old_world.python2.choice import readable_files
 
@@ -46,7 +46,7 @@ def missing_name(reference: Reference) -> str | None:
     if not (reason := lacking(reference.module, reference.attributes)):
         return None
     path = re.sub(r"^\w+\.(compat\.v1\.)?", "", reason.split()[0])
-    return path if "1.15 had it" in reason or "not supported" in reason else None
+    return path if imports_anyway(reason) or "not supported" in reason else None
 
 
 def missing_attributes() -> dict[str, list[str]]:

@@ -1,19 +1,9 @@
-"""Wrapping functions and asking for their parameters, as libraries on top of TensorFlow do."""
+"""Asking functions for their parameters, as libraries on top of TensorFlow do."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
-
-
-def make_decorator(
-    target: Callable[..., Any],
-    decorator_func: Callable[..., Any],
-    decorator_name: str | None = None,
-    decorator_doc: str = "",
-    decorator_argspec: Any = None,
-) -> Callable[..., Any]:
-    return functools.update_wrapper(decorator_func, target)
 
 
 def fn_args(fn: Callable[..., Any]) -> tuple[str, ...]:
@@ -26,3 +16,12 @@ def fn_args(fn: Callable[..., Any]) -> tuple[str, ...]:
 
 def has_kwargs(fn: Callable[..., Any]) -> bool:
     return inspect.getfullargspec(fn).varkw is not None
+
+
+def get_func_name(func: Callable[..., Any]) -> str:
+    if not callable(func):
+        raise ValueError("Argument must be callable")
+    func = inspect.unwrap(func)
+    if inspect.ismethod(func):
+        return f"{type(func.__self__).__name__}.{func.__name__}"
+    return func.__name__ if inspect.isfunction(func) else str(type(func))

@@ -2,6 +2,7 @@
 
 import collections
 import enum
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from stillflow.base import dtypes
 from stillflow.base.arguments import as_list
 from stillflow.base.dtypes import DType
 from stillflow.diagnostics.graphs import variable_behind
-from stillflow.graph.backprop.paths import gradient_function
+from stillflow.graph.backprop.paths import gradient_function, gradient_name
 from stillflow.graph.backprop.sweep import Sweep
 from stillflow.graph.basics import filled_like, shape_of, size_of, sum_gradients, zeros_like
 from stillflow.graph.convert import convert_to_tensor, convert_to_tensor_or_composite
@@ -19,6 +20,7 @@ from stillflow.graph.graph import get_default_graph
 from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
 from stillflow.graph.registry import gradient, no_gradient
+from stillflow.graph.signatures import find_signature, is_list
 from stillflow.graph.tensor import Tensor
 
 
@@ -162,5 +164,17 @@ def not_differentiable(op_type: str) -> None:
     no_gradient(op_type)
 
 
+@functools.cache
+def as_in_1_15(function: Callable[..., Any] | None, op_type: str) -> Callable[..., Any] | None:
+    """Our own gradient of an op with one input gives a list, where libraries expect the tensor."""
+    signature = find_signature(op_type)
+    is_ours = getattr(function, "__module__", "").startswith("stillflow.")
+    if function is None or signature is None or not is_ours:
+        return function
+    if len(signature.inputs) != 1 or is_list(signature.inputs[0]):
+        return function
+    return functools.wraps(function)(lambda op, *grads: as_list(function(op, *grads))[0])
+
+
 def get_gradient_function(op: Operation) -> Callable[..., Any] | None:
-    return gradient_function(op) if op.inputs else None
+    return as_in_1_15(gradient_function(op), gradient_name(op)) if op.inputs else None

@@ -7,10 +7,13 @@ from typing import Any
 
 from stillflow.api.variables.variable import Variable
 from stillflow.base import nest
+from stillflow.base.trackable import AutoTrackable
 from stillflow.graph.naming import name_scope
 
 
-class Module:
+class Module(AutoTrackable):
+    _TF_MODULE_IGNORED_PROPERTIES: frozenset[str] = frozenset()
+
     def __init__(self, name: str | None = None) -> None:
         if name is None:
             name = re.sub(
@@ -41,14 +44,10 @@ class Module:
 
         return scoped
 
-    def _checkpoint_children(self) -> dict[str, Any]:
-        return vars(self)
-
     def _held(self, seen: set[int]) -> Iterator[Any]:
         """Its own attributes' leaves in the order of their names, and then those of its modules."""
-        leaves = {
-            id(x): x for key in sorted(vars(self)) for x in nest.flatten(vars(self)[key]) if id(x) not in seen
-        }
+        keys = sorted(vars(self).keys() - self._TF_MODULE_IGNORED_PROPERTIES)
+        leaves = {id(x): x for key in keys for x in nest.flatten(vars(self)[key]) if id(x) not in seen}
         seen.update(leaves)
         yield from leaves.values()
         for leaf in leaves.values():

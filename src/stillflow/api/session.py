@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.session_types import CONVERSIONS, plain_feed_keys, plain_feeds, plain_fetches
 from stillflow.base import protos
 from stillflow.base.tensor_shape import shape_proto
 from stillflow.diagnostics import errors
@@ -15,6 +16,7 @@ from stillflow.graph import advice
 from stillflow.graph.composite import Composite
 from stillflow.graph.defaults import GRAPHS, SESSIONS
 from stillflow.graph.graph import Graph
+from stillflow.graph.private_attributes import view
 from stillflow.runtime import session
 from stillflow.runtime.execution.replay import Replayer
 from stillflow.runtime.execution.request import flat_feeds
@@ -27,6 +29,8 @@ DEFAULT_CONFIG: dict[str, bool] = {}
 
 
 class Session(session.Session):
+    _graph, _target = view("graph"), view("sess_str")
+
     def __init__(self, target: str | bytes = "", graph: Graph | None = None, config: Any = None) -> None:
         if config is None and DEFAULT_CONFIG:
             config = protos.ConfigProto(**DEFAULT_CONFIG)
@@ -46,6 +50,9 @@ class Session(session.Session):
         """The values of `fetches`, a tensor, op or name or any nesting of them, in the same structure."""
         if len(self.graph.edits) != self._edits_seen:
             self._drop_stale_plans()
+        assemble = None
+        if CONVERSIONS:
+            (fetches, assemble), feed_dict = plain_fetches(fetches), plain_feeds(feed_dict)
         try:
             results = session.Session.run(self, fetches, feed_dict, options, run_metadata)
         except Exception as error:
@@ -53,13 +60,25 @@ class Session(session.Session):
             raise
         if run_metadata is not None and feed_dict and run_metadata.step_stats.dev_stats:
             self._note_fed_shapes(feed_dict, run_metadata.cost_graph)
-        return results
+        return results if assemble is None else assemble(results)
 
     def _note_fed_shapes(self, feed_dict: Mapping[Any, Any], cost_graph: Any) -> None:
         """A trace has no shapes for what is inside a compiled segment. A profile infers them from these."""
         for key, value in flat_feeds(feed_dict).items():
             if not isinstance(key, Composite) and (fed := self.graph.as_graph_element(key)).value_index == 0:
                 cost_graph.node.add(name=fed.op.name).output_info.add(shape=shape_proto(np.shape(value)))
+
+    def make_callable(self, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Any:
+        plain, assemble = plain_fetches(fetches)
+        call = super().make_callable(plain, feed_list, accept_options)
+        return call if plain is fetches else lambda *values, **options: assemble(call(*values, **options))
+
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> Any:
+        return super().partial_run_setup(plain_fetches(fetches)[0], list(plain_feed_keys(feeds)))
+
+    def partial_run(self, handle: Any, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+        fetches, assemble = plain_fetches(fetches)
+        return assemble(super().partial_run(handle, fetches, plain_feeds(feed_dict)))
 
     def _drop_stale_plans(self) -> None:
         """Building a loop edits nodes too, but only ones that are newer than every plan."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stillflow.base.dtypes import DType
 from stillflow.base.shapes import Shape, dim_at
+from stillflow.graph.private_attributes import second_name
 
 if TYPE_CHECKING:
     from stillflow.graph.graph import Graph
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 class Composite:
     values: "Tensor"
+    _values, _indices, _dense_shape = map(second_name, ("values", "indices", "dense_shape"))
 
     def components(self) -> list["Tensor"]:
         raise NotImplementedError

@@ -1,6 +1,7 @@
-"""Changes the inputs of existing nodes, and takes back what had been inferred from the old ones."""
+"""Changes existing nodes, and takes back what had been inferred from them as they were."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from stillflow.base import shapes
 from stillflow.base.shapes import Shape
@@ -35,6 +36,24 @@ def rewire(edges: Iterable[tuple[Operation, int, Tensor]]) -> None:
     before = {op: _inferred(op) for op in downstream(misinformed)}
     for op, index, tensor in edges:
         op.replace_input(index, tensor)
+    _infer_again(before)
+
+
+def reattribute(op: Operation, attrs: dict[str, Any]) -> None:
+    """Gives `op` these attributes in place of its own."""
+    changed = {name for name in {*attrs, *op.attrs} if attrs.get(name) is not op.attrs.get(name)}
+    if op.signature.output_dtypes(attrs) != [output.dtype for output in op.outputs]:
+        raise ValueError(f"The outputs of {op.name!r} would change their number or types.\n{op.describe()}")
+    # An attribute with an underscore is a note, which no shape rule or kernel reads.
+    misinformed = [] if all(name.startswith("_") for name in changed) else downstream([op])
+    before = {each: _inferred(each) for each in misinformed}
+    op.attrs = attrs
+    op.graph.edits.append(op.id)
+    _infer_again(before)
+
+
+def _infer_again(before: dict[Operation, list[Shape]]) -> None:
+    """`before` has the shapes that were inferred for each op until the change."""
     for op in before:
         for output in op.outputs:
             output.known_value = None

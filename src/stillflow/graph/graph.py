@@ -12,13 +12,14 @@ from stillflow.base.facts import ForeignElement, with_fact
 from stillflow.base.tensor_shape import shape_proto
 from stillflow.base.text import as_text
 from stillflow.graph import attrs as attr_values
-from stillflow.graph import origin
+from stillflow.graph import editing, origin
 from stillflow.graph.advice import NAME_RULES, explained
 from stillflow.graph.defaults import GRAPHS
 from stillflow.graph.flow.context import admit
 from stillflow.graph.inference import infer_shapes
 from stillflow.graph.named_lists import Collections
 from stillflow.graph.operation import Operation
+from stillflow.graph.private_attributes import GraphPrivates
 from stillflow.graph.scopes import VALID_NAME, Scopes
 from stillflow.graph.signatures import Signature, find_signature
 from stillflow.graph.tensor import Tensor
@@ -30,14 +31,17 @@ GRAPH_DEF_VERSION = 134
 GRAPH_DEF_VERSION_MIN_CONSUMER = 0
 GRAPH_DEF_VERSION_MIN_PRODUCER = 0
 NODE_LISTENERS: list[Callable[[], None]] = []
+_GRAPH_NUMBERS = itertools.count()
 
 
-class Graph(Scopes, Collections):
+class Graph(Scopes, Collections, GraphPrivates):
     building_function = False
+    rewire, reattribute = staticmethod(editing.rewire), staticmethod(editing.reattribute)
 
     def __init__(self) -> None:
         Scopes.__init__(self)
         Collections.__init__(self)
+        self.number = next(_GRAPH_NUMBERS)
         self.finalized = False
         self.seed: int | None = None
         self.version = 0

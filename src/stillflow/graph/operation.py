@@ -7,6 +7,7 @@ from stillflow.base import protos
 from stillflow.graph import attrs as attr_values
 from stillflow.graph import origin
 from stillflow.graph.defaults import session_for
+from stillflow.graph.private_attributes import OperationPrivates
 from stillflow.graph.signatures import Signature
 from stillflow.graph.tensor import Tensor
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from stillflow.graph.graph import Graph
 
 
-class Operation:
+class Operation(OperationPrivates):
     """Made by `Graph.add_node`. `attrs` holds the attributes as Python values."""
 
     def __init__(

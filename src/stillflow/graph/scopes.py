@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from stillflow.base.device_spec import DeviceSpec, merge_devices
 from stillflow.base.text import as_text
+from stillflow.graph import attrs as attr_values
 from stillflow.graph.composite import Composite
 from stillflow.graph.operation import Operation
 
@@ -31,6 +32,7 @@ class ScopeState(threading.local):
         self.gradient_source = ""
         """Tells one `tf.gradients` call from another, since each needs gradient TensorArrays of its own."""
         self.container = ""
+        self.attrs: dict[str, Any] = {}
         self.flow: FlowContext | None = None
 
     @contextlib.contextmanager
@@ -175,6 +177,9 @@ class Scopes:
             groups = {group.decode() for other in scope.colocated for group in other.colocation_groups()}
             op.attrs["_class"] = sorted(groups)
             op.device = next((other.device for other in scope.colocated if other.device), op.device)
+        for name, attr in scope.attrs.items():
+            if (chosen := attr(op.node_def) if callable(attr) else attr) is not None:
+                op.attrs.setdefault(name, attr_values.decode(chosen))
         if op.type in scope.gradient_overrides:
             op.attrs["_gradient_op_type"] = scope.gradient_overrides[op.type]
         if scope.container and op.attrs.get("container") == "":

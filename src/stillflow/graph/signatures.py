@@ -1,6 +1,7 @@
 """What each op type takes and gives, from the table recorded from TensorFlow 1.15."""
 
 import functools
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,10 @@ def arg_dtypes(arg: Any, attrs: dict[str, Any]) -> list[DType]:
 def _table() -> dict[str, str]:
     lines = Path(__file__).with_name("signatures.txt").read_text(encoding="utf-8").splitlines()
     return dict(line.split("\t") for line in lines)
+
+
+def op_types() -> Collection[str]:
+    return _table().keys()
 
 
 @functools.cache

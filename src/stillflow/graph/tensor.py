@@ -12,6 +12,7 @@ from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import TensorShape, as_shape
 from stillflow.graph.defaults import session_for
 from stillflow.graph.operand import Operand
+from stillflow.graph.private_attributes import TensorPrivates
 
 if TYPE_CHECKING:
     from stillflow.graph.flow.context import FlowContext
@@ -26,7 +27,11 @@ class SymbolicLengthError(TypeError, AttributeError):
     """`len` fails as in 1.15, and `hasattr(tensor, "__len__")` is false as before it. keras-rl asks so."""
 
 
-class Tensor(Operand):
+class Tensor(Operand, TensorPrivates):
+    OVERLOADABLE_OPERATORS = frozenset(
+        name for name, method in vars(Operand).items() if getattr(method, "__name__", "") == "<lambda>"
+    )
+
     def __init__(self, op: "Operation", value_index: int, dtype: DType) -> None:
         self.op = op
         self.value_index = value_index

@@ -13,6 +13,7 @@ from stillflow.api.absent import record
 from stillflow.api.absent.explaining import no_attribute
 from stillflow.api.absent.record import Sort
 from stillflow.api.absent.stand_ins import LACKING, in_place_of
+from stillflow.api.extending.registries import built_in_gradient
 from stillflow.api.generated_ops import op_function
 from stillflow.graph.registry import RULES
 
@@ -24,6 +25,8 @@ def _at(home: str) -> Any:
     parent, _, name = home.rpartition(".")
     if parent == "raw_ops":
         return op_function(name) if name in RULES else _MISSING
+    if parent == "gradient":
+        return built_in_gradient(name) or _MISSING
     try:
         if "python" in parent.split("."):
             return getattr(importlib.import_module(f"tensorflow.{parent}"), name)

@@ -7,7 +7,7 @@ import lzma
 from importlib import resources
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["public", "private", "unloaded", "second", "attributes"]
+Kind = Literal["public", "private", "unloaded", "second", "attributes", "derived"]
 
 
 class Sort(enum.Enum):

@@ -74,6 +74,11 @@ class _Class(abc.ABCMeta):
             return _call(cls, sys._getframe(1))
         return super().__call__(*args, **kwargs)
 
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        """In 1.15 it may be a base of classes that Stillflow has."""
+        ours = {kind.__name__ for kind in subclass.__mro__ if kind.__module__.startswith("stillflow.")}
+        return not ours.isdisjoint(vars(cls).get("_derived", ())) or super().__subclasscheck__(subclass)
+
     def __getattr__(cls, name: str) -> Any:
         return _member(cls, name, sys._getframe(1))
 
@@ -96,6 +101,7 @@ def _stand_in(home: str, sort: Sort) -> Any:
         "__init__": _refuse,
         "__getattr__": _no_inherited_attribute,
         "_why_absent": why_absent,
+        "_derived": record.modules("derived").get(home, "").split(),
     }
     return _Class(name, (Exception,) if sort is Sort.EXCEPTION else (), members)
 
@@ -113,7 +119,7 @@ def in_place_of(paths: Iterator[str], name: str, asker: FrameType) -> Any:
     if entry.sort is Sort.LITERAL:
         return entry.literal
     here = record.join(path, name)
-    home = next((home for home in entry.homes if not home.startswith("raw_ops.")), here)
+    home = next((home for home in entry.homes if not home.startswith(("raw_ops.", "gradient."))), here)
     if entry.sort is not Sort.MODULE:
         return _stand_in(home, entry.sort)
     module_path = next(filter(record.is_importable, (here, home)), None)

@@ -23,7 +23,7 @@ _READS = {
 }
 
 
-def _constant(name: str, value: np.ndarray) -> Any:
+def constant_node(name: str, value: np.ndarray) -> Any:
     attrs = {"dtype": dtypes.as_dtype(value.dtype), "value": value}
     return protos.NodeDef(name=name, op="Const", attr={k: attr_values.encode(v) for k, v in attrs.items()})
 
@@ -47,7 +47,7 @@ def _read_constant(node: Any, dtype: int, added: list[Any]) -> None:
         attrs["T"] = protos.AttrValue(type=dtype)
     if op_type == "GatherV2":
         batch_dims = attrs["batch_dims"].i if "batch_dims" in attrs else 0
-        added.append(_constant(f"{node.name}/axis", np.array(batch_dims, np.int32)))
+        added.append(constant_node(f"{node.name}/axis", np.array(batch_dims, np.int32)))
         added[-1].input.append(f"^{parse_source(inputs[0])[0]}")  # puts it in the same loop
         inputs.insert(2, added[-1].name)
         attrs["Taxis"] = attr_values.encode(dtypes.int32)
@@ -84,7 +84,8 @@ def make_constant(graph_def: Any, variables: list[Any], values: Iterable[Any]) -
     """Turns the nodes `variables` of `graph_def` into constants, in place."""
     _rewrite_readers(graph_def, variables)
     for node, value in zip(variables, values):
-        node.CopyFrom(_constant(node.name, np.asarray(value, dtypes.as_dtype(node.attr["dtype"].type).numpy)))
+        dtype = dtypes.as_dtype(node.attr["dtype"].type)
+        node.CopyFrom(constant_node(node.name, np.asarray(value, dtype.numpy)))
 
 
 def convert_variables_to_constants(

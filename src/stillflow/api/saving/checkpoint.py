@@ -7,14 +7,15 @@ from typing import Any
 from stillflow.api.default_graph import init_scope
 from stillflow.api.implicit_session import assign_values, get_session, get_value
 from stillflow.api.saving import management
-from stillflow.api.saving.objects import Restoration, is_trackable, write_objects
+from stillflow.api.saving.objects import Restoration, write_objects
 from stillflow.api.variables.variable import ResourceVariable
 from stillflow.base.arguments import not_supported
 from stillflow.base.files import PathLike, as_path, resolved
+from stillflow.base.trackable import AutoTrackable, is_trackable
 from stillflow.graph.keys import GraphKeys
 
 
-class Checkpoint:
+class Checkpoint(AutoTrackable):
     """Saves whatever is assigned to its attributes: variables, tables, layers, models and optimizers."""
 
     def __init__(self, **kwargs: Any) -> None:

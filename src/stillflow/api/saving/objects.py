@@ -12,6 +12,7 @@ from stillflow.api.saving.saveables import SaveableHolder, own_name
 from stillflow.api.variables.variable import Variable
 from stillflow.base import files, protos
 from stillflow.base.errors import NotFoundError
+from stillflow.base.trackable import dependencies_of, is_trackable
 from stillflow.formats.checkpoints.bundle_writer import write_bundle
 from stillflow.formats.checkpoints.slices import Piece
 from stillflow.formats.damage import decoding
@@ -25,13 +26,7 @@ def _entries(holder: Any) -> dict[str, Any]:
         return {key: value for key, value in holder.items() if isinstance(key, str)}
     if isinstance(holder, (list, tuple)):
         return {str(index): value for index, value in enumerate(holder)}
-    return holder._checkpoint_children() if hasattr(type(holder), "_checkpoint_children") else {}
-
-
-def is_trackable(value: Any) -> bool:
-    if isinstance(value, (Mapping, list, tuple)):
-        return any(map(is_trackable, _entries(value).values()))
-    return isinstance(value, Variable) or hasattr(type(value), "_checkpoint_children")
+    return dependencies_of(holder) if hasattr(type(holder), "_checkpoint_children") else {}
 
 
 def _children(holder: Any) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from stillflow.formats.checkpoints.reader import Reader
 from stillflow.graph.advice import explained
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import prefixed, unprefixed
+from stillflow.graph.private_attributes import view
 
 _NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 _logger = logging.getLogger("tensorflow")
@@ -42,6 +43,12 @@ def _require_checkpoint(path: str) -> None:
 
 class Saver:
     """Saves and restores variables, and keeps the latest few of the checkpoints that it wrote."""
+
+    _name = view(lambda saver: saver._build_options["name"])
+    _max_to_keep = view(lambda saver: saver._build_options["max_to_keep"])
+    _sharded = view(lambda saver: saver._build_options["sharded"])
+    _reshape = view(lambda saver: saver._build_options["reshape"])
+    _write_version = view("_builder._write_version")
 
     def __init__(
         self,

@@ -1,7 +1,8 @@
 """Nodes whose value is a serialized Summary, for a FileWriter."""
 
+import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from google.protobuf import json_format
@@ -17,9 +18,24 @@ from stillflow.graph.tensor import Tensor
 Collections = Iterable[str] | None
 
 
-def _legal(name: Any) -> Any:
+def clean_tag(name: Any) -> Any:
     """Programs name summaries after tensors, as in "weights:0"."""
     return name and re.sub(r"[^-/\w.]", "_", name).lstrip("/")
+
+
+@contextlib.contextmanager
+def summary_scope(
+    name: str | None, family: str | None = None, default_name: str | None = None, values: Any = None
+) -> Iterator[tuple[str, str]]:
+    """Gives the summary's tag, and the name for its node."""
+    # The family leads the tag, for TensorBoard to group by, and is in the scope, to keep tags unique.
+    prefix = "" if family is None else f"{clean_tag(family)}/"
+    with name_scope(prefix + clean_tag(name) if prefix else clean_tag(name), default_name, values) as scope:
+        yield prefix + scope.rstrip("/"), scope
+
+
+def collect(val: Tensor, collections: Collections, default_collections: Iterable[str]) -> None:
+    val.graph.add_to_collections(default_collections if collections is None else collections, val)
 
 
 def _summary(
@@ -31,11 +47,9 @@ def _summary(
     default_name: str | None = None,
 ) -> Tensor:
     """Calls `build(tag, node_name)` and collects its result."""
-    # The family leads the tag, for TensorBoard to group by, and is in the scope, to keep tags unique.
-    prefix = "" if family is None else f"{_legal(family)}/"
-    with name_scope(prefix + _legal(name) if prefix else _legal(name), default_name, [value]) as scope:
-        summary = build(prefix + scope.rstrip("/"), scope)
-    summary.graph.add_to_collections([GraphKeys.SUMMARIES] if collections is None else collections, summary)
+    with summary_scope(name, family, default_name, [value]) as (tag, scope):
+        summary = build(tag, scope)
+    collect(summary, collections, [GraphKeys.SUMMARIES])
     return summary
 
 
@@ -109,7 +123,7 @@ def text(name: str, tensor: Any, collections: Collections = None) -> Tensor:
 
 
 def merge(inputs: Any, collections: Collections = None, name: str | None = None) -> Tensor:
-    name = _legal(name)
+    name = clean_tag(name)
     with name_scope(name, "Merge", inputs if isinstance(inputs, (list, tuple)) else []):
         merged = raw.MergeSummary(inputs, name=name)
     merged.graph.add_to_collections(collections or [], merged)

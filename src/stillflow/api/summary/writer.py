@@ -160,6 +160,17 @@ class FileWriter:
         self._run_tags.add(tag)
 
 
+class EventFileWriter(FileWriter):
+    def __init__(
+        self,
+        logdir: files.PathLike,
+        max_queue: int = 10,
+        flush_secs: float = 120,
+        filename_suffix: Any = None,
+    ) -> None:
+        super().__init__(logdir, None, max_queue, flush_secs, filename_suffix=filename_suffix)
+
+
 class FileWriterCache:
     """One writer for each folder, which hooks and estimators share."""
 

@@ -77,7 +77,10 @@ class AdamOptimizer(BuiltinOptimizer):
         return self._apply_sparse_shared(grad.values, var, grad.indices, scatter_add)
 
     def _resource_apply_sparse(self, grad: Tensor, handle: Any, indices: Tensor) -> Any:
-        return self._apply_sparse_shared(grad, handle, indices, scatter_add)
+        return self._apply_sparse_shared(grad, handle, indices, self._resource_scatter_add)
+
+    def _resource_scatter_add(self, x: Any, i: Tensor, v: Tensor) -> Any:
+        return scatter_add(x, i, v)
 
     def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
         powers = self._get_beta_accumulators()

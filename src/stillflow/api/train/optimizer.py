@@ -11,6 +11,7 @@ from stillflow.api.variables.updates import assign_add
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base import dtypes, nest
 from stillflow.base.dtypes import DType
+from stillflow.base.trackable import Trackable
 from stillflow.diagnostics.errors.gradients import integer_loss, no_gradients
 from stillflow.graph.advice import explained
 from stillflow.graph.composite import IndexedSlices
@@ -47,7 +48,7 @@ def _checked_pair(grad: Any, var: Any) -> tuple[Any, Any]:
     return grad, var
 
 
-class Optimizer:
+class Optimizer(Trackable):
     GATE_NONE = 0
     GATE_OP = 1
     GATE_GRAPH = 2

@@ -66,6 +66,9 @@ class PartitionedVariable:
     def _get_variable_list(self) -> list[Any]:
         return self._variable_list
 
+    def _concat(self) -> Tensor:
+        return self.as_tensor()
+
     def _get_partitions(self) -> list[int]:
         return self._partitions
 

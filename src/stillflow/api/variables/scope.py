@@ -94,6 +94,15 @@ class VariableScope:
     def trainable_variables(self) -> list[Any]:
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
+    def get_variable(self, var_store: Any, name: str, *args: Any, reuse: Any = None, **kwargs: Any) -> Any:
+        """`tf.get_variable` in this scope, whichever is open. A graph has one store."""
+        scope = copy.copy(self)
+        scope._reuse = self.reuse if reuse is None else reuse
+        if len(args) > 4:
+            raise TypeError("Pass the arguments that follow `regularizer` by name.")
+        with _made_current(open_scopes(), scope, reentered=True):
+            return get_variable(name, *args, **kwargs)
+
     def full_name(self, name: str) -> str:
         return f"{self.name}/{name}" if self.name else name
 
@@ -112,7 +121,7 @@ def _chained(outer: Callable[..., Any] | None, inner: Callable[..., Any]) -> Cal
     return lambda getter, *args, **kwargs: inner(functools.partial(outer, getter), *args, **kwargs)
 
 
-def _unused_name(prefix: str) -> str:
+def unused_name(prefix: str) -> str:
     return prefix + open_scopes().opened.unused_suffix(get_variable_scope().full_name(prefix))
 
 
@@ -187,7 +196,7 @@ class variable_scope(contextlib.ContextDecorator):
         if target is None:
             if self._reuse:
                 raise ValueError("reuse=True cannot be used without a name_or_scope")
-            target = _unused_name(str(self._default_name))
+            target = unused_name(str(self._default_name))
         if isinstance(target, VariableScope):
             scope = copy.copy(target)
         else:

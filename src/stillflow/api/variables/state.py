@@ -7,6 +7,7 @@ from stillflow.api.variables.opened_names import OpenedNames
 from stillflow.graph.graph import get_default_graph
 
 T = TypeVar("T")
+STORE_KEY, SCOPES_KEY = ("__variable_store",), ("__varscope",)
 
 
 class VariableStore:
@@ -15,6 +16,7 @@ class VariableStore:
     def __init__(self) -> None:
         self.variables: dict[str, Any] = {}
         self.partitioned: dict[str, Any] = {}
+        self._vars, self._partitioned_vars = self.variables, self.partitioned
 
 
 class OpenScopes(threading.local):
@@ -33,8 +35,8 @@ def _kept_in_graph(key: tuple[str], kind: type[T]) -> T:
 
 
 def variable_store() -> VariableStore:
-    return _kept_in_graph(("__variable_store",), VariableStore)
+    return _kept_in_graph(STORE_KEY, VariableStore)
 
 
 def open_scopes() -> OpenScopes:
-    return _kept_in_graph(("__varscope",), OpenScopes)
+    return _kept_in_graph(SCOPES_KEY, OpenScopes)

@@ -6,13 +6,18 @@ from typing import Any
 
 from stillflow.api.default_graph import get_collection, get_collection_ref
 from stillflow.api.variables.scope import VariableScope, variable_scope
+from stillflow.base.trackable import Trackable
 from stillflow.graph.defaults import DefaultStack
 from stillflow.graph.keys import GraphKeys
+from stillflow.graph.private_attributes import second_name
 
 _CALLING = DefaultStack()
 
 
-class Template:
+class Template(Trackable):
+    _name, _func = second_name("name"), second_name("func")
+    _variables_created = second_name("_called")
+
     def __init__(
         self,
         name: str,

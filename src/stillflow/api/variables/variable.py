@@ -18,6 +18,7 @@ from stillflow.api.variables.updatable import Updatable, update_ref
 from stillflow.base import protos
 from stillflow.base.dtypes import DType
 from stillflow.base.tensor_shape import TensorShape
+from stillflow.base.trackable import Trackable
 from stillflow.graph.convert import convert_to_tensor, register_tensor_conversion_function
 from stillflow.graph.defaults import session_for
 from stillflow.graph.emit import emit, raw
@@ -26,6 +27,7 @@ from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope, prefixed, unprefixed
 from stillflow.graph.operand import Operand
 from stillflow.graph.operation import Operation
+from stillflow.graph.private_attributes import view
 from stillflow.graph.tensor import Tensor
 
 
@@ -70,11 +72,14 @@ def _place_of_reads(variable: Tensor, device: Any) -> contextlib.AbstractContext
     return variable.graph.colocate_with(variable) if device is None else variable.graph.device(device)
 
 
-class Variable(Operand, Updatable, metaclass=_ChoosesKind):
+class Variable(Operand, Updatable, Trackable, metaclass=_ChoosesKind):
     """Behaves as a ref variable, so that subclasses written for early 1.x work."""
 
     SaveSliceInfo = SaveSliceInfo
     _is_resource = False
+    _in_graph_mode = True
+    _distribute_strategy = None
+    _graph_key = view("graph._graph_key")
     _save_slice_info: Any = None
     _variable: Tensor
     """The ref, or the handle."""
@@ -307,6 +312,8 @@ class ResourceVariable(Variable):
     """A handle to a value. Each use takes a snapshot."""
 
     _is_resource = True
+    _handle, _dtype, _shape = view("handle"), view("dtype"), view("shape")
+    _handle_name = _unique_id = view("handle.name")
 
     def _add_nodes(self, scope: str, shape: Any, validate_shape: bool) -> None:
         initial = self._initial_value
@@ -437,3 +444,7 @@ def _as_tensor(variable: Variable, dtype: DType | None, name: str | None, as_ref
 
 
 register_tensor_conversion_function(Variable, _as_tensor)
+
+
+def is_resource_variable(var: Any) -> bool:
+    return isinstance(var, ResourceVariable) or hasattr(var, "_should_act_as_resource_variable")

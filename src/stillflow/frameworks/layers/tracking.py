@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from stillflow.api.implicit_session import track_variable
 from stillflow.api.variables.variable import UpdatedVariable, Variable
+from stillflow.base.trackable import NoDependency, Trackable
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ def adopt(layers: Any) -> None:
             layer._set_untracked(_use_resource_variables=True)
 
 
-class WeightOwner:
+class WeightOwner(Trackable):
     """Containers are searched when the weights are asked for, so what is appended to one later counts."""
 
     _tracks_attributes = True
@@ -52,6 +53,9 @@ class WeightOwner:
 
     def __setattr__(self, name: str, value: Any) -> None:
         replaced = vars(self).get(name)
+        if isinstance(value, NoDependency) or not self._setattr_tracking:
+            super().__setattr__(name, value.value if isinstance(value, NoDependency) else value)
+            return
         super().__setattr__(name, value)
         if not self._tracks_attributes or name not in vars(self) or value is replaced:
             return
@@ -67,6 +71,9 @@ class WeightOwner:
             adopt(value)
         if not isinstance(value, (str, int, float, type(None))):
             self._named[name] = value
+
+    def _no_dependency(self, value: Any) -> Any:
+        return NoDependency(value)
 
     def __delattr__(self, name: str) -> None:
         value = vars(self).get(name)

@@ -14,6 +14,14 @@ class Branch(FlowContext):
         self.predicate = predicate
         self.side = side
 
+    @property
+    def pred(self) -> Tensor:
+        return self.predicate
+
+    @property
+    def branch(self) -> int:
+        return int(self.side)
+
     def shows(self, op: Operation) -> bool:
         # An imported graph does not tell what was built in a branch from what merely depends on one.
         return self.pivot is None and self.loop is None

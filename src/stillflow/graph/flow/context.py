@@ -33,6 +33,22 @@ class FlowContext:
 
         return context_def(self, export_scope)
 
+    @property
+    def outer_context(self) -> "FlowContext | None":
+        return self.outer
+
+    def IsWhileContext(self) -> bool:
+        return self.loop is self
+
+    def IsCondContext(self) -> bool:
+        return self.loop is not self
+
+    def IsXLAContext(self) -> bool:
+        return False
+
+    def GetWhileContext(self) -> "Loop | None":
+        return self.loop
+
     def entered(self) -> contextlib.AbstractContextManager[None]:
         return building_in(self.graph, self)
 

@@ -1,5 +1,6 @@
 """`tensorflow.python.ops.math_ops`."""
 
+from stillflow.api.extending.array_helpers import reduced_shape
 from stillflow.api.math.counting import bincount
 from stillflow.api.math.reductions import (
     reduce_all,

@@ -13,6 +13,7 @@ from stillflow.api.graphs.editor.util import (
     make_list_of_op,
     make_list_of_t,
 )
+from stillflow.base.arguments import not_supported
 from stillflow.graph.graph import Graph
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
@@ -171,6 +172,21 @@ def get_backward_walk_ops(
         return sources + op.control_inputs if control_inputs else sources
 
     return _walk(seed_ops, get_generating_ops, earlier, inclusive, within_ops, within_ops_fn)
+
+
+def get_backward_walk_ops_of_selector(
+    seed_ops: Any,
+    inclusive: bool = True,
+    within_ops: Any = None,
+    within_ops_fn: OpTest | None = None,
+    stop_at_ts: Any = (),
+    control_inputs: bool = False,
+    only_differentiable: bool = False,
+) -> list[Operation]:
+    """The form that `python.ops.op_selector` has."""
+    if only_differentiable:
+        not_supported("only_differentiable=True")
+    return get_backward_walk_ops(seed_ops, inclusive, within_ops, within_ops_fn, stop_at_ts, control_inputs)
 
 
 def _joined_walks(name: str, join: Callable[[list[Operation], list[Operation]], list[Operation]]) -> Any:

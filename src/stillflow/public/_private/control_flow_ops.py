@@ -1,0 +1,5 @@
+"""`tensorflow.python.ops.control_flow_ops`."""
+
+from stillflow.graph.flow.branch import Branch as CondContext
+from stillflow.graph.flow.context import FlowContext as ControlFlowContext
+from stillflow.graph.flow.loop import Loop as WhileContext

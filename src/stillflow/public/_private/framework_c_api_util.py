@@ -1,0 +1,3 @@
+"""`tensorflow.python.framework.c_api_util`."""
+
+from stillflow.api.extending.registries import ApiDefMap

@@ -1,0 +1,3 @@
+"""`tensorflow.python.ops.resource_variable_ops`."""
+
+from stillflow.api.variables.variable import ResourceVariable as BaseResourceVariable

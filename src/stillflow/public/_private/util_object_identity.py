@@ -1,0 +1,3 @@
+"""`tensorflow.python.util.object_identity`."""
+
+from stillflow.graph.operand import Reference
