@@ -159,3 +159,17 @@ def test_a_cut_file_keeps_its_own_error(tmp_path):
     np.save(tmp_path / "a.npy", np.ones(9))
     with pytest.raises(ValueError, match=r"EOF|read all data"):
         load(io.BytesIO((tmp_path / "a.npy").read_bytes()[:-8]))
+
+
+def test_a_later_library_for_tensorflow_is_old_code(tmp_path):
+    probe = """
+        import numpy as np
+        def sees():
+            return hasattr(np, "float") and (np.dtype(np.floating), isinstance(np.dtype("i2"), np.dtype))
+    """
+    installed = tmp_path / "site-packages"
+    for name, line in (("explainer", "Requires-Dist: tensorflow; extra == 'test'"), ("other", "")):
+        write(installed / f"{name}.py", probe)
+        write(installed / f"{name}-1.0.dist-info/METADATA", f"Name: {name}\nRequires-Python: >=3.9\n{line}")
+    source = "import explainer, other; print(*explainer.sees(), other.sees())"
+    assert output(launch(tmp_path, source, paths=[str(installed)])) == ["float64 True False"]

@@ -10,6 +10,7 @@ _STILLFLOW = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _INSTALLED = re.compile(r"(.*[\\/](?:site|dist)-packages)[\\/]([^\\/.]+)")
 _LEAST_PYTHON = re.compile(rb"\nRequires-Python:.*?(?:>=?|~=|==) *(\d+)(?:\.(\d+))?")
 _NAMED_PYTHON = re.compile(rb"\nClassifier: Programming Language :: Python :: 3\.(\d+)")
+_FOR_TENSORFLOW = re.compile(rb"(?im)^((Name|Summary): .*|Requires-Dist: )tensorflow")
 
 
 def is_project_file(path: str) -> bool:
@@ -43,10 +44,16 @@ def _records_by_import_name(folder: str) -> dict[str, str]:
 
 
 def _is_old_release(metadata: bytes) -> bool:
-    """Whether it admits Python 3.6 and names none after 3.10, the last before NumPy dropped `np.float`."""
-    least = _LEAST_PYTHON.search(metadata)
+    """Whether it admits Python 3.6 and names none after 3.10, the last before NumPy dropped `np.float`.
+
+    A library for TensorFlow is given until Python 3.9 and 3.12: TensorFlow kept it on NumPy 1 that long.
+    """
+    found = _LEAST_PYTHON.search(metadata)
+    least = (int(found[1]), int(found[2] or 0)) if found else (0, 0)
     newest = max(map(int, _NAMED_PYTHON.findall(metadata)), default=0)
-    return newest <= 10 and (not least or (int(least[1]), int(least[2] or 0)) <= (3, 6))
+    if _FOR_TENSORFLOW.search(metadata):
+        return newest <= 12 and least <= (3, 9)
+    return newest <= 10 and least <= (3, 6)
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """NumPy's functions as they were."""
 
+import abc
 import builtins
 import functools
 import math  # noqa: F401
@@ -25,6 +26,38 @@ STAR_NAMES = sorted(
     {*np.__all__, *names_in("numpy", OLD_LIBRARIES.removed)} - {*dir(builtins), "long", "unicode", "warnings"}
     | {"all", "any", "divmod", "sum"}
 )
+_CONCRETE_TYPES: dict[type, Any] = {
+    **dict.fromkeys((np.number, np.inexact, np.floating), np.float64),
+    **dict.fromkeys((np.integer, np.signedinteger), np.int64),
+    **dict.fromkeys((np.generic, np.flexible), np.void),
+    np.unsignedinteger: np.uint64,
+    np.complexfloating: np.complex128,
+    np.character: np.bytes_,
+}
+
+
+class _StandsForDtype(abc.ABCMeta):
+    def __call__(cls, dtype: Any, *args: Any, **options: Any) -> Any:
+        concrete = _CONCRETE_TYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype
+        return np.dtype(concrete, *args, **options)
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(np.dtype, name)
+
+    def __getitem__(cls, item: Any) -> Any:
+        return np.dtype[item]
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, np.dtype)
+
+
+class dtype(metaclass=_StandsForDtype):
+    """An abstract type such as `np.floating` stood for its widest usual member."""
+
+
+dtype.register(np.dtype)
 
 
 def _ragged(items: Any) -> np.ndarray:
