@@ -103,3 +103,20 @@ def an_optimizer_that_lists_its_own_updates(tf):
     model.compile(Signs.from_config(Signs(0.25, clipvalue=1.0).get_config()), "mse")
     model.fit(normal(4, 2), normal(4, 1), epochs=2, verbose=0)
     return model.get_weights(), model.optimizer.get_weights(), model.optimizer.get_config()
+
+
+@cases.probe(compiled=False)
+def composites_taken_apart(tf):
+    held = {"b": tf.SparseTensor([[0], [2]], [1, 5], [4]), "a": tf.constant(3)}
+    parts = tf.nest.flatten(held, expand_composites=True)
+    doubled = tf.nest.map_structure(lambda x: x * 2, held, expand_composites=True)
+    with tf.Session() as sess:
+        return sess.run([parts, doubled, tf.nest.pack_sequence_as(held, parts, expand_composites=True)])
+
+
+@cases.probe(compiled=False)
+def a_module_lists_the_layers_that_it_holds(tf):
+    module = tf.Module("holder")
+    module.model = tf.keras.Sequential([tf.keras.layers.DepthwiseConv2D(1, input_shape=(2, 2, 1))])
+    kinds = [type(each).__name__ for each in module.submodules if isinstance(each, tf.keras.layers.Conv2D)]
+    return kinds, len(module.variables), tf.layers.Layer().name

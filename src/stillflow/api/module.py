@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from stillflow.api.variables.variable import Variable
@@ -59,11 +59,11 @@ class Module(AutoTrackable):
                 yield from leaf._held(seen)
 
     @property
-    def variables(self) -> tuple[Variable, ...]:
+    def variables(self) -> Sequence[Variable]:
         return tuple(x for x in self._held({id(self)}) if isinstance(x, Variable))
 
     @property
-    def trainable_variables(self) -> tuple[Variable, ...]:
+    def trainable_variables(self) -> Sequence[Variable]:
         return tuple(x for x in self.variables if x.trainable)
 
     @property

@@ -7,10 +7,12 @@ Named = TypeVar("Named", bound=Callable[..., Any])
 
 
 def named(name: str) -> Callable[[Named], Named]:
-    """`__qualname__` stays, so that pickles and saved models find the function in its module."""
+    """A `__qualname__` that leads to the function stays, so that pickles and saved models find it."""
 
     def rename(function: Named) -> Named:
         function.__name__ = name
+        if "<locals>" in function.__qualname__:
+            function.__qualname__ = name
         return function
 
     return rename

@@ -5,8 +5,6 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from stillflow.base.arguments import not_supported
-
 
 def _attrs_fields(kind: type) -> Any:
     return getattr(kind, "__attrs_attrs__", None)
@@ -23,7 +21,8 @@ def is_sequence(o: Any) -> bool:
     return _is_container(o.__class__)
 
 
-is_nested = is_sequence
+def is_nested(seq: Any) -> bool:
+    return is_sequence(seq)
 
 
 def children(structure: Any) -> list[Any]:
@@ -46,7 +45,18 @@ def sequence_like(instance: Any, items: Iterable[Any]) -> Any:
     return type(instance)(items) if isinstance(instance, (list, tuple)) else list(items)
 
 
-def flatten(structure: Any) -> list[Any]:
+def _is_composite(value: Any) -> bool:
+    """Such as a sparse tensor, which is made of several tensors."""
+    return hasattr(type(value), "with_components")
+
+
+def _expanded(structure: Any) -> Any:
+    return map_structure(lambda leaf: leaf.components() if _is_composite(leaf) else leaf, structure)
+
+
+def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+    if expand_composites:
+        structure = _expanded(structure)
     if not is_sequence(structure):
         return [structure]
     return [leaf for child in children(structure) for leaf in flatten(child)]
@@ -58,7 +68,11 @@ def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
     return sequence_like(structure, [_pack(child, leaves) for child in children(structure)])
 
 
-def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
+def pack_sequence_as(structure: Any, flat_sequence: Any, expand_composites: bool = False) -> Any:
+    if expand_composites:
+        parts = flatten_up_to(structure, pack_sequence_as(_expanded(structure), flat_sequence))
+        pairs = zip(flatten(structure), parts)
+        flat_sequence = [leaf.with_components(part) if _is_composite(leaf) else part for leaf, part in pairs]
     if (wanted := len(flatten(structure))) != len(flat_sequence):
         raise ValueError(
             f"Could not pack sequence. Structure had {wanted} elements, but flat_sequence had "
@@ -77,7 +91,7 @@ def assert_same_structure(
     nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False
 ) -> None:
     if expand_composites:
-        not_supported("expand_composites=True")
+        nest1, nest2 = _expanded(nest1), _expanded(nest2)
 
     def differ(error: type[Exception], how: str) -> Exception:
         return error(
@@ -102,7 +116,12 @@ def assert_same_structure(
         pending.extend(zip(firsts, seconds))
 
 
-def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool = True) -> Any:
+def map_structure(
+    func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False
+) -> Any:
+    if expand_composites:
+        mapped = map_structure(func, *map(_expanded, structure), check_types=check_types)
+        return pack_sequence_as(structure[0], flatten(mapped), expand_composites=True)
     for other in structure[1:]:
         assert_same_structure(structure[0], other, check_types)
     return _pack(structure[0], iter([func(*leaves) for leaves in zip(*map(flatten, structure))]))

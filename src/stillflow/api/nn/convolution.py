@@ -44,7 +44,7 @@ def conv2d(
     padding: Any = None,
     use_cudnn_on_gpu: bool | None = True,
     data_format: str | None = "NHWC",
-    dilations: Any = None,
+    dilations: Any = layout.UNDILATED_2D,
     name: str | None = None,
     filters: Any = None,
 ) -> Tensor:
@@ -59,7 +59,7 @@ def conv3d(
     strides: Any = None,
     padding: Any = None,
     data_format: str | None = "NDHWC",
-    dilations: Any = None,
+    dilations: Any = layout.UNDILATED_3D,
     name: str | None = None,
     filters: Any = None,
 ) -> Tensor:
@@ -110,7 +110,7 @@ def depthwise_conv2d_native(
     strides: Any,
     padding: str,
     data_format: str | None = "NHWC",
-    dilations: Any = None,
+    dilations: Any = layout.UNDILATED_2D,
     name: str | None = None,
 ) -> Tensor:
     attrs = layout.convolution_attrs(2, strides, padding, data_format, dilations)

@@ -68,6 +68,10 @@ def _padding_attrs(padding: Any) -> dict[str, Any]:
     return {"padding": "EXPLICIT", "explicit_paddings": [amount for pair in padding for amount in pair]}
 
 
+# The defaults of `dilations`, as 1.15 shows them. Nothing changes them.
+UNDILATED_2D, UNDILATED_3D = [1] * 4, [1] * 5
+
+
 def convolution_attrs(
     count: int, strides: Any, padding: Any, data_format: str | None, dilations: Any
 ) -> dict[str, Any]:

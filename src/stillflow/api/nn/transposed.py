@@ -25,7 +25,7 @@ def conv2d_backprop_input(
     padding: Any = None,
     use_cudnn_on_gpu: bool | None = True,
     data_format: str | None = "NHWC",
-    dilations: Any = None,
+    dilations: Any = layout.UNDILATED_2D,
     name: str | None = None,
     filters: Any = None,
 ) -> Tensor:
@@ -42,7 +42,7 @@ def conv2d_backprop_filter(
     padding: Any,
     use_cudnn_on_gpu: bool | None = True,
     data_format: str | None = "NHWC",
-    dilations: Any = None,
+    dilations: Any = layout.UNDILATED_2D,
     name: str | None = None,
 ) -> Tensor:
     attrs = layout.convolution_attrs(2, strides, padding, data_format, dilations)
@@ -57,7 +57,7 @@ def conv3d_backprop_filter(
     strides: Any,
     padding: str,
     data_format: str | None = "NDHWC",
-    dilations: Any = None,
+    dilations: Any = layout.UNDILATED_3D,
     name: str | None = None,
 ) -> Tensor:
     attrs = layout.convolution_attrs(3, strides, padding, data_format, dilations)
@@ -71,7 +71,7 @@ def depthwise_conv2d_backprop_input(
     strides: Any,
     padding: str,
     data_format: str | None = "NHWC",
-    dilations: Any = None,
+    dilations: Any = layout.UNDILATED_2D,
     name: str | None = None,
 ) -> Tensor:
     attrs = layout.convolution_attrs(2, strides, padding, data_format, dilations)
@@ -85,7 +85,7 @@ def depthwise_conv2d_backprop_filter(
     strides: Any,
     padding: str,
     data_format: str | None = "NHWC",
-    dilations: Any = None,
+    dilations: Any = layout.UNDILATED_2D,
     name: str | None = None,
 ) -> Tensor:
     attrs = layout.convolution_attrs(2, strides, padding, data_format, dilations)

@@ -109,6 +109,7 @@ def export_meta_graph(
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
+    *,
     unbound_inputs_col_name: str | None = "unbound_inputs",
 ) -> Any:
     _check_type("meta_info_def", meta_info_def, protos.MetaGraphDef.MetaInfoDef)

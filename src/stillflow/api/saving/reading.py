@@ -72,3 +72,7 @@ def keys_by_variable_name(reader: Reader) -> dict[str, str]:
     with decoding(reader.path, "the object graph"):
         objects = protos.TrackableObjectGraph.FromString(reader.read(OBJECT_GRAPH_KEY).item())
     return {each.full_name: each.checkpoint_key for node in objects.nodes for each in node.attributes}
+
+
+def NewCheckpointReader(filepattern: PathLike) -> CheckpointReader:
+    return CheckpointReader(filepattern)

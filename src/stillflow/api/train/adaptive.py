@@ -6,7 +6,8 @@ from typing import Any
 from stillflow.api.default_graph import colocate_with, control_dependencies
 from stillflow.api.grouping import group
 from stillflow.api.math.casts import cast
-from stillflow.api.train.builtin import BuiltinOptimizer, UpdateOp, check_positive
+from stillflow.api.train.builtin import BuiltinRule, UpdateOp, check_positive
+from stillflow.api.train.optimizer import Optimizer
 from stillflow.api.variables.updates import scatter_add
 from stillflow.api.variables.variable import Variable
 from stillflow.graph.composite import IndexedSlices
@@ -16,7 +17,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 
-class AdamOptimizer(BuiltinOptimizer):
+class AdamOptimizer(Optimizer, BuiltinRule):
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -92,7 +93,7 @@ class AdamOptimizer(BuiltinOptimizer):
         return group(update_ops, advanced, name=name_scope)
 
 
-class RMSPropOptimizer(BuiltinOptimizer):
+class RMSPropOptimizer(Optimizer, BuiltinRule):
     def __init__(
         self,
         learning_rate: Any,
@@ -132,7 +133,7 @@ class RMSPropOptimizer(BuiltinOptimizer):
         return UpdateOp("RMSProp", ("rms", "momentum"), settings)
 
 
-class AdagradOptimizer(BuiltinOptimizer):
+class AdagradOptimizer(Optimizer, BuiltinRule):
     def __init__(
         self,
         learning_rate: Any,
@@ -155,7 +156,7 @@ class AdagradOptimizer(BuiltinOptimizer):
         return UpdateOp("Adagrad", ("accumulator",), {"lr": self._learning_rate_tensor})
 
 
-class AdadeltaOptimizer(BuiltinOptimizer):
+class AdadeltaOptimizer(Optimizer, BuiltinRule):
     def __init__(
         self,
         learning_rate: Any = 0.001,

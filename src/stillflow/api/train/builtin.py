@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stillflow.api.math.casts import cast
-from stillflow.api.train.optimizer import Optimizer
+from stillflow.api.train.optimizer import UpdateRule
 from stillflow.api.train.slots import initial_shape
 from stillflow.api.variables.initializers import Constant
 from stillflow.api.variables.variable import ResourceVariable, Variable
@@ -31,8 +31,12 @@ def check_positive(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be positive: {value}")
 
 
-class BuiltinOptimizer(Optimizer):
+class BuiltinRule(UpdateRule):
     """Subclasses keep their settings under 1.15's attribute names, which users' subclasses read."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, of_optimizer: str) -> Any: ...
 
     def _update_op(self) -> UpdateOp:
         raise NotImplementedError

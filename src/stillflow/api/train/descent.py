@@ -3,14 +3,15 @@
 from typing import Any
 
 from stillflow.api.math.casts import cast
-from stillflow.api.train.builtin import BuiltinOptimizer, UpdateOp
+from stillflow.api.train.builtin import BuiltinRule, UpdateOp
+from stillflow.api.train.optimizer import Optimizer
 from stillflow.api.variables.variable import Variable
 from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
 
-class GradientDescentOptimizer(BuiltinOptimizer):
+class GradientDescentOptimizer(Optimizer, BuiltinRule):
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(use_locking, name)
         self._learning_rate = learning_rate
@@ -31,7 +32,7 @@ class GradientDescentOptimizer(BuiltinOptimizer):
         return raw.ResourceScatterAdd(handle.handle, indices, steps)
 
 
-class MomentumOptimizer(BuiltinOptimizer):
+class MomentumOptimizer(Optimizer, BuiltinRule):
     def __init__(
         self,
         learning_rate: Any,

@@ -48,7 +48,32 @@ def _checked_pair(grad: Any, var: Any) -> tuple[Any, Any]:
     return grad, var
 
 
-class Optimizer(Trackable):
+class UpdateRule:
+    """What a subclass defines. Ours get it from a second base: libraries want `Optimizer` first."""
+
+    def _create_slots(self, var_list: list[Variable]) -> None:
+        """Makes the state that updating these variables needs."""
+
+    def _prepare(self) -> None:
+        """Makes the tensors that all the updates of one `apply_gradients` share."""
+
+    def __missing(self, method: str) -> NotImplementedError:
+        return NotImplementedError(f"{type(self).__name__} must define {method} to apply this gradient.")
+
+    def _apply_dense(self, grad: Tensor, var: Any) -> Any:
+        raise self.__missing("_apply_dense")
+
+    def _resource_apply_dense(self, grad: Tensor, handle: Any) -> Any:
+        raise self.__missing("_resource_apply_dense")
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Any) -> Any:
+        raise self.__missing("_apply_sparse")
+
+    def _resource_apply_sparse(self, grad: Tensor, handle: Any, indices: Tensor) -> Any:
+        raise self.__missing("_resource_apply_sparse")
+
+
+class Optimizer(Trackable, UpdateRule):
     GATE_NONE = 0
     GATE_OP = 1
     GATE_GRAPH = 2
@@ -214,27 +239,6 @@ class Optimizer(Trackable):
 
     def _call_if_callable(self, param: Any) -> Any:
         return param() if callable(param) else param
-
-    def _create_slots(self, var_list: list[Variable]) -> None:
-        """Makes the state that updating these variables needs."""
-
-    def _prepare(self) -> None:
-        """Makes the tensors that all the updates of one `apply_gradients` share."""
-
-    def __missing(self, method: str) -> NotImplementedError:
-        return NotImplementedError(f"{type(self).__name__} must define {method} to apply this gradient.")
-
-    def _apply_dense(self, grad: Tensor, var: Any) -> Any:
-        raise self.__missing("_apply_dense")
-
-    def _resource_apply_dense(self, grad: Tensor, handle: Any) -> Any:
-        raise self.__missing("_resource_apply_dense")
-
-    def _apply_sparse(self, grad: IndexedSlices, var: Any) -> Any:
-        raise self.__missing("_apply_sparse")
-
-    def _resource_apply_sparse(self, grad: Tensor, handle: Any, indices: Tensor) -> Any:
-        raise self.__missing("_resource_apply_sparse")
 
     def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Any) -> Any:
         values, indices = _deduplicate_indexed_slices(grad.values, grad.indices)

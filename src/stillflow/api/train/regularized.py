@@ -4,13 +4,13 @@ from typing import Any
 
 from stillflow.api.default_graph import colocate_with
 from stillflow.api.grouping import identity
-from stillflow.api.train.builtin import BuiltinOptimizer, UpdateOp, check_positive
+from stillflow.api.train.builtin import BuiltinRule, UpdateOp, check_positive
+from stillflow.api.train.optimizer import Optimizer
 from stillflow.api.variables.variable import Variable
 
 
-class _Regularized(BuiltinOptimizer):
-    def __init__(self, learning_rate: Any, l1: Any, l2: Any, use_locking: bool, name: str) -> None:
-        super().__init__(use_locking, name)
+class _Regularized(BuiltinRule):
+    def _keep_settings(self, learning_rate: Any, l1: Any, l2: Any) -> None:
         self._learning_rate = learning_rate
         self._l1_regularization_strength, self._l2_regularization_strength = l1, l2
 
@@ -22,7 +22,7 @@ class _Regularized(BuiltinOptimizer):
         }
 
 
-class ProximalGradientDescentOptimizer(_Regularized):
+class ProximalGradientDescentOptimizer(Optimizer, _Regularized):
     def __init__(
         self,
         learning_rate: Any,
@@ -31,9 +31,8 @@ class ProximalGradientDescentOptimizer(_Regularized):
         use_locking: bool = False,
         name: str = "ProximalGradientDescent",
     ) -> None:
-        super().__init__(
-            learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
-        )
+        super().__init__(use_locking, name)
+        self._keep_settings(learning_rate, l1_regularization_strength, l2_regularization_strength)
 
     def _update_op(self) -> UpdateOp:
         return UpdateOp(
@@ -41,7 +40,7 @@ class ProximalGradientDescentOptimizer(_Regularized):
         )
 
 
-class ProximalAdagradOptimizer(_Regularized):
+class ProximalAdagradOptimizer(Optimizer, _Regularized):
     def __init__(
         self,
         learning_rate: Any,
@@ -52,9 +51,8 @@ class ProximalAdagradOptimizer(_Regularized):
         name: str = "ProximalAdagrad",
     ) -> None:
         check_positive("initial_accumulator_value", initial_accumulator_value)
-        super().__init__(
-            learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
-        )
+        super().__init__(use_locking, name)
+        self._keep_settings(learning_rate, l1_regularization_strength, l2_regularization_strength)
         self._initial_accumulator_value = initial_accumulator_value
 
     def _create_slots(self, var_list: list[Variable]) -> None:
@@ -67,7 +65,7 @@ class ProximalAdagradOptimizer(_Regularized):
         )
 
 
-class AdagradDAOptimizer(_Regularized):
+class AdagradDAOptimizer(Optimizer, _Regularized):
     def __init__(
         self,
         learning_rate: Any,
@@ -81,9 +79,8 @@ class AdagradDAOptimizer(_Regularized):
         check_positive(
             "initial_gradient_squared_accumulator_value", initial_gradient_squared_accumulator_value
         )
-        super().__init__(
-            learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
-        )
+        super().__init__(use_locking, name)
+        self._keep_settings(learning_rate, l1_regularization_strength, l2_regularization_strength)
         self._initial_gradient_squared_accumulator_value = initial_gradient_squared_accumulator_value
         self._global_step = global_step
 
@@ -107,7 +104,7 @@ class AdagradDAOptimizer(_Regularized):
         )
 
 
-class FtrlOptimizer(_Regularized):
+class FtrlOptimizer(Optimizer, _Regularized):
     def __init__(
         self,
         learning_rate: Any,
@@ -131,9 +128,8 @@ class FtrlOptimizer(_Regularized):
         }.items():
             if value < 0:
                 raise ValueError(f"{setting} {value} needs to be positive or zero")
-        super().__init__(
-            learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
-        )
+        super().__init__(use_locking, name)
+        self._keep_settings(learning_rate, l1_regularization_strength, l2_regularization_strength)
         self._learning_rate_power = learning_rate_power
         self._initial_accumulator_value = initial_accumulator_value
         self._l2_shrinkage_regularization_strength = l2_shrinkage_regularization_strength

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from stillflow.api.variables.sharing import AUTO_REUSE
 from stillflow.api.variables.state import OpenScopes, open_scopes
 from stillflow.base import dtypes
 from stillflow.base.arguments import accepts
+from stillflow.base.named import named
+from stillflow.base.signatures import parameter
 from stillflow.graph.graph import get_default_graph, graph_of
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import name_scope
@@ -30,8 +33,16 @@ _DEFAULTS = (
 )
 
 
-def _setter(setting: str) -> Callable[["VariableScope", Any], None]:
-    return lambda scope, value: setattr(scope, f"_{setting}", value)
+def _setter(setting: str) -> Callable[..., None]:
+    signature = inspect.Signature([parameter("self"), parameter(setting)])
+
+    @named(f"set_{setting}")
+    def change(*args: Any, **kwargs: Any) -> None:
+        scope, value = signature.bind(*args, **kwargs).args
+        setattr(scope, f"_{setting}", value)
+
+    vars(change)["__signature__"] = signature
+    return change
 
 
 def _getter(setting: str) -> Any:
@@ -94,14 +105,32 @@ class VariableScope:
     def trainable_variables(self) -> list[Any]:
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
-    def get_variable(self, var_store: Any, name: str, *args: Any, reuse: Any = None, **kwargs: Any) -> Any:
+    def get_variable(
+        self,
+        var_store: Any,
+        name: str,
+        shape: Any = None,
+        dtype: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        reuse: Any = None,
+        trainable: bool | None = None,
+        collections: Any = None,
+        caching_device: Any = None,
+        partitioner: Any = None,
+        validate_shape: bool = True,
+        use_resource: bool | None = None,
+        custom_getter: Any = None,
+        constraint: Any = None,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
+    ) -> Any:
         """`tf.get_variable` in this scope, whichever is open. A graph has one store."""
+        options = {key: value for key, value in locals().items() if key not in ("self", "var_store", "reuse")}
         scope = copy.copy(self)
         scope._reuse = self.reuse if reuse is None else reuse
-        if len(args) > 4:
-            raise TypeError("Pass the arguments that follow `regularizer` by name.")
         with _made_current(open_scopes(), scope, reentered=True):
-            return get_variable(name, *args, **kwargs)
+            return get_variable(**options)
 
     def full_name(self, name: str) -> str:
         return f"{self.name}/{name}" if self.name else name

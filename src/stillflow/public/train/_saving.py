@@ -12,8 +12,7 @@ from stillflow.api.saving.management import (
     remove_checkpoint,
     update_checkpoint_state,
 )
-from stillflow.api.saving.reading import CheckpointReader as NewCheckpointReader
-from stillflow.api.saving.reading import list_variables, load_checkpoint, load_variable
+from stillflow.api.saving.reading import NewCheckpointReader, list_variables, load_checkpoint, load_variable
 from stillflow.api.saving.saver import Saver
 from stillflow.api.saving.vocabularies import VocabInfo
 from stillflow.base.protos import SaverDef

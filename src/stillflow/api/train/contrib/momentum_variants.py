@@ -7,8 +7,9 @@ from stillflow.api.array.gather import gather
 from stillflow.api.grouping import group
 from stillflow.api.math.casts import cast
 from stillflow.api.math.norm import norm
-from stillflow.api.train.builtin import BuiltinOptimizer, UpdateOp
+from stillflow.api.train.builtin import BuiltinRule, UpdateOp
 from stillflow.api.train.descent import MomentumOptimizer
+from stillflow.api.train.optimizer import Optimizer
 from stillflow.api.variables.updates import scatter_sub
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.graph.convert import constant
@@ -36,19 +37,21 @@ class LARSOptimizer(MomentumOptimizer):
         self._weight_decay, self._eeta, self._epsilon = weight_decay, eeta, epsilon
         self._skip_list = skip_list or ()
 
-    def _scaled(self, grad: Tensor, var: Any) -> Tensor:
-        """The rate goes into the gradient, so the momentum holds past steps at their own rates."""
+    def compute_lr(self, grad: Tensor, var: Any) -> tuple[Tensor, Tensor]:
+        """The variable's own rate, and its gradient with the decay."""
         rate = cast(self._learning_rate_tensor, grad.dtype)
         if any(part in var.name for part in self._skip_list):
-            return rate * grad
+            return rate, grad
         size, slope = norm(var), norm(grad)
         trust = self._eeta * size / (slope + self._weight_decay * size + self._epsilon)
         trust = raw.Select((size > 0) & (slope > 0), trust, raw.OnesLike(trust))
-        return rate * trust * (grad + self._weight_decay * var)
+        return rate * trust, grad + self._weight_decay * var
 
     def _apply_dense(self, grad: Tensor, var: Any) -> Any:
         slot, momentum = self.get_slot(var, "momentum"), cast(self._momentum_tensor, grad.dtype)
-        inputs = constant(1, grad.dtype), self._scaled(grad, var), momentum
+        # The rate goes into the gradient, so the momentum holds past steps at their own rates.
+        rate, grad = self.compute_lr(grad, var)
+        inputs = constant(1, grad.dtype), rate * grad, momentum
         if isinstance(var, ResourceVariable):
             return raw.ResourceApplyMomentum(
                 var.handle, slot.handle, *inputs, use_nesterov=self._use_nesterov
@@ -59,7 +62,7 @@ class LARSOptimizer(MomentumOptimizer):
         return self._apply_dense(grad, handle)
 
 
-class _SignOptimizer(BuiltinOptimizer):
+class _SignOptimizer(Optimizer, BuiltinRule):
     def __init__(
         self, learning_rate: Any, beta: Any, sign_decay_fn: Any, use_locking: bool, name: str
     ) -> None:

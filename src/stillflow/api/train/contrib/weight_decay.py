@@ -29,13 +29,25 @@ class DecoupledWeightDecayExtension(_Mixin):
         super().__init__(*args, **kwargs)
         self._weight_decay = weight_decay
 
-    def minimize(self, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Any:
+    def minimize(
+        self,
+        loss: Any,
+        global_step: Any = None,
+        var_list: Any = None,
+        gate_gradients: int = Optimizer.GATE_OP,
+        aggregation_method: Any = None,
+        colocate_gradients_with_ops: bool = False,
+        name: str | None = None,
+        grad_loss: Any = None,
+        decay_var_list: Any = None,
+    ) -> Any:
         if decay_var_list:
             get_logger().warning(
                 "As in TensorFlow 1.15, minimize ignores decay_var_list and decays every variable. "
                 "To choose, pass it to apply_gradients."
             )
-        return super().minimize(*args, **kwargs)
+        options = gate_gradients, aggregation_method, colocate_gradients_with_ops, name, grad_loss
+        return super().minimize(loss, global_step, var_list, *options)
 
     def apply_gradients(
         self,
