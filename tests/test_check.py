@@ -157,6 +157,18 @@ def test_of_unusual_names_it_offers_a_program_and_best_one_that_the_readme_names
     assert check(tmp_path)[1][-1] == "Next: stillflow run walkthrough.ipynb"
 
 
+def test_the_entry_point_is_no_preparing_step_and_no_script_without_a_model(tmp_path):
+    write(tmp_path / "create_digits.py", "import absent_package")
+    write_notebook(tmp_path / "model.ipynb", "import tensorflow")
+    assert check(tmp_path)[0] == 0
+    write(tmp_path / "README.md", "Open model.ipynb, after `python create_digits.py`.")
+    assert check(tmp_path)[1][-1] == "Next: stillflow run model.ipynb"
+    write(tmp_path / "README.md", "Begin with run_pendulum.py. There is also run_ant.py.")
+    for name in ("run_pendulum.py", "run_ant.py"):
+        write(tmp_path / name, "")
+    assert check(tmp_path)[1][-1] == "Next: stillflow run run_pendulum.py"
+
+
 def test_it_reads_notebooks_and_shell_scripts(tmp_path):
     cells = ["!ls\n%matplotlib inline\nimport tensorflow as tf", "%%time\nprint 1\ntf.absent", "x = = 1"]
     write_notebook(tmp_path / "demo.ipynb", *cells)

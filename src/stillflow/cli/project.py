@@ -47,6 +47,10 @@ def _imported(text: str) -> Iterator[tuple[str, bool]]:
             yield from ((name.partition(".")[0], not indent) for name in names)
 
 
+def imported_modules(path: Path) -> set[str]:
+    return {module for module, _ in _imported(source_text(path))}
+
+
 class Project:
     def __init__(self, root: Path) -> None:
         self.root, self.files = root, list(folder_contents(root))

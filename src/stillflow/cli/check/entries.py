@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
-from stillflow.cli.project import Project, source_text
+from stillflow.cli.project import Project, imported_modules, source_text
 
 _PROGRAM = re.compile(r"[\w./-]+\.(?:py|ipynb)\b")
 _COMMAND = re.compile(r"(?:\bpython[\d.]*(?: -\w)* +|\./)([\w./-]+\.py)\b")
 _FETCHES_DATA = re.compile(r"(?i)download|fetch|get_?data")
+_PREPARES_DATA = re.compile(r"(?i)create|make|build|convert|prep|extract")
+_FRAMEWORKS = {"tensorflow", "keras", "tflearn", "tensorlayer", "tensorpack", "sonnet"}
 _USUAL_NAMES = re.compile(r"(?i)train|main|run|demo")
 _NO_PROGRAMS = {"setup.py", "__init__.py", "conf.py", "conftest.py"}
 
@@ -20,8 +22,15 @@ def named_in_script(script: Path) -> list[Path]:
     ]
 
 
-def _rank(path: Path) -> tuple[int, bool, int]:
-    return len(path.parts), "train" not in path.stem.lower(), len(path.stem)
+def _rank(path: Path, readme: str) -> tuple[int, bool, int, int]:
+    first_mention = len(readme.partition(path.name)[0])
+    return len(path.parts), "train" not in path.stem.lower(), first_mention, len(path.stem)
+
+
+def _with_models(scripts: list[Path], project: Project) -> list[Path]:
+    """Without those that use neither TensorFlow nor the project's modules, if that leaves any."""
+    wanted = _FRAMEWORKS | project.module_names
+    return [path for path in scripts if not wanted.isdisjoint(imported_modules(path))] or scripts
 
 
 def likely_entries(project: Project) -> list[Path]:
@@ -31,27 +40,27 @@ def likely_entries(project: Project) -> list[Path]:
     )
     imported = set(re.findall(r"\w+", imports))
     programs = [path for path in project.sources if path.name not in _NO_PROGRAMS]
-    readmes = (
-        path for path in project.files if path.parent == project.root and path.stem.lower() == "readme"
-    )
-    readme = "\n".join(path.read_text("utf-8", "replace") for path in readmes)
+    readme = "\n".join(map(source_text, project.readmes))
     programs = [path for path in programs if not _FETCHES_DATA.match(path.stem)]
     # Of two scripts with one name, the README means the one whose folder it speaks of.
     programs.sort(key=lambda path: path.parent != project.root and path.parent.name not in readme)
     commands = [name.removeprefix("./").lstrip("/") for name in _COMMAND.findall(readme)]
     told = [path for name in commands for path in programs if path.match(name)]
     if told:
-        return [next((path for path in told if _USUAL_NAMES.search(path.stem)), told[0])]
+        notebooks = [path for path in programs if path.suffix == ".ipynb" and path.name in readme]
+        steps = [*told, *sorted(notebooks, key=lambda path: readme.index(path.name))]
+        main = [path for path in steps if not _PREPARES_DATA.match(path.stem)] or told
+        return [next((path for path in told if _USUAL_NAMES.search(path.stem)), main[0])]
     scripts = [
         x for x in programs if x.stem not in imported or "__main__" in source_text(x)
     ] or project.sources
     usual = [path for path in scripts if _USUAL_NAMES.match(path.stem)]
     if usual:
-        return [min(usual, key=_rank)]
+        return [min(usual, key=lambda path: _rank(path, readme))]
 
     def is_doubtful(path: Path) -> tuple[int, bool, bool]:
         is_program = path.suffix == ".ipynb" or "__main__" in source_text(path)
         return len(path.parts), path.name not in readme, path.stem in imported or not is_program
 
-    scripts = sorted(sorted(scripts, key=_rank), key=is_doubtful)
-    return scripts[:1] if scripts and scripts[0].name in readme else scripts
+    scripts = sorted(scripts, key=lambda path: (is_doubtful(path), _rank(path, readme)))
+    return scripts[:1] if scripts and scripts[0].name in readme else _with_models(scripts, project)
