@@ -40,6 +40,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.framework.python.ops": _FRAMEWORK,
     "contrib.framework.python.ops.audio_ops": "api.signal.audio",
     "contrib.framework.python.ops.variables": _FRAMEWORK,
+    "contrib.grid_rnn.python.ops.grid_rnn_cell": "public.contrib.grid_rnn",
     "contrib.image.python.ops.dense_image_warp": "public.contrib.image",
     "contrib.image.python.ops.image_ops": "public.contrib.image",
     "contrib.image.python.ops.interpolate_spline": "public.contrib.image",
