@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.base.named import named
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.inference import constant_value
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
 
 
+@named("constant_value")
 def get_static_value(tensor: Any, partial: bool = False) -> Any:
     if not isinstance(tensor, Tensor):
         return None if hasattr(tensor, "graph") else tensor

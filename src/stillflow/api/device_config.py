@@ -6,6 +6,7 @@ from stillflow.api.session import DEFAULT_CONFIG
 from stillflow.api.testing.environment import list_local_devices
 from stillflow.base import cores
 from stillflow.base.arguments import not_supported
+from stillflow.base.named import named
 
 _HINTS: dict[Any, Any] = {}
 
@@ -23,6 +24,7 @@ class VirtualDeviceConfiguration(NamedTuple):
     memory_limit: int | None = None
 
 
+@named("list_devices")
 def experimental_list_devices() -> list[str]:
     return [device.name for device in list_logical_devices()]
 
@@ -97,17 +99,21 @@ def get_intra_op_parallelism_threads() -> int:
     return cores.default_intra_op
 
 
+@named("set_optimizer_jit")
 def set_jit(enabled: bool) -> None:
     _HINTS["jit"] = enabled
 
 
+@named("get_optimizer_jit")
 def get_jit() -> bool:
     return _HINTS.get("jit", False)
 
 
+@named("set_optimizer_experimental_options")
 def set_experimental_options(options: dict[str, Any]) -> None:
     _HINTS["optimizers"] = get_experimental_options() | options
 
 
+@named("get_optimizer_experimental_options")
 def get_experimental_options() -> dict[str, Any]:
     return dict(_HINTS.get("optimizers", {"disable_model_pruning": False, "disable_meta_optimizer": False}))

@@ -9,6 +9,7 @@ from stillflow.base import errors, files
 from stillflow.base.arguments import renamed
 from stillflow.base.file_systems import FileStatistics
 from stillflow.base.files import PathLike
+from stillflow.base.named import named
 from stillflow.base.text import as_bytes
 
 _MODES = ("r", "w", "a", "r+", "w+", "a+")
@@ -145,6 +146,7 @@ class GFile:
 FileIO = GFile
 
 
+@named("get_matching_files")
 def glob(pattern: PathLike | Iterable[PathLike]) -> list[str]:
     patterns = [pattern] if isinstance(pattern, PathLike) else pattern
     return [path for each in patterns for path in files.glob(each)]

@@ -10,6 +10,7 @@ from stillflow.api.control_flow.functional import map_fn
 from stillflow.base import dtypes
 from stillflow.base.arguments import as_list
 from stillflow.base.dtypes import DType
+from stillflow.base.named import named
 from stillflow.diagnostics.graphs import variable_behind
 from stillflow.graph.backprop.paths import gradient_function, gradient_name
 from stillflow.graph.backprop.sweep import Sweep
@@ -158,6 +159,7 @@ class RegisterGradient:
         return gradient(self._op_type)(f)
 
 
+@named("no_gradient")
 def not_differentiable(op_type: str) -> None:
     if not isinstance(op_type, str):
         raise TypeError("op_type must be a string")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from stillflow.base import nest
+from stillflow.base.named import named
 from stillflow.graph.composite import Composite
 from stillflow.graph.convert import convert_to_tensor_or_composite
 from stillflow.graph.emit import raw
@@ -56,6 +57,7 @@ def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: str
             return identity(value, scope)
 
 
+@named("tuple")
 def tuple_(tensors: Iterable[Any], name: str | None = None, control_inputs: Any = None) -> list[Any]:
     """The same values, none of which is available until all are."""
     tensors = list(tensors)

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from stillflow.base.named import named
+
 DEBUG, INFO, WARN, ERROR, FATAL = logging.DEBUG, logging.INFO, logging.WARN, logging.ERROR, logging.FATAL
 _calls: collections.Counter[tuple[str, int]] = collections.Counter()
 
@@ -60,7 +62,7 @@ debug = _at_level(logging.DEBUG)
 info = _at_level(logging.INFO)
 warning = _at_level(logging.WARNING)
 error = _at_level(logging.ERROR)
-fatal = _at_level(logging.FATAL)
+fatal = named("fatal")(_at_level(logging.FATAL))
 vlog, warn, TaskLevelStatusMessage = log, warning, error
 
 

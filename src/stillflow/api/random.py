@@ -6,6 +6,7 @@ import numpy as np
 
 from stillflow.api.array.creation import zeros_like
 from stillflow.base import dtypes
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.graph import get_default_graph
@@ -71,6 +72,7 @@ def random_uniform(
         return raw.Add(fractions * (high - low), low, name=scope)
 
 
+@named("stateless_random_uniform")
 def stateless_uniform(
     shape: Any,
     seed: Any,
@@ -139,6 +141,7 @@ def parameterized_truncated_normal(
         return raw.ParameterizedTruncatedNormal(_shape_tensor(shape), *parameters, **seed_attrs(seed))
 
 
+@named("stateless_random_normal")
 def stateless_normal(
     shape: Any,
     seed: Any,

@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from stillflow.base import errors, owners
 from stillflow.base.file_systems import FileStatistics, LocalFiles, split_scheme
+from stillflow.base.named import named
 from stillflow.base.text import as_bytes, as_text, path_to_str
 
 PathLike = str | bytes | os.PathLike
@@ -218,10 +219,12 @@ def _stat_if_there(path: PathLike) -> FileStatistics | None:
         raise
 
 
+@named("file_exists")
 def exists(path: PathLike) -> bool:
     return _stat_if_there(path) is not None
 
 
+@named("is_directory")
 def isdir(path: PathLike) -> bool:
     found = _stat_if_there(path)
     return found is not None and found.is_directory
@@ -234,6 +237,7 @@ def _entries(path: PathLike) -> dict[str, bool]:
         return system.entries(name)
 
 
+@named("list_directory")
 def listdir(path: PathLike) -> list[str]:
     """The names in a folder, sorted."""
     return sorted(_entries(path))
@@ -245,14 +249,17 @@ def _make_folder(path: PathLike, parents: bool) -> None:
             system.mkdir(name, parents)
 
 
+@named("create_dir")
 def mkdir(path: PathLike) -> None:
     _make_folder(path, parents=False)
 
 
+@named("recursive_create_dir")
 def makedirs(path: PathLike) -> None:
     _make_folder(path, parents=True)
 
 
+@named("delete_file")
 def remove(path: PathLike) -> None:
     with _at(path) as (system, name):
         system.remove(name)
@@ -263,6 +270,7 @@ def remove_if_there(path: PathLike) -> None:
         remove(path)
 
 
+@named("delete_recursively")
 def rmtree(path: PathLike) -> None:
     with _at(path) as (system, name):
         system.rmtree(name)

@@ -8,6 +8,7 @@ import numpy as np
 from stillflow.base import dtypes, protos
 from stillflow.base.arrays import pad_to_shape, shaped_array
 from stillflow.base.dtypes import DType
+from stillflow.base.named import named
 from stillflow.base.tensor_shape import shape_proto
 
 # A damaged shape must not decide how much is allocated.
@@ -91,5 +92,6 @@ def from_proto(proto: Any) -> np.ndarray:
     return pad_to_shape(np.fromiter(stored, wide, len(stored)).astype(storage).view(dtype.numpy), shape)
 
 
+@named("MakeNdarray")
 def make_ndarray(tensor: Any) -> np.ndarray:
     return np.array(from_proto(tensor))

@@ -12,11 +12,13 @@ from google.protobuf.message import DecodeError
 
 from stillflow.base import files, protos
 from stillflow.base.errors import DataLossError
+from stillflow.base.named import named
 from stillflow.formats.records import RecordWriter, read_records
 
 _NAMING = threading.Lock()
 
 
+@named("summary_iterator")
 def read_events(path: files.PathLike) -> Iterator[Any]:
     for index, record in enumerate(read_records(path)):
         try:

@@ -9,6 +9,7 @@ from stillflow.base import dtypes
 from stillflow.base.arrays import shaped_array
 from stillflow.base.dtypes import DType
 from stillflow.base.facts import NoneValue, TypeMismatch, with_fact
+from stillflow.base.named import named
 from stillflow.base.tensor_shape import Dimension, TensorShape
 from stillflow.graph.advice import NODE_RULES, BadNode, explained
 from stillflow.graph.composite import Composite, IndexedSlices
@@ -135,6 +136,7 @@ def convert_to_tensor(
     return tensor
 
 
+@named("convert_to_tensor_or_indexed_slices")
 def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | None = None) -> Any:
     if not isinstance(value, Composite):
         return convert_to_tensor(value, dtype, name)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stillflow.base import dtypes, nest
+from stillflow.base.named import named
 from stillflow.graph.composite import Composite
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
@@ -83,6 +84,7 @@ def _stream_name(stream: Any) -> str:
     raise ValueError(f"Unsupported output stream, logging level, or file: {stream!r}")
 
 
+@named("print")
 def print_(
     *inputs: Any,
     output_stream: Any = None,

@@ -15,6 +15,7 @@ from stillflow.api.structure import specs
 from stillflow.api.structure.specs import Described, SparseTensorSpec, Structured, TensorSpec, TypeSpec
 from stillflow.base import dtypes, nest
 from stillflow.base.dtypes import DType
+from stillflow.base.named import named
 from stillflow.base.shapes import Shape
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.diagnostics.errors.file_lists import note_if_empty
@@ -280,14 +281,17 @@ class Dataset(Structured, Described):
         )
 
 
+@named("get_legacy_output_types")
 def get_output_types(dataset_or_iterator: Structured) -> Any:
     return dataset_or_iterator.output_types
 
 
+@named("get_legacy_output_shapes")
 def get_output_shapes(dataset_or_iterator: Structured) -> Any:
     return dataset_or_iterator.output_shapes
 
 
+@named("get_legacy_output_classes")
 def get_output_classes(dataset_or_iterator: Structured) -> Any:
     return dataset_or_iterator.output_classes
 

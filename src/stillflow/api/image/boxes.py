@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+from stillflow.base.named import named
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
@@ -66,6 +67,7 @@ def non_max_suppression_with_scores(
         return raw.NonMaxSuppressionV5(*inputs)[:2]
 
 
+@named("non_max_suppression_with_overlaps")
 def non_max_suppression_overlaps(
     overlaps: Any,
     scores: Any,

@@ -11,6 +11,7 @@ from stillflow.api.math.casts import cast
 from stillflow.api.static import known, require
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import renamed
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.inference import constant_shape
@@ -53,9 +54,9 @@ def _resizer(op_type: str) -> Any:
     return resize
 
 
-resize_bilinear = _resizer("ResizeBilinear")
-resize_bicubic = _resizer("ResizeBicubic")
-resize_nearest_neighbor = _resizer("ResizeNearestNeighbor")
+resize_bilinear = named("resize_bilinear")(_resizer("ResizeBilinear"))
+resize_bicubic = named("resize_bicubic")(_resizer("ResizeBicubic"))
+resize_nearest_neighbor = named("resize_nearest_neighbor")(_resizer("ResizeNearestNeighbor"))
 
 
 def resize_area(images: Any, size: Any, align_corners: bool = False, name: str | None = None) -> Tensor:

@@ -97,7 +97,7 @@ class Diagonal(LinearOperator):
         return assert_equal(diagonal, conj(diagonal), message="Matrix was not equal to its adjoint.")
 
 
-class LinearOperatorDiag(Diagonal):
+class LinearOperatorDiag(Diagonal, LinearOperator):
     def __init__(
         self,
         diag: Any,

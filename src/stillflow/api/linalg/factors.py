@@ -6,6 +6,7 @@ from stillflow.api.array.diagonals import matrix_diag_part
 from stillflow.api.array.ordering import matrix_transpose
 from stillflow.api.math.complex_numbers import real
 from stillflow.base import dtypes
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -49,18 +50,22 @@ def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name:
     return (real(values), u, v) if compute_uv else real(values)
 
 
+@named("self_adjoint_eig")
 def eigh(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
     return raw.SelfAdjointEigV2(tensor, name=name)
 
 
+@named("self_adjoint_eigvals")
 def eigvalsh(tensor: Any, name: str | None = None) -> Tensor:
     return raw.SelfAdjointEigV2(tensor, compute_v=False, name=name)[0]
 
 
+@named("matrix_determinant")
 def det(input: Any, name: str | None = None) -> Tensor:
     return raw.MatrixDeterminant(input, name=name)
 
 
+@named("log_matrix_determinant")
 def slogdet(input: Any, name: str | None = None) -> LogMatrixDeterminant:
     return LogMatrixDeterminant(*raw.LogMatrixDeterminant(input, name=name))
 

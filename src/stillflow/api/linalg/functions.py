@@ -8,6 +8,7 @@ from stillflow.api.control_flow.loops import while_loop
 from stillflow.api.math.elementwise import abs_
 from stillflow.api.math.products import matmul
 from stillflow.base import dtypes
+from stillflow.base.named import named
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -18,6 +19,7 @@ from stillflow.graph.tensor import Tensor
 _TERMS = 18
 
 
+@named("matrix_exponential")
 def expm(input: Any, name: str | None = None) -> Tensor:
     """Sums the series for the matrix halved until it is small, and squares the sum as often.
 
@@ -45,9 +47,11 @@ def expm(input: Any, name: str | None = None) -> Tensor:
         )
 
 
+@named("matrix_logarithm")
 def logm(input: Any, name: str | None = None) -> Tensor:
     return raw.MatrixLogarithm(input, name=name)
 
 
+@named("matrix_square_root")
 def sqrtm(input: Any, name: str | None = None) -> Tensor:
     return raw.MatrixSquareRoot(input, name=name)

@@ -339,7 +339,7 @@ class _Derived(LinearOperator):
         super().__init__(operator.dtype, operator.graph_parents, *hints, name or operator.name + self._suffix)  # type: ignore[call-arg]
 
 
-class LinearOperatorAdjoint(_Derived):
+class LinearOperatorAdjoint(_Derived, LinearOperator):
     _suffix = "_adjoint"
 
     def _to_dense(self) -> Tensor:
@@ -352,7 +352,7 @@ class LinearOperatorAdjoint(_Derived):
         return self.operator.solve(rhs, not adjoint, adjoint_arg)
 
 
-class LinearOperatorInversion(_Derived):
+class LinearOperatorInversion(_Derived, LinearOperator):
     _suffix = "_inv"
 
     def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
@@ -415,7 +415,7 @@ class Combination(LinearOperator):
         return functools.reduce(self._combine, (operator.to_dense() for operator in self.operators))
 
 
-class LinearOperatorComposition(Combination):
+class LinearOperatorComposition(Combination, LinearOperator):
     _joiner = "_o_"
 
     def _combine(self, first: Tensor, second: Tensor) -> Tensor:

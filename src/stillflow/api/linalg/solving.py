@@ -12,6 +12,7 @@ from stillflow.api.linalg.factors import cholesky, svd
 from stillflow.api.math.complex_numbers import conj
 from stillflow.api.math.products import matmul
 from stillflow.base import dtypes, shapes
+from stillflow.base.named import named
 from stillflow.graph.basics import cast, shape_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -20,14 +21,17 @@ from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
 
 
+@named("matrix_inverse")
 def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
     return raw.MatrixInverse(input, adjoint=adjoint, name=name)
 
 
+@named("matrix_solve")
 def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
     return raw.MatrixSolve(matrix, rhs, adjoint=adjoint, name=name)
 
 
+@named("matrix_triangular_solve")
 def triangular_solve(
     matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: str | None = None
 ) -> Tensor:
@@ -47,6 +51,7 @@ def _by_normal_equations(matrix: Tensor, rhs: Tensor, penalty: Tensor, is_tall: 
     return matmul(matrix, cholesky_solve(factor, rhs), adjoint_a=True)
 
 
+@named("matrix_solve_ls")
 def lstsq(
     matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None
 ) -> Any:

@@ -153,7 +153,7 @@ class _ByParts(Combination):
         return type(self)([operator.cholesky() for operator in self.operators])
 
 
-class LinearOperatorBlockDiag(_ByParts):
+class LinearOperatorBlockDiag(_ByParts, LinearOperator):
     _joiner = "_ds_"
 
     def __init__(
@@ -175,7 +175,7 @@ class LinearOperatorBlockDiag(_ByParts):
         return concat([concat([first, corner], -1), concat([factors.adjoint(corner), second], -1)], -2)
 
 
-class LinearOperatorKronecker(_ByParts):
+class LinearOperatorKronecker(_ByParts, LinearOperator):
     _joiner = "_x_"
 
     def _combine(self, first: Tensor, second: Tensor) -> Tensor:

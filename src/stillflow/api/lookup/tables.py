@@ -134,7 +134,7 @@ class _ChangingTable(LookupInterface, SaveableHolder):
         return self._emit("LookupTableRemoveV2", name, "lookup_table_remove", self._as_keys(keys))
 
 
-class MutableHashTable(_ChangingTable):
+class MutableHashTable(_ChangingTable, LookupInterface):
     def __init__(
         self,
         key_dtype: Any,
@@ -153,7 +153,7 @@ class MutableHashTable(_ChangingTable):
             self._create(op_type, [], name, checkpoint, shared_name=shared_name, **attrs)
 
 
-class DenseHashTable(_ChangingTable):
+class DenseHashTable(_ChangingTable, LookupInterface):
     def __init__(
         self,
         key_dtype: Any,

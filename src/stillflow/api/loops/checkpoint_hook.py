@@ -8,7 +8,13 @@ from google.protobuf import text_format
 from stillflow.api import logging
 from stillflow.api.default_graph import get_collection
 from stillflow.api.summary.writer import FileWriterCache
-from stillflow.api.train.hook import GlobalStepHook, SecondOrStepTimer, SessionRunContext, SessionRunValues
+from stillflow.api.train.hook import (
+    GlobalStepHook,
+    SecondOrStepTimer,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+)
 from stillflow.base import files, protos
 from stillflow.graph.keys import GraphKeys
 
@@ -50,7 +56,7 @@ class CheckpointSaverListener:
         """Called after the last checkpoint."""
 
 
-class CheckpointSaverHook(GlobalStepHook):
+class CheckpointSaverHook(GlobalStepHook, SessionRunHook):
     """Saves at the start, every so often, and at the end."""
 
     def __init__(

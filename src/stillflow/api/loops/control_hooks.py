@@ -21,7 +21,7 @@ from stillflow.graph.keys import GraphKeys
 _POLL_SECONDS = 0.5
 
 
-class StopAtStepHook(GlobalStepHook):
+class StopAtStepHook(GlobalStepHook, SessionRunHook):
     def __init__(self, num_steps: int | None = None, last_step: int | None = None) -> None:
         if num_steps is None and last_step is None:
             raise ValueError("One of num_steps or last_step must be specified.")
@@ -39,7 +39,7 @@ class StopAtStepHook(GlobalStepHook):
             run_context.request_stop()
 
 
-class GlobalStepWaiterHook(GlobalStepHook):
+class GlobalStepWaiterHook(GlobalStepHook, SessionRunHook):
     """Holds back a worker's first run until the others have reached a step."""
 
     def __init__(self, wait_until_step: int) -> None:

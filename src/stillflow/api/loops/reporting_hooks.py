@@ -88,7 +88,7 @@ class LoggingTensorHook(SessionRunHook):
             self._log_tensors(session.run(self._current_tensors))
 
 
-class StepCounterHook(GlobalStepHook):
+class StepCounterHook(GlobalStepHook, SessionRunHook):
     def __init__(
         self,
         every_n_steps: int | None = 100,
@@ -143,7 +143,7 @@ class _BeforeStepHook(GlobalStepHook):
         return step
 
 
-class SummarySaverHook(_BeforeStepHook):
+class SummarySaverHook(_BeforeStepHook, SessionRunHook):
     def __init__(
         self,
         save_steps: int | None = None,
@@ -187,7 +187,7 @@ class SummarySaverHook(_BeforeStepHook):
             self._summary_writer.flush()
 
 
-class ProfilerHook(_BeforeStepHook):
+class ProfilerHook(_BeforeStepHook, SessionRunHook):
     """Traces a step now and then, for a trace viewer and for TensorBoard."""
 
     def __init__(

@@ -6,6 +6,7 @@ from typing import Any
 from stillflow.api.math.casts import cast, map_values
 from stillflow.base import dtypes, shapes
 from stillflow.base.facts import TypeMismatch, with_fact
+from stillflow.base.named import named
 from stillflow.base.tensor_shape import as_shape
 from stillflow.graph.advice import NODE_RULES, BadNode, explained
 from stillflow.graph.composite import IndexedSlices
@@ -27,6 +28,7 @@ def multiply(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.Mul(x, y, name=name)
 
 
+@named("real_div")
 def realdiv(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.RealDiv(x, y, name=name)
 
@@ -35,14 +37,17 @@ def floor_div(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.FloorDiv(x, y, name=name)
 
 
+@named("floor_mod")
 def floormod(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.FloorMod(x, y, name=name)
 
 
+@named("truncate_div")
 def truncatediv(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.TruncateDiv(x, y, name=name)
 
 
+@named("truncate_mod")
 def truncatemod(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.TruncateMod(x, y, name=name)
 
@@ -51,6 +56,7 @@ def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
     return raw.Atan2(y, x, name=name)
 
 
+@named("next_after")
 def nextafter(x1: Any, x2: Any, name: str | None = None) -> Tensor:
     return raw.NextAfter(x1, x2, name=name)
 
@@ -75,6 +81,7 @@ def xdivy(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.Xdivy(x, y, name=name)
 
 
+@named("pow")
 def pow_(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.Pow(x, y, name=name)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from stillflow.api.array.creation import zeros_like
 from stillflow.base import dtypes
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.naming import name_scope
@@ -12,6 +13,7 @@ from stillflow.graph.tensor import Tensor
 _COMPLEX_OF = {dtypes.float32: dtypes.complex64, dtypes.float64: dtypes.complex128}
 
 
+@named("complex")
 def complex_(real: Any, imag: Any, name: str | None = None) -> Tensor:
     real, imag = convert_to_tensor(real, name="real"), convert_to_tensor(imag, name="imag")
     if real.dtype.base_dtype not in _COMPLEX_OF:

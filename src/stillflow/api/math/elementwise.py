@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -9,6 +10,7 @@ from stillflow.graph.sparse_tensor import also_sparse
 from stillflow.graph.tensor import Tensor
 
 
+@named("abs")
 @also_sparse
 def abs_(x: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "Abs", [x]) as scope:
@@ -18,6 +20,7 @@ def abs_(x: Any, name: str | None = None) -> Tensor:
         return raw.Abs(x, name=scope)
 
 
+@named("round")
 def round_(x: Any, name: str | None = None) -> Tensor:
     x = convert_to_tensor(x, name="x")
     return x if x.dtype.is_integer else raw.Round(x, name=name)
@@ -33,6 +36,7 @@ def sigmoid(x: Any, name: str | None = None) -> Tensor:
         return raw.Sigmoid(convert_to_tensor(x, name="x"), name=scope)
 
 
+@named("neg")
 @also_sparse
 def negative(x: Any, name: str | None = None) -> Tensor:
     return raw.Neg(x, name=name)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from stillflow.base import dtypes
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -13,6 +14,7 @@ def _conjugated(x: Tensor, wanted: bool) -> Tensor:
     return raw.Conj(x) if wanted and x.dtype.is_complex else x
 
 
+@named("sparse_mat_mul")
 def sparse_matmul(
     a: Any,
     b: Any,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from stillflow.base.named import named
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.tensor import Tensor
 
@@ -34,7 +35,8 @@ def fake_quant_with_min_max_args_gradient(
     )
 
 
-def _with_gradient(op_type: str) -> tuple[Callable[..., Tensor], Callable[..., Any]]:
+def _with_gradient(op_type: str, function_name: str) -> tuple[Callable[..., Tensor], Callable[..., Any]]:
+    @named(function_name)
     def forward(
         inputs: Any,
         min: Any,
@@ -45,6 +47,7 @@ def _with_gradient(op_type: str) -> tuple[Callable[..., Tensor], Callable[..., A
     ) -> Tensor:
         return emit(op_type, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range, name=name)
 
+    @named(f"{function_name}_gradient")
     def backward(
         gradients: Any,
         inputs: Any,
@@ -61,10 +64,10 @@ def _with_gradient(op_type: str) -> tuple[Callable[..., Tensor], Callable[..., A
 
 
 fake_quant_with_min_max_vars, fake_quant_with_min_max_vars_gradient = _with_gradient(
-    "FakeQuantWithMinMaxVars"
+    "FakeQuantWithMinMaxVars", "fake_quant_with_min_max_vars"
 )
 fake_quant_with_min_max_vars_per_channel, fake_quant_with_min_max_vars_per_channel_gradient = _with_gradient(
-    "FakeQuantWithMinMaxVarsPerChannel"
+    "FakeQuantWithMinMaxVarsPerChannel", "fake_quant_with_min_max_vars_per_channel"
 )
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from stillflow.api.math.casts import cast
 from stillflow.base import dtypes
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -12,6 +13,7 @@ from stillflow.graph.tensor import Tensor
 _WIDENING = [dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64]
 
 
+@named("range")
 def range_(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str = "range") -> Tensor:
     if limit is None:
         start, limit = 0, start
@@ -24,5 +26,6 @@ def range_(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, nam
         return raw.Range(*bounds, name=scope)
 
 
+@named("lin_space")
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Tensor:
     return raw.LinSpace(start, stop, num, name=name)

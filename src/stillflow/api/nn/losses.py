@@ -10,6 +10,7 @@ from stillflow.api.array.shape import rank, shape
 from stillflow.api.math.reductions import reduce_sum
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import renamed
+from stillflow.base.named import named
 from stillflow.diagnostics.silent.logits import check_logits
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import constant, convert_to_tensor
@@ -51,6 +52,7 @@ def _as_matrix(x: Tensor) -> Tensor:
     return raw.Reshape(x, concat([[-1], columns], 0))
 
 
+@named("softmax_cross_entropy_with_logits_v2_helper")
 def softmax_cross_entropy_with_logits_v2(
     labels: Any, logits: Any, axis: int | None = None, name: str | None = None, dim: int | None = None
 ) -> Tensor:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from stillflow.base.arguments import renamed
+from stillflow.base.named import named
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
@@ -34,6 +35,7 @@ def erosion2d(
         )
 
 
+@named("extract_image_patches")
 def extract_patches(
     images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None
 ) -> Tensor:

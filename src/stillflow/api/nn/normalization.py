@@ -10,6 +10,7 @@ from stillflow.api.array.shape import shape, size, squeeze
 from stillflow.api.math.reductions import reduce_mean, reduce_prod, reduce_sum
 from stillflow.base import dtypes
 from stillflow.base.arguments import renamed
+from stillflow.base.named import named
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import constant, convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
@@ -177,6 +178,7 @@ def l2_normalize(
         return raw.Mul(x, raw.Rsqrt(raw.Maximum(squares, epsilon)), name=scope)
 
 
+@named("lrn")
 def local_response_normalization(
     input: Any,
     depth_radius: int | None = 5,

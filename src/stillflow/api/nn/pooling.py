@@ -7,6 +7,7 @@ from stillflow.api.nn import layout
 from stillflow.api.nn.atrous import check_unstrided, with_space_to_batch
 from stillflow.base import shapes
 from stillflow.base.arguments import renamed
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.naming import name_scope
@@ -249,5 +250,5 @@ def _fractional(op_type: str) -> Callable[..., FractionalPool]:
     return fractional_pool
 
 
-fractional_max_pool = _fractional("FractionalMaxPool")
-fractional_avg_pool = _fractional("FractionalAvgPool")
+fractional_max_pool = named("fractional_max_pool")(_fractional("FractionalMaxPool"))
+fractional_avg_pool = named("fractional_avg_pool")(_fractional("FractionalAvgPool"))

@@ -11,6 +11,7 @@ from stillflow.api.nn.losses import sigmoid_cross_entropy_with_logits, softmax_c
 from stillflow.api.random import seed_attrs
 from stillflow.base import dtypes
 from stillflow.base.arguments import not_supported
+from stillflow.base.named import named
 from stillflow.graph.basics import shape_of, size_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
@@ -40,9 +41,11 @@ def _sampler(op_type: str) -> Callable[..., Candidates]:
     return sample
 
 
-uniform_candidate_sampler = _sampler("UniformCandidateSampler")
-log_uniform_candidate_sampler = _sampler("LogUniformCandidateSampler")
-learned_unigram_candidate_sampler = _sampler("LearnedUnigramCandidateSampler")
+uniform_candidate_sampler = named("uniform_candidate_sampler")(_sampler("UniformCandidateSampler"))
+log_uniform_candidate_sampler = named("log_uniform_candidate_sampler")(_sampler("LogUniformCandidateSampler"))
+learned_unigram_candidate_sampler = named("learned_unigram_candidate_sampler")(
+    _sampler("LearnedUnigramCandidateSampler")
+)
 
 
 def fixed_unigram_candidate_sampler(

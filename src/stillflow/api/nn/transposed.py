@@ -11,6 +11,7 @@ from stillflow.api.nn import layout
 from stillflow.api.nn.atrous import base_paddings
 from stillflow.base import dtypes
 from stillflow.base.arguments import renamed
+from stillflow.base.named import named
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -64,6 +65,7 @@ def conv3d_backprop_filter(
     return raw.Conv3DBackpropFilterV2(input, filter_sizes, out_backprop, name=name, **attrs)
 
 
+@named("depthwise_conv2d_native_backprop_input")
 def depthwise_conv2d_backprop_input(
     input_sizes: Any,
     filter: Any,
@@ -78,6 +80,7 @@ def depthwise_conv2d_backprop_input(
     return raw.DepthwiseConv2dNativeBackpropInput(input_sizes, filter, out_backprop, name=name, **attrs)
 
 
+@named("depthwise_conv2d_native_backprop_filter")
 def depthwise_conv2d_backprop_filter(
     input: Any,
     filter_sizes: Any,

@@ -30,7 +30,7 @@ from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor
 
 
-def _predictions_first(metric: Callable[..., Metric]) -> Callable[..., Metric]:
+def _predictions_first(metric: Callable[..., Metric], prefix: str = "streaming") -> Callable[..., Metric]:
     labels, predictions, *others = inspect.signature(metric).parameters.values()
 
     @functools.wraps(metric)
@@ -38,6 +38,7 @@ def _predictions_first(metric: Callable[..., Metric]) -> Callable[..., Metric]:
         return metric(labels, predictions, *args, **kwargs)
 
     vars(swapped)["__signature__"] = inspect.Signature([predictions, labels, *others])
+    swapped.__name__ = swapped.__qualname__ = f"{prefix}_{metric.__name__}"
     return swapped
 
 
@@ -71,9 +72,11 @@ streaming_false_positive_rate_at_thresholds = _predictions_first(
 streaming_false_negative_rate_at_thresholds = _predictions_first(
     outcomes.share_at_thresholds("false_negative_rate_at_thresholds", FN, TP)
 )
-streaming_sparse_average_precision_at_k = _predictions_first(rankings.average_precision_at_k)
-streaming_sparse_precision_at_k = _predictions_first(rankings.precision_at_k)
-streaming_sparse_recall_at_k = _predictions_first(rankings.recall_at_k)
+streaming_sparse_average_precision_at_k = _predictions_first(
+    rankings.average_precision_at_k, "streaming_sparse"
+)
+streaming_sparse_precision_at_k = _predictions_first(rankings.precision_at_k, "streaming_sparse")
+streaming_sparse_recall_at_k = _predictions_first(rankings.recall_at_k, "streaming_sparse")
 
 
 def streaming_sparse_precision_at_top_k(

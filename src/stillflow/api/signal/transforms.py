@@ -9,6 +9,7 @@ import numpy as np
 from stillflow.api.math.casts import cast
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import not_supported
+from stillflow.base.named import named
 from stillflow.graph.basics import rank_of, shape_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
@@ -19,6 +20,7 @@ from stillflow.ops.signal.fourier import pad_last_axes
 
 
 def _complex_transform(op_type: str) -> Callable[..., Tensor]:
+    @named(op_type.lower())
     def transform(input: Any, name: str | None = None) -> Tensor:
         return emit(op_type, input, name=name)
 
@@ -41,6 +43,7 @@ def _real_transform(op_type: str, rank: int) -> Callable[..., Tensor]:
     # The last axis of a spectrum holds only one half of it.
     last = np.eye(rank, dtype=np.int32)[-1]
 
+    @named("irfft" if inverse else "rfft")  # for every rank, as in 1.15
     def transform(input_tensor: Any, fft_length: Any = None, name: str | None = None) -> Tensor:
         with name_scope(name, op_type.lower(), [input_tensor, fft_length]) as scope:
             x = convert_to_tensor(input_tensor, dtypes.complex64 if inverse else dtypes.float32)

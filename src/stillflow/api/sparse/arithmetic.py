@@ -5,6 +5,7 @@ from typing import Any
 
 from stillflow.base import shapes
 from stillflow.base.arguments import renamed
+from stillflow.base.named import named
 from stillflow.graph.basics import size_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
@@ -13,6 +14,7 @@ from stillflow.graph.sparse_tensor import SparseTensor, as_sparse_tensor, is_spa
 from stillflow.graph.tensor import Tensor
 
 
+@named("sparse_add")
 def add(a: Any, b: Any, threshold: Any = None, thresh: Any = None) -> Any:
     threshold = renamed("threshold", threshold, "thresh", thresh)
     if not is_sparse(a) and not is_sparse(b):
@@ -33,14 +35,17 @@ def _extreme(op_type: str, a: Any, b: Any, name: str | None) -> SparseTensor:
     return SparseTensor(indices, values, a.dense_shape)
 
 
+@named("sparse_maximum")
 def maximum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
     return _extreme("SparseSparseMaximum", sp_a, sp_b, name)
 
 
+@named("sparse_minimum")
 def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
     return _extreme("SparseSparseMinimum", sp_a, sp_b, name)
 
 
+@named("sparse_tensor_dense_matmul")
 def matmul(
     sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
 ) -> Tensor:
@@ -50,6 +55,7 @@ def matmul(
         return raw.SparseTensorDenseMatMul(*a.components(), b, adjoint_a=adjoint_a, adjoint_b=adjoint_b)
 
 
+@named("sparse_softmax")
 def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
     x = as_sparse_tensor(sp_input)
     with name_scope(name, "SparseSoftmax", [x]):
@@ -73,7 +79,7 @@ def _reduction(op_type: str) -> Callable[..., Any]:
     return reduce
 
 
-reduce_sum = _reduction("SparseReduceSum")
-reduce_sum_sparse = _reduction("SparseReduceSumSparse")
-reduce_max = _reduction("SparseReduceMax")
-reduce_max_sparse = _reduction("SparseReduceMaxSparse")
+reduce_sum = named("sparse_reduce_sum")(_reduction("SparseReduceSum"))
+reduce_sum_sparse = named("sparse_reduce_sum_sparse")(_reduction("SparseReduceSumSparse"))
+reduce_max = named("sparse_reduce_max")(_reduction("SparseReduceMax"))
+reduce_max_sparse = named("sparse_reduce_max_sparse")(_reduction("SparseReduceMaxSparse"))

@@ -6,6 +6,7 @@ from stillflow.api.array.creation import ones, zeros, zeros_like
 from stillflow.api.array.searching import setdiff1d
 from stillflow.api.sparse.layout import reorder
 from stillflow.base import dtypes
+from stillflow.base.named import named
 from stillflow.graph.basics import cast, shape_of
 from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.convert import convert_to_tensor
@@ -33,6 +34,7 @@ def sparse_to_dense(
     )
 
 
+@named("sparse_tensor_to_dense")
 def to_dense(
     sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
 ) -> Tensor:
@@ -48,6 +50,7 @@ def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
         return SparseTensor(indices, raw.GatherNd(tensor, indices), shape_of(tensor, dtypes.int64))
 
 
+@named("sparse_eye")
 def eye(num_rows: Any, num_columns: Any = None, dtype: Any = dtypes.float32, name: str | None = None) -> Any:
     with name_scope(name, "eye", [num_rows, num_columns]):
         rows = cast(convert_to_tensor(num_rows), dtypes.int64)
@@ -57,6 +60,7 @@ def eye(num_rows: Any, num_columns: Any = None, dtype: Any = dtypes.float32, nam
         return SparseTensor(raw.Pack([places, places], axis=1), ones([length], dtype), [rows, columns])
 
 
+@named("sparse_merge")
 def merge(
     sp_ids: Any, sp_values: Any, vocab_size: Any, name: str | None = None, already_sorted: bool = False
 ) -> SparseTensor:
@@ -74,6 +78,7 @@ def merge(
         return merged if already_sorted else reorder(merged)
 
 
+@named("sparse_to_indicator")
 def to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
     ids = as_sparse_tensor(sp_input)
     with name_scope(name, "SparseToIndicator", [ids]) as scope:
@@ -81,6 +86,7 @@ def to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Ten
         return to_dense(merge(ids, marks, vocab_size, already_sorted=True), False, False, scope)
 
 
+@named("sparse_mask")
 def mask(a: IndexedSlices, mask_indices: Any, name: str | None = None) -> IndexedSlices:
     with name_scope(name, "sparse_mask", [a, mask_indices]) as scope:
         indices, kept = setdiff1d(a.indices, mask_indices)

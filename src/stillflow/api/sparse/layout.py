@@ -9,6 +9,7 @@ from stillflow.api.assertions import assert_equal, assert_less_equal
 from stillflow.api.grouping import with_dependencies
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import renamed
+from stillflow.base.named import named
 from stillflow.graph.basics import cast, size_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -27,12 +28,14 @@ def _known_sizes(x: SparseTensor) -> list[int] | None:
     return x.shape.as_list() if x.shape.is_fully_defined() else None
 
 
+@named("sparse_reorder")
 def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     x = as_sparse_tensor(sp_input)
     indices, values = raw.SparseReorder(*x.components(), name=name)
     return SparseTensor(indices, values, raw.Identity(x.dense_shape))
 
 
+@named("sparse_reshape")
 def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
     x, shape = as_sparse_tensor(sp_input), _sizes(shape)
     with name_scope(name, "SparseReshape", [x]) as scope:
@@ -42,6 +45,7 @@ def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
         return SparseTensor(indices, raw.Identity(x.values), sizes)
 
 
+@named("sparse_expand_dims")
 def expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> SparseTensor:
     x = as_sparse_tensor(sp_input)
     with name_scope(name, "expand_dims", [x]):
@@ -52,6 +56,7 @@ def expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> Spa
         return SparseTensor(concat_dense(columns, 1), x.values, sizes)
 
 
+@named("sparse_transpose")
 def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
     x = as_sparse_tensor(sp_input)
     with name_scope(name, "SparseTranspose", [x]):
@@ -60,6 +65,7 @@ def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> Spars
         return reorder(SparseTensor(indices, x.values, sizes))
 
 
+@named("sparse_concat")
 def concat(
     axis: Any,
     sp_inputs: Any,
@@ -86,6 +92,7 @@ def concat(
     return SparseTensor(parts[0], parts[1], total)
 
 
+@named("sparse_split")
 def split(
     keyword_required: Any = None,
     sp_input: Any = None,
@@ -107,12 +114,14 @@ def split(
     return [SparseTensor(*piece) for piece in zip(*parts)]
 
 
+@named("sparse_slice")
 def slice_(sp_input: Any, start: Any, size: Any, name: str | None = None) -> SparseTensor:
     x = as_sparse_tensor(sp_input)
     with name_scope(name, "SparseSlice", [x]) as scope:
         return SparseTensor(*raw.SparseSlice(*x.components(), _sizes(start), _sizes(size), name=scope))
 
 
+@named("sparse_retain")
 def retain(sp_input: Any, to_retain: Any) -> SparseTensor:
     x, to_retain = as_sparse_tensor(sp_input), convert_to_tensor(to_retain)
     shapes.merge(x.values.static_shape, shapes.with_rank(to_retain.static_shape, 1))
@@ -121,6 +130,7 @@ def retain(sp_input: Any, to_retain: Any) -> SparseTensor:
     return SparseTensor(indices, values, raw.Identity(x.dense_shape))
 
 
+@named("sparse_reset_shape")
 def reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
     """Without `new_shape`, the smallest that holds the elements."""
     x = as_sparse_tensor(sp_input)
@@ -138,6 +148,7 @@ def reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
     return SparseTensor(x.indices, x.values, sizes)
 
 
+@named("sparse_fill_empty_rows")
 def fill_empty_rows(sp_input: Any, default_value: Any, name: str | None = None) -> tuple[Any, Tensor]:
     x = as_sparse_tensor(sp_input)
     with name_scope(name, "SparseFillEmptyRows", [x]):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stillflow.base.named import named
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.sparse_tensor import (
     SparseTensor,
@@ -23,17 +24,21 @@ def _combine(a: Any, b: Any, operation: str, validate_indices: bool) -> SparseTe
     return SparseTensor(*emit(op_type, *inputs, set_operation=operation, validate_indices=validate_indices))
 
 
+@named("set_intersection")
 def intersection(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
     return _combine(a, b, "intersection", validate_indices)
 
 
+@named("set_union")
 def union(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
     return _combine(a, b, "union", validate_indices)
 
 
+@named("set_difference")
 def difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool = True) -> SparseTensor:
     return _combine(a, b, "a-b" if aminusb else "b-a", validate_indices)
 
 
+@named("set_size")
 def size(a: Any, validate_indices: bool = True) -> Tensor:
     return raw.SetSize(*as_sparse_tensor(a).components(), validate_indices=validate_indices)

@@ -4,6 +4,7 @@ from typing import Any
 
 from stillflow.base import dtypes
 from stillflow.base.arguments import not_supported, renamed
+from stillflow.base.named import named
 from stillflow.graph.basics import shape_of
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -44,6 +45,7 @@ def string_split(
         return SparseTensor(*raw.StringSplit(source, " " if sep is None else sep, skip_empty=skip_empty))
 
 
+@named("strings_split")
 def split(
     input: Any = None,
     sep: Any = None,
@@ -65,6 +67,7 @@ def split(
         return SparseTensor(raw.SparseReshape(indices, shape, whole)[0], values, whole)
 
 
+@named("string_bytes_split")
 def bytes_split(input: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "StringsByteSplit", [input]):
         return string_split(one_string(input, "tf.strings.bytes_split"), "").values

@@ -18,6 +18,7 @@ from stillflow.api.summary.writer import FileWriter
 from stillflow.api.variables.global_step import get_or_create_global_step
 from stillflow.base import dtypes, files, protos
 from stillflow.base.arguments import not_supported
+from stillflow.base.named import named
 from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.operation import Operation
@@ -181,6 +182,7 @@ def generic(
     )
 
 
+@named("all_v2_summary_ops")
 def all_summary_ops() -> list[Tensor]:
     return get_collection(_COLLECTION)
 

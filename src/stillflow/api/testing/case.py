@@ -18,6 +18,7 @@ from stillflow.api.testing.environment import get_temp_dir
 from stillflow.base import dtypes, nest, protos
 from stillflow.base.device_spec import DeviceSpec
 from stillflow.base.errors import OpError
+from stillflow.base.named import named
 from stillflow.graph.convert import is_tensor
 from stillflow.graph.defaults import get_default_session
 from stillflow.graph.graph import reset_default_graph
@@ -71,6 +72,7 @@ def _bound(compare: np.ufunc) -> Callable[..., None]:
     return check
 
 
+@named("TensorFlowTestCase")
 class TestCase(absltest.TestCase):
     _cached_session: Session | None = None
     _temp_dir: str | None = None

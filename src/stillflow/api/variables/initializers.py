@@ -86,7 +86,7 @@ class _Standard(Initializer):
         }
 
 
-class Zeros(_Standard):
+class Zeros(_Standard, Initializer):
     def __init__(self, dtype: Any = dtypes.float32) -> None:
         self.dtype = dtypes.as_dtype(dtype)
 
@@ -94,7 +94,7 @@ class Zeros(_Standard):
         return zeros(shape, self._type(dtype))
 
 
-class Ones(_Standard):
+class Ones(_Standard, Initializer):
     def __init__(self, dtype: Any = dtypes.float32) -> None:
         self.dtype = dtypes.as_dtype(dtype)
 
@@ -102,7 +102,7 @@ class Ones(_Standard):
         return ones(shape, self._type(dtype))
 
 
-class Constant(_Standard):
+class Constant(_Standard, Initializer):
     def __init__(self, value: Any = 0, dtype: Any = dtypes.float32, verify_shape: bool = False) -> None:
         if not (np.isscalar(value) or isinstance(value, (list, tuple, np.ndarray))):
             raise TypeError(
@@ -120,7 +120,7 @@ class Constant(_Standard):
         return constant(self.value, self._type(dtype), shape, verify_shape=verify_shape)
 
 
-class RandomUniform(_Standard):
+class RandomUniform(_Standard, Initializer):
     def __init__(
         self, minval: Any = 0, maxval: Any = None, seed: int | None = None, dtype: Any = dtypes.float32
     ) -> None:
@@ -145,21 +145,21 @@ class _Normal(_Standard):
         self.dtype = _float_type(dtype)
 
 
-class RandomNormal(_Normal):
+class RandomNormal(_Normal, Initializer):
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
         return self._normal(
             shape, mean=self.mean, stddev=self.stddev, dtype=self._type(dtype), seed=self.seed
         )
 
 
-class TruncatedNormal(_Normal):
+class TruncatedNormal(_Normal, Initializer):
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
         return self._truncated_normal(
             shape, mean=self.mean, stddev=self.stddev, dtype=self._type(dtype), seed=self.seed
         )
 
 
-class UniformUnitScaling(_Standard):
+class UniformUnitScaling(_Standard, Initializer):
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
         self.factor = factor
         self.seed = seed
@@ -171,7 +171,7 @@ class UniformUnitScaling(_Standard):
         return self._uniform(shape, minval=-limit, maxval=limit, dtype=self._type(dtype), seed=self.seed)
 
 
-class VarianceScaling(_Standard):
+class VarianceScaling(_Standard, Initializer):
     def __init__(
         self,
         scale: float = 1.0,
@@ -232,7 +232,7 @@ def lecun_uniform(seed: int | None = None) -> VarianceScaling:
     return VarianceScaling(1.0, "fan_in", "uniform", seed)
 
 
-class Orthogonal(_Standard):
+class Orthogonal(_Standard, Initializer):
     def __init__(self, gain: Any = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
         self.gain = gain
         self.seed = seed
@@ -252,7 +252,7 @@ class Orthogonal(_Standard):
         return self.gain * raw.Reshape(q, sizes)
 
 
-class Identity(_Standard):
+class Identity(_Standard, Initializer):
     def __init__(self, gain: Any = 1.0, dtype: Any = dtypes.float32) -> None:
         self.gain = gain
         self.dtype = _float_type(dtype)

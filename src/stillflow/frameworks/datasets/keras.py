@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.base.named import named
 from stillflow.formats import numpy_files
 from stillflow.formats.pickles import load_data
 from stillflow.frameworks.datasets.download import get_file
@@ -35,6 +36,7 @@ def _split(x: np.ndarray, y: np.ndarray, count: int) -> tuple[Pair, Pair]:
     return (x[:count], y[:count]), (x[count:], y[count:])
 
 
+@named("load_data")
 def load_mnist(path: str = "mnist.npz") -> tuple[Pair, Pair]:
     x_train, y_train, x_test, y_test = _arrays(path, "mnist.npz", "x_train", "y_train", "x_test", "y_test")
     return (x_train, y_train), (x_test, y_test)
@@ -46,6 +48,7 @@ def _fashion_file(name: str, rank: int) -> np.ndarray:
         return read_idx(file, rank)
 
 
+@named("load_data")
 def load_fashion_mnist() -> tuple[Pair, ...]:
     return tuple(
         (_fashion_file(f"{x}-images", 3), _fashion_file(f"{x}-labels", 1)) for x in ("train", "t10k")
@@ -67,12 +70,14 @@ def _cifar_part(folder: str, names: Sequence[str], label_key: str) -> Pair:
     return images.transpose(0, 2, 3, 1) if image_data_format() == "channels_last" else images, labels
 
 
+@named("load_data")
 def load_cifar10() -> tuple[Pair, Pair]:
     folder = get_file("cifar-10-batches-py", _CIFAR_URL + "cifar-10-python.tar.gz", untar=True)
     images, labels = _cifar_part(folder, [f"data_batch_{number}" for number in range(1, 6)], "labels")
     return (images, labels.astype(np.uint8)), _cifar_part(folder, ["test_batch"], "labels")
 
 
+@named("load_data")
 def load_cifar100(label_mode: str = "fine") -> tuple[Pair, ...]:
     if label_mode not in ("fine", "coarse"):
         raise ValueError(f'`label_mode` must be one of `"fine"`, `"coarse"`, not {label_mode!r}.')
@@ -80,6 +85,7 @@ def load_cifar100(label_mode: str = "fine") -> tuple[Pair, ...]:
     return tuple(_cifar_part(folder, [name], f"{label_mode}_labels") for name in ("train", "test"))
 
 
+@named("load_data")
 def load_boston_housing(
     path: str = "boston_housing.npz", test_split: float = 0.2, seed: int = 113
 ) -> tuple[Pair, Pair]:
@@ -110,6 +116,7 @@ def _encode_texts(
     return np.fromiter(([word for word in text if word is not None] for text in marked), object), labels[kept]
 
 
+@named("load_data")
 def load_imdb(
     path: str = "imdb.npz",
     num_words: int | None = None,
@@ -130,6 +137,7 @@ def load_imdb(
     return _split(x, y, len(arrays[0]))
 
 
+@named("load_data")
 def load_reuters(
     path: str = "reuters.npz",
     num_words: int | None = None,
@@ -154,9 +162,11 @@ def _word_index(path: str, source: str) -> dict[str, int]:
     return json.loads(pathlib.Path(get_file(path, _SOURCE_URL + source)).read_bytes())
 
 
+@named("get_word_index")
 def imdb_word_index(path: str = "imdb_word_index.json") -> dict[str, int]:
     return _word_index(path, "imdb_word_index.json")
 
 
+@named("get_word_index")
 def reuters_word_index(path: str = "reuters_word_index.json") -> dict[str, int]:
     return _word_index(path, "reuters_word_index.json")

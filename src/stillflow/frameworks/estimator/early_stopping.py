@@ -9,6 +9,7 @@ from typing import Any
 from stillflow.api import logging
 from stillflow.api.saving.saveables import SaveableObject, SaveSpec
 from stillflow.api.train.hook import GlobalStepHook, SecondOrStepTimer, SessionRunContext, SessionRunValues
+from stillflow.base.named import named
 from stillflow.frameworks.estimator.estimator import Estimator
 from stillflow.frameworks.estimator.results import read_results
 from stillflow.graph.convert import constant
@@ -145,5 +146,5 @@ def stop_if_no_decrease_hook(
     return _watching(verdict, estimator, metric_name, eval_dir, min_steps, run_every_secs, run_every_steps)
 
 
-stop_if_higher_hook = _threshold_hook(operator.gt)
-stop_if_lower_hook = _threshold_hook(operator.lt)
+stop_if_higher_hook = named("stop_if_higher_hook")(_threshold_hook(operator.gt))
+stop_if_lower_hook = named("stop_if_lower_hook")(_threshold_hook(operator.lt))

@@ -64,7 +64,7 @@ class LatestExporter(Exporter):
         return exported
 
 
-class FinalExporter(LatestExporter):
+class FinalExporter(LatestExporter, Exporter):
     def __init__(
         self, name: str, serving_input_receiver_fn: Any, assets_extra: Any = None, as_text: bool = False
     ) -> None:
@@ -78,7 +78,7 @@ def _loss_smaller(best_eval_result: Results, current_eval_result: Results) -> bo
     return best_eval_result[LOSS_METRIC_KEY] > current_eval_result[LOSS_METRIC_KEY]
 
 
-class BestExporter(LatestExporter):
+class BestExporter(LatestExporter, Exporter):
     def __init__(
         self,
         name: str = "best_exporter",

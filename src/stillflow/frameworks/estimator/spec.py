@@ -8,6 +8,7 @@ from stillflow.api.loops.scaffold import Scaffold
 from stillflow.api.saved_model.constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY
 from stillflow.api.train.hook import SessionRunHook
 from stillflow.base import nest
+from stillflow.base.named import named
 from stillflow.frameworks.estimator.export_outputs import ExportOutput, PredictOutput
 from stillflow.graph.composite import Composite
 from stillflow.graph.graph import get_default_graph
@@ -18,6 +19,7 @@ LOSS_METRIC_KEY = "loss"
 AVERAGE_LOSS_METRIC_KEY = "average_loss"
 
 
+@named("EstimatorModeKeys")
 class ModeKeys:
     TRAIN = "train"
     EVAL = "eval"

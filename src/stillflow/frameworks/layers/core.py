@@ -12,6 +12,7 @@ from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.layers.conditions import smart_cond
 from stillflow.frameworks.layers.configured import ConfiguredLayer
 from stillflow.frameworks.layers.input_spec import InputSpec
+from stillflow.frameworks.layers.layer import Layer
 from stillflow.frameworks.layers.phase import learning_phase
 from stillflow.frameworks.layers.settings import normalize_data_format
 from stillflow.graph.convert import convert_to_tensor
@@ -27,7 +28,7 @@ def training_flag(training: Any) -> Any:
     return training
 
 
-class Dense(ConfiguredLayer):
+class Dense(ConfiguredLayer, Layer):
     def __init__(
         self,
         units: int,
@@ -87,7 +88,7 @@ class Dense(ConfiguredLayer):
         return input_shape[:-1].concatenate([self.units])
 
 
-class Dropout(ConfiguredLayer):
+class Dropout(ConfiguredLayer, Layer):
     def __init__(self, rate: Any, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._configure(rate=rate, noise_shape=noise_shape, seed=seed)
@@ -111,7 +112,7 @@ class Dropout(ConfiguredLayer):
         return input_shape
 
 
-class Flatten(ConfiguredLayer):
+class Flatten(ConfiguredLayer, Layer):
     def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._configure(data_format=normalize_data_format(data_format))

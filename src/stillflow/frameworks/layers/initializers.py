@@ -48,7 +48,11 @@ _CATALOG = Catalog(
     glorot_normal=base.GlorotNormal,
     glorot_uniform=base.GlorotUniform,
 )
-get, deserialize = _CATALOG.make, _CATALOG.deserialize
+deserialize = _CATALOG.deserialize
+
+
+def get(identifier: Any) -> Any:
+    return _CATALOG.make(identifier)
 
 
 def serialize(initializer: Any) -> Any:

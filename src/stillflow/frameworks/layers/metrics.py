@@ -16,6 +16,7 @@ from stillflow.api.variables.options import VariableAggregation, VariableSynchro
 from stillflow.base import nest
 from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.layers.configured import ConfiguredLayer
+from stillflow.frameworks.layers.layer import Layer
 from stillflow.frameworks.layers.settings import floatx
 from stillflow.frameworks.layers.weighting import aligned, weighted
 from stillflow.graph.convert import is_tensor
@@ -45,7 +46,7 @@ def _giving_its_writes(update_state: Callable[..., Any]) -> Callable[..., Operat
     return update
 
 
-class Metric(ConfiguredLayer):
+class Metric(ConfiguredLayer, Layer):
     def __init_subclass__(cls) -> None:
         if "update_state" in vars(cls):
             cls.update_state = _giving_its_writes(cls.update_state)  # type: ignore[method-assign]

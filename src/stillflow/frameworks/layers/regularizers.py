@@ -49,7 +49,11 @@ def l1_l2(l1: float = 0.01, l2: float = 0.01) -> L1L2:
 
 
 _CATALOG = Catalog("regularizer", L1L2, l1, l2, l1_l2)
-get, deserialize = _CATALOG.make, _CATALOG.deserialize
+deserialize = _CATALOG.deserialize
+
+
+def get(identifier: Any) -> Any:
+    return _CATALOG.make(identifier)
 
 
 def serialize(regularizer: Any) -> Any:

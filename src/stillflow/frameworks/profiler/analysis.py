@@ -6,6 +6,7 @@ from typing import Any
 from stillflow.api.timeline import Timeline
 from stillflow.base import files, protos
 from stillflow.base.arguments import not_supported
+from stillflow.base.named import named
 from stillflow.frameworks.profiler import reports, views
 from stillflow.frameworks.profiler.entries import gather, merge_default_with_oplog
 from stillflow.frameworks.profiler.options import Options, ProfileOptionBuilder, completed
@@ -122,5 +123,6 @@ def print_model_analysis(
     return profile(graph, run_meta, op_log, tfprof_cmd, tfprof_options)
 
 
+@named("advise")
 def tfprof_advise(graph: Graph, run_meta: Any = None, tfprof_options: Any = 0) -> Any:
     return advise(graph, run_meta, tfprof_options)

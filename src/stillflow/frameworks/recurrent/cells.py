@@ -37,7 +37,7 @@ class DenseCell(LayerRNNCell):
         return self.add_weight(name, [size], initializer=initializer or Zeros())
 
 
-class BasicRNNCell(DenseCell, SizedCell):
+class BasicRNNCell(DenseCell, SizedCell, LayerRNNCell):
     def __init__(
         self,
         num_units: Any,
@@ -63,7 +63,7 @@ class BasicRNNCell(DenseCell, SizedCell):
         return self._config_of("num_units", "activation", "reuse")
 
 
-class GRUCell(DenseCell, SizedCell):
+class GRUCell(DenseCell, SizedCell, LayerRNNCell):
     def __init__(
         self,
         num_units: Any,
@@ -108,7 +108,7 @@ class GRUCell(DenseCell, SizedCell):
         return self._config_of("num_units", "kernel_initializer", "bias_initializer", "activation", "reuse")
 
 
-class BasicLSTMCell(DenseCell, MemoryCell):
+class BasicLSTMCell(DenseCell, MemoryCell, LayerRNNCell):
     def __init__(
         self,
         num_units: Any,
@@ -142,7 +142,7 @@ class BasicLSTMCell(DenseCell, MemoryCell):
         return self._config_of("num_units", "forget_bias", "state_is_tuple", "activation", "reuse")
 
 
-class LSTMCell(DenseCell, MemoryCell):
+class LSTMCell(DenseCell, MemoryCell, LayerRNNCell):
     def __init__(
         self,
         num_units: Any,

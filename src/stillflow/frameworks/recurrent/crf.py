@@ -34,13 +34,13 @@ class _TransitionCell(SizedCell):
         return state[:, :, None] + self._transition_params
 
 
-class CrfForwardRnnCell(_TransitionCell):
+class CrfForwardRnnCell(_TransitionCell, RNNCell):
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         totals = inputs + reduce_logsumexp(self._extended(convert_to_tensor(state)), 1)
         return totals, totals
 
 
-class CrfDecodeForwardRnnCell(_TransitionCell):
+class CrfDecodeForwardRnnCell(_TransitionCell, RNNCell):
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         scores = self._extended(convert_to_tensor(state))
         return argmax(scores, 1, output_type=dtypes.int32), inputs + reduce_max(scores, 1)

@@ -50,7 +50,7 @@ class _WindowedCell(RNNCell):
         return kernel, get_variable(f"B{suffix}", shape[1:], dtype, Zeros())
 
 
-class TimeFreqLSTMCell(_WindowedCell, SizedCell):
+class TimeFreqLSTMCell(_WindowedCell, SizedCell, RNNCell):
     @property
     def state_size(self) -> Any:
         return 2 * self._num_units
@@ -76,7 +76,7 @@ class TimeFreqLSTMCell(_WindowedCell, SizedCell):
         return concat(states[1::2], 1), concat(states, 1)
 
 
-class GridLSTMCell(_WindowedCell):
+class GridLSTMCell(_WindowedCell, RNNCell):
     """Each window has two memories: one carried through time, and one on to the next window."""
 
     _PREFIXES: tuple[str, ...] = ("",)

@@ -12,7 +12,7 @@ from stillflow.api.nn.activations import softmax
 from stillflow.api.variables.initializers import Constant, RandomUniform
 from stillflow.api.variables.scope import get_variable, get_variable_scope, variable_scope
 from stillflow.base import nest
-from stillflow.frameworks.recurrent.cell import feature_count, zero_states
+from stillflow.frameworks.recurrent.cell import RNNCell, feature_count, zero_states
 from stillflow.frameworks.recurrent.gates import affine, blend
 from stillflow.frameworks.recurrent.linear import linear
 from stillflow.frameworks.recurrent.wrappers import CellWrapper, combine_alike
@@ -20,7 +20,7 @@ from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
 
-class EmbeddingWrapper(CellWrapper):
+class EmbeddingWrapper(CellWrapper, RNNCell):
     def __init__(
         self,
         cell: Any,
@@ -54,7 +54,7 @@ def _projected(x: Any, size: Any, activation: Any) -> Tensor:
     return activation(projected) if activation else projected
 
 
-class InputProjectionWrapper(CellWrapper):
+class InputProjectionWrapper(CellWrapper, RNNCell):
     def __init__(
         self, cell: Any, num_proj: Any, activation: Any = None, input_size: Any = None, reuse: Any = None
     ) -> None:
@@ -66,7 +66,7 @@ class InputProjectionWrapper(CellWrapper):
         return self._cell(_projected(inputs, self._num_proj, self._activation), state)
 
 
-class OutputProjectionWrapper(CellWrapper):
+class OutputProjectionWrapper(CellWrapper, RNNCell):
     def __init__(self, cell: Any, output_size: Any, activation: Any = None, reuse: Any = None) -> None:
         super().__init__(cell, _reuse=reuse)
         if output_size < 1:
@@ -83,7 +83,7 @@ class OutputProjectionWrapper(CellWrapper):
         return _projected(output, self._output_size, self._activation), state
 
 
-class HighwayWrapper(CellWrapper):
+class HighwayWrapper(CellWrapper, RNNCell):
     def __init__(
         self, cell: Any, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0
     ) -> None:
@@ -109,7 +109,7 @@ class HighwayWrapper(CellWrapper):
         return combine_alike(self._highway, inputs, outputs), state
 
 
-class CompiledWrapper(CellWrapper):
+class CompiledWrapper(CellWrapper, RNNCell):
     """Asks for the cell to be compiled, as every cell is when that pays."""
 
     def __init__(self, cell: Any, compile_stateful: bool = False) -> None:
@@ -135,7 +135,7 @@ class AdditiveAttention:
         return reduce_sum(weights[:, :, None] * self._memory, 1)
 
 
-class AttentionCellWrapper(CellWrapper):
+class AttentionCellWrapper(CellWrapper, RNNCell):
     """Attends to its own last `attn_length` outputs."""
 
     def __init__(

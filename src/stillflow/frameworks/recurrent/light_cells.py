@@ -9,7 +9,7 @@ from stillflow.api.nn.activations import relu
 from stillflow.api.variables.initializers import RandomUniform
 from stillflow.api.variables.scope import variable_scope
 from stillflow.base.signatures import with_defaults
-from stillflow.frameworks.recurrent.cell import SizedCell, feature_count
+from stillflow.frameworks.recurrent.cell import LayerRNNCell, RNNCell, SizedCell, feature_count
 from stillflow.frameworks.recurrent.cells import BasicLSTMCell, BasicRNNCell, GRUCell
 from stillflow.frameworks.recurrent.gates import affine, blend
 from stillflow.frameworks.recurrent.linear import linear
@@ -20,7 +20,7 @@ def _add_diagonal(cell: Any, name: str, gates: int) -> Any:
     return cell.add_weight(name, [1, gates * cell._num_units], initializer=RandomUniform(-1, 1))
 
 
-class IndRNNCell(BasicRNNCell):
+class IndRNNCell(BasicRNNCell, LayerRNNCell):
     def build(self, inputs_shape: Any) -> None:
         self._kernel_w = self.add_weight("kernel_w", [self._features(inputs_shape), self._num_units])
         self._kernel_u = _add_diagonal(self, "kernel_u", 1)
@@ -32,7 +32,7 @@ class IndRNNCell(BasicRNNCell):
         return output, output
 
 
-class IndyGRUCell(GRUCell):
+class IndyGRUCell(GRUCell, LayerRNNCell):
     def build(self, inputs_shape: Any) -> None:
         features = self._features(inputs_shape)
         self._gate_kernel_w = self._add_kernel("gates/kernel_w", features, gates=2)
@@ -52,7 +52,7 @@ class IndyGRUCell(GRUCell):
         return affine([inputs], self._candidate_kernel_w, self._candidate_bias) + recurrent
 
 
-class IndyLSTMCell(BasicLSTMCell):
+class IndyLSTMCell(BasicLSTMCell, LayerRNNCell):
     def __init__(
         self,
         num_units: Any,
@@ -80,7 +80,7 @@ class IndyLSTMCell(BasicLSTMCell):
 
 
 @with_defaults("dtype")
-class SRUCell(BasicRNNCell):
+class SRUCell(BasicRNNCell, LayerRNNCell):
     def build(self, inputs_shape: Any) -> None:
         self._kernel = self.add_weight("kernel", [self._features(inputs_shape), 4 * self._num_units])
         self._bias = self._add_bias("bias", 2 * self._num_units)
@@ -94,7 +94,7 @@ class SRUCell(BasicRNNCell):
         return blend(reset, self._activation(memory), bypass), memory
 
 
-class UGRNNCell(SizedCell):
+class UGRNNCell(SizedCell, RNNCell):
     def __init__(
         self,
         num_units: Any,
@@ -123,7 +123,7 @@ class UGRNNCell(SizedCell):
         return output, output
 
 
-class IntersectionRNNCell(UGRNNCell):
+class IntersectionRNNCell(UGRNNCell, RNNCell):
     """Gates its way through depth as it does through time."""
 
     def __init__(

@@ -88,7 +88,7 @@ class Conv3DLSTMCell(ConvLSTMCell):
         super().__init__(conv_ndims=3, name=name, **kwargs)
 
 
-class GLSTMCell(MemoryCell):
+class GLSTMCell(MemoryCell, RNNCell):
     """Each group of units sees only its own share of the inputs and of the last output."""
 
     def __init__(
@@ -130,7 +130,7 @@ class GLSTMCell(MemoryCell):
         return self._step_result(memory, output)
 
 
-class PhasedLSTMCell(MemoryCell):
+class PhasedLSTMCell(MemoryCell, RNNCell):
     """Takes (time, features). A unit only changes during the open part of its own period."""
 
     def __init__(

@@ -9,7 +9,7 @@ from stillflow.api.nn.activations import dropout
 from stillflow.api.nn.normalization import batch_normalization, l2_normalize, moments
 from stillflow.api.variables.initializers import Constant, Zeros
 from stillflow.api.variables.scope import get_variable, variable_scope
-from stillflow.frameworks.recurrent.cell import MemoryCell, feature_count
+from stillflow.frameworks.recurrent.cell import MemoryCell, RNNCell, feature_count
 from stillflow.frameworks.recurrent.gates import affine, clipped, lstm_step
 from stillflow.graph.convert import is_tensor
 from stillflow.graph.tensor import Tensor
@@ -96,7 +96,7 @@ class _NormalizingCell(MemoryCell):
         return self._step_result(memory, output)
 
 
-class LayerNormBasicLSTMCell(_NormalizingCell):
+class LayerNormBasicLSTMCell(_NormalizingCell, RNNCell):
     def __init__(
         self,
         num_units: Any,
@@ -184,7 +184,7 @@ class WeightNormLSTMCell(_NormalizingCell):
             return super().call(inputs, state)
 
 
-class CoupledInputForgetGateLSTMCell(_NormalizingCell):
+class CoupledInputForgetGateLSTMCell(_NormalizingCell, RNNCell):
     def __init__(
         self,
         num_units: Any,

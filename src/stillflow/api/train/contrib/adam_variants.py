@@ -47,7 +47,7 @@ class LazyAdamOptimizer(AdamOptimizer):
         return group(scatter_sub(var, indices, step, self._use_locking), stored)
 
 
-class NadamOptimizer(LazyAdamOptimizer):
+class NadamOptimizer(LazyAdamOptimizer, AdamOptimizer):
     def _update_op(self) -> UpdateOp:
         return super()._update_op()._replace(arguments={"use_nesterov": True})
 
@@ -58,7 +58,7 @@ class NadamOptimizer(LazyAdamOptimizer):
         return [m.assign(m * given.beta1, self._use_locking), v.assign(v * given.beta2, self._use_locking)]
 
 
-class AdaMaxOptimizer(LazyAdamOptimizer):
+class AdaMaxOptimizer(LazyAdamOptimizer, AdamOptimizer):
     def __init__(
         self,
         learning_rate: Any = 0.001,

@@ -17,7 +17,7 @@ from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
 
-class LARSOptimizer(MomentumOptimizer):
+class LARSOptimizer(MomentumOptimizer, Optimizer):
     """Layer-wise adaptive rate scaling. Sparse gradients get plain momentum."""
 
     def __init__(
@@ -96,7 +96,7 @@ class _SignOptimizer(Optimizer, BuiltinRule):
         return self._resource_apply_sparse(grad.values, var, grad.indices)
 
 
-class AddSignOptimizer(_SignOptimizer):
+class AddSignOptimizer(_SignOptimizer, Optimizer):
     def __init__(
         self,
         learning_rate: Any = 0.1,
@@ -116,7 +116,7 @@ class AddSignOptimizer(_SignOptimizer):
         return self._alpha + agreement
 
 
-class PowerSignOptimizer(_SignOptimizer):
+class PowerSignOptimizer(_SignOptimizer, Optimizer):
     def __init__(
         self,
         learning_rate: Any = 0.1,

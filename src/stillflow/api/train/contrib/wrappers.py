@@ -32,7 +32,7 @@ class _Wrapper(Optimizer):
         return self._optimizer.get_slot_names()
 
 
-class MovingAverageOptimizer(_Wrapper):
+class MovingAverageOptimizer(_Wrapper, Optimizer):
     def __init__(
         self,
         opt: Optimizer,
@@ -72,7 +72,7 @@ class MovingAverageOptimizer(_Wrapper):
         return Saver(nest.map_structure(lambda var: self._partners.get(var, var), named), name=name, **kwargs)
 
 
-class VariableClippingOptimizer(_Wrapper):
+class VariableClippingOptimizer(_Wrapper, Optimizer):
     """After each step, limits the norms of some variables along the axes given for each."""
 
     def __init__(

@@ -11,6 +11,7 @@ from stillflow.api.math.clipping import clip_by_value
 from stillflow.api.math.products import matmul
 from stillflow.api.math.tensordot import tensordot
 from stillflow.base import dtypes
+from stillflow.base.named import named
 from stillflow.frameworks.layers.settings import floatx
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -68,6 +69,7 @@ def sqrt(x: Any) -> Tensor:
     return raw.Sqrt(clip_by_value(x, 0.0, float("inf")))
 
 
+@named("pow")
 def pow_(x: Any, a: Any) -> Tensor:
     return power(x, a)
 

@@ -12,6 +12,7 @@ from stillflow.api.array.shape import reshape
 from stillflow.api.math.products import matmul
 from stillflow.api.nn import convolution, pooling, transposed
 from stillflow.api.nn.activations import bias_add as add_to_channels
+from stillflow.base.named import named
 from stillflow.frameworks.layers.settings import normalize_data_format
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -178,6 +179,7 @@ def bias_add(x: Any, bias: Any, data_format: str | None = None) -> Tensor:
     return x + (reshape(bias, [channels, *space]) if _is_first(data_format) else bias)
 
 
+@named("local_conv2d")
 def local_conv(
     inputs: Any,
     kernel: Any,

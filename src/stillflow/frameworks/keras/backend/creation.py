@@ -13,6 +13,7 @@ from stillflow.api.train.moving_averages import assign_moving_average
 from stillflow.api.variables import updates
 from stillflow.api.variables.variable import ResourceVariable
 from stillflow.base.arguments import not_supported
+from stillflow.base.named import named
 from stillflow.frameworks.layers.connectivity import history_of
 from stillflow.frameworks.layers.naming import next_uid
 from stillflow.frameworks.layers.settings import floatx
@@ -77,6 +78,7 @@ def to_dense(tensor: Any) -> Any:
     return raw.SparseToDense(tensor.indices, tensor.dense_shape, tensor.values, zero)
 
 
+@named("eval")
 def eval_(x: Any) -> Any:
     return get_value(to_dense(x))
 

@@ -46,7 +46,7 @@ class _Watcher(Callback):
             print(f"\nEpoch {epoch + 1:05d}: {message}")
 
 
-class ModelCheckpoint(_Watcher):
+class ModelCheckpoint(_Watcher, Callback):
     def __init__(
         self,
         filepath: Any,
@@ -111,7 +111,7 @@ class ModelCheckpoint(_Watcher):
         (self.model.save_weights if self.save_weights_only else self.model.save)(path, overwrite=True)
 
 
-class EarlyStopping(_Watcher):
+class EarlyStopping(_Watcher, Callback):
     def __init__(
         self,
         monitor: str = "val_loss",
@@ -160,7 +160,7 @@ def _learning_rate(model: Any) -> float:
     return float(get_value(model.optimizer.lr))
 
 
-class ReduceLROnPlateau(_Watcher):
+class ReduceLROnPlateau(_Watcher, Callback):
     def __init__(
         self,
         monitor: str = "val_loss",

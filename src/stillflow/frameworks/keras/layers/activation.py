@@ -9,6 +9,7 @@ from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.keras.backend.arithmetic import any_
 from stillflow.frameworks.layers import activations, regularizers
 from stillflow.frameworks.layers.configured import ConfiguredLayer
+from stillflow.frameworks.layers.layer import Layer
 from stillflow.frameworks.layers.settings import cast_to_floatx
 from stillflow.graph.emit import raw
 
@@ -29,7 +30,7 @@ def _rounded(value: Any) -> float:
     return float(cast_to_floatx(value))
 
 
-class Activation(Elementwise):
+class Activation(Elementwise, Layer):
     def __init__(self, activation: Any, **kwargs: Any) -> None:
         super().__init__({"activation": activation}, **kwargs)
 
@@ -37,7 +38,7 @@ class Activation(Elementwise):
         return self.activation(inputs)
 
 
-class ReLU(Elementwise):
+class ReLU(Elementwise, Layer):
     def __init__(
         self, max_value: Any = None, negative_slope: Any = 0, threshold: Any = 0, **kwargs: Any
     ) -> None:
@@ -52,7 +53,7 @@ class ReLU(Elementwise):
         return activations.relu(inputs, self.negative_slope, self.max_value, self.threshold)
 
 
-class LeakyReLU(Elementwise):
+class LeakyReLU(Elementwise, Layer):
     def __init__(self, alpha: float = 0.3, **kwargs: Any) -> None:
         super().__init__({"alpha": _rounded(alpha)}, **kwargs)
 
@@ -60,7 +61,7 @@ class LeakyReLU(Elementwise):
         return activations.relu(inputs, self.alpha)
 
 
-class ELU(Elementwise):
+class ELU(Elementwise, Layer):
     def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
         super().__init__({"alpha": _rounded(alpha)}, **kwargs)
 
@@ -68,7 +69,7 @@ class ELU(Elementwise):
         return activations.elu(inputs, self.alpha)
 
 
-class ThresholdedReLU(Elementwise):
+class ThresholdedReLU(Elementwise, Layer):
     def __init__(self, theta: float = 1.0, **kwargs: Any) -> None:
         super().__init__({"theta": _rounded(theta)}, **kwargs)
 
@@ -76,7 +77,7 @@ class ThresholdedReLU(Elementwise):
         return inputs * cast(inputs > self.theta, inputs.dtype)
 
 
-class Softmax(Elementwise):
+class Softmax(Elementwise, Layer):
     def __init__(self, axis: int = -1, **kwargs: Any) -> None:
         super().__init__({"axis": axis}, **kwargs)
 
@@ -84,7 +85,7 @@ class Softmax(Elementwise):
         return softmax(inputs, self.axis)
 
 
-class PReLU(Elementwise):
+class PReLU(Elementwise, Layer):
     def __init__(
         self,
         alpha_initializer: Any = "zeros",
@@ -111,12 +112,12 @@ class PReLU(Elementwise):
         return raw.Relu(inputs) + -self.alpha * raw.Relu(-inputs)
 
 
-class ActivityRegularization(Elementwise):
+class ActivityRegularization(Elementwise, Layer):
     def __init__(self, l1: float = 0.0, l2: float = 0.0, **kwargs: Any) -> None:
         super().__init__({"l1": l1, "l2": l2}, activity_regularizer=regularizers.L1L2(l1, l2), **kwargs)
 
 
-class Masking(Elementwise):
+class Masking(Elementwise, Layer):
     def __init__(self, mask_value: Any = 0.0, **kwargs: Any) -> None:
         super().__init__({"mask_value": mask_value}, **kwargs)
 

@@ -11,6 +11,7 @@ from stillflow.frameworks.keras.backend.flow import in_train_phase
 from stillflow.frameworks.keras.layers.activation import Elementwise
 from stillflow.frameworks.layers.core import Dropout
 from stillflow.frameworks.layers.input_spec import InputSpec
+from stillflow.frameworks.layers.layer import Layer
 from stillflow.frameworks.layers.settings import normalize_data_format
 
 # The value that SELU tends to for very negative inputs.
@@ -25,7 +26,7 @@ class _Noise(Elementwise):
         return in_train_phase(lambda: self._disturbed(inputs), inputs, training)
 
 
-class GaussianNoise(_Noise):
+class GaussianNoise(_Noise, Layer):
     def __init__(self, stddev: float, **kwargs: Any) -> None:
         super().__init__({"stddev": stddev}, **kwargs)
 
@@ -33,7 +34,7 @@ class GaussianNoise(_Noise):
         return x + creation.random_normal(shape(x), 0.0, self.stddev, x.dtype)
 
 
-class GaussianDropout(_Noise):
+class GaussianDropout(_Noise, Layer):
     def __init__(self, rate: float, **kwargs: Any) -> None:
         super().__init__({"rate": rate}, **kwargs)
 
@@ -43,7 +44,7 @@ class GaussianDropout(_Noise):
         return x * creation.random_normal(shape(x), 1.0, (self.rate / (1 - self.rate)) ** 0.5, x.dtype)
 
 
-class AlphaDropout(_Noise):
+class AlphaDropout(_Noise, Layer):
     """Keeps a mean of 0 and a variance of 1 (Klambauer and others, 2017)."""
 
     def __init__(self, rate: float, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
@@ -78,13 +79,13 @@ class _SpatialDropout(Dropout):
 
 
 @with_defaults("data_format")
-class SpatialDropout1D(_SpatialDropout):
+class SpatialDropout1D(_SpatialDropout, Dropout):
     rank = 1
 
 
-class SpatialDropout2D(_SpatialDropout):
+class SpatialDropout2D(_SpatialDropout, Dropout):
     rank = 2
 
 
-class SpatialDropout3D(_SpatialDropout):
+class SpatialDropout3D(_SpatialDropout, Dropout):
     rank = 3

@@ -11,11 +11,12 @@ from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.keras.backend import arithmetic, arrays
 from stillflow.frameworks.layers.configured import ConfiguredLayer, int_tuple
 from stillflow.frameworks.layers.input_spec import InputSpec
+from stillflow.frameworks.layers.layer import Layer
 from stillflow.frameworks.layers.settings import normalize_data_format
 from stillflow.graph.convert import is_tensor
 
 
-class Reshape(ConfiguredLayer):
+class Reshape(ConfiguredLayer, Layer):
     def __init__(self, target_shape: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._configure(target_shape=tuple(target_shape))
@@ -33,7 +34,7 @@ class Reshape(ConfiguredLayer):
         return reshape(inputs, [inputs.shape[0].value or shape(inputs)[0], *sizes])
 
 
-class Permute(ConfiguredLayer):
+class Permute(ConfiguredLayer, Layer):
     def __init__(self, dims: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if sorted(dims) != list(range(1, len(dims) + 1)):
@@ -45,7 +46,7 @@ class Permute(ConfiguredLayer):
         return arrays.permute_dimensions(inputs, (0, *self.dims))
 
 
-class RepeatVector(ConfiguredLayer):
+class RepeatVector(ConfiguredLayer, Layer):
     def __init__(self, n: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._configure(n=n)
@@ -122,41 +123,41 @@ class _GlobalPooling(_Spatial):
 
 
 @with_defaults("data_format")
-class ZeroPadding1D(_ZeroPadding):
+class ZeroPadding1D(_ZeroPadding, Layer):
     rank = 1
 
 
 @with_defaults(padding=(1, 1))
-class ZeroPadding2D(_ZeroPadding):
+class ZeroPadding2D(_ZeroPadding, Layer):
     rank = 2
 
 
 @with_defaults(padding=(1, 1, 1))
-class ZeroPadding3D(_ZeroPadding):
+class ZeroPadding3D(_ZeroPadding, Layer):
     rank = 3
 
 
 @with_defaults("data_format", cropping=(1, 1))
-class Cropping1D(_Cropping):
+class Cropping1D(_Cropping, Layer):
     rank = 1
 
 
 @with_defaults(cropping=((0, 0), (0, 0)))
-class Cropping2D(_Cropping):
+class Cropping2D(_Cropping, Layer):
     rank = 2
 
 
 @with_defaults(cropping=((1, 1), (1, 1), (1, 1)))
-class Cropping3D(_Cropping):
+class Cropping3D(_Cropping, Layer):
     rank = 3
 
 
 @with_defaults("data_format")
-class UpSampling1D(_UpSampling):
+class UpSampling1D(_UpSampling, Layer):
     rank = 1
 
 
-class UpSampling2D(_UpSampling):
+class UpSampling2D(_UpSampling, Layer):
     rank = 2
 
     def __init__(
@@ -174,7 +175,7 @@ class UpSampling2D(_UpSampling):
 
 
 @with_defaults(size=(2, 2, 2))
-class UpSampling3D(_UpSampling):
+class UpSampling3D(_UpSampling, Layer):
     rank = 3
 
 

@@ -15,12 +15,13 @@ from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.keras.backend import convolution
 from stillflow.frameworks.keras.layers.activation import Elementwise
 from stillflow.frameworks.layers.configured import ConfiguredLayer, int_tuple
+from stillflow.frameworks.layers.layer import Layer
 from stillflow.frameworks.layers.settings import floatx
 from stillflow.frameworks.layers.windowed import WindowedLayer, conv_output_length
 from stillflow.graph.emit import raw
 
 
-class Embedding(ConfiguredLayer):
+class Embedding(ConfiguredLayer, Layer):
     def __init__(
         self,
         input_dim: int,
@@ -58,7 +59,7 @@ class Embedding(ConfiguredLayer):
         return embedding_lookup(self.embeddings, inputs if is_index else cast(inputs, dtypes.int32))
 
 
-class LayerNormalization(Elementwise):
+class LayerNormalization(Elementwise, Layer):
     def __init__(
         self,
         axis: Any = -1,
@@ -155,10 +156,10 @@ class _LocallyConnected(WindowedLayer):
         return self.activation(outputs)
 
 
-class LocallyConnected1D(_LocallyConnected):
+class LocallyConnected1D(_LocallyConnected, Layer):
     rank = 1
 
 
 @with_defaults(strides=(1, 1))
-class LocallyConnected2D(_LocallyConnected):
+class LocallyConnected2D(_LocallyConnected, Layer):
     rank = 2

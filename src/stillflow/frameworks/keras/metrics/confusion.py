@@ -99,11 +99,11 @@ class _Retrieval(_AtThresholds):
         return tuple(x if self.class_id is None else x[..., self.class_id] for x in (y_true, y_pred, weights))
 
 
-class Precision(_Retrieval):
+class Precision(_Retrieval, Metric):
     _outcomes = (TP, FP)
 
 
-class Recall(_Retrieval):
+class Recall(_Retrieval, Metric):
     _outcomes = (TP, FN)
 
 
@@ -147,7 +147,7 @@ class SpecificityAtSensitivity(_AtOperatingPoint):
         return raw.Gather(self._specificity, argmin(abs(self._sensitivity - self.sensitivity), 0))
 
 
-class AUC(_Curve):
+class AUC(_Curve, Metric):
     def __init__(
         self,
         num_thresholds: int = 200,

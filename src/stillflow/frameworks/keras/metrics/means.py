@@ -9,7 +9,7 @@ from stillflow.api.math.reductions import argmax
 from stillflow.api.nn.ranking import in_top_k
 from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.keras import losses
-from stillflow.frameworks.layers.metrics import MeanMetricWrapper
+from stillflow.frameworks.layers.metrics import Mean, MeanMetricWrapper
 from stillflow.frameworks.layers.settings import floatx
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -178,7 +178,7 @@ class SparseCategoricalCrossentropy(_Plain):
         super().__init__(name, dtype, from_logits=from_logits, axis=axis)
 
 
-class RootMeanSquaredError(MeanMetricWrapper):
+class RootMeanSquaredError(MeanMetricWrapper, Mean):
     def __init__(self, name: str = "root_mean_squared_error", dtype: Any = None) -> None:
         super().__init__(raw.SquaredDifference, name, dtype)
 
@@ -190,6 +190,6 @@ def _relative_error(y_true: Tensor, y_pred: Tensor, normalizer: Any) -> Tensor:
     return div_no_nan(abs(y_true - y_pred), cast(normalizer, y_pred.dtype))
 
 
-class MeanRelativeError(MeanMetricWrapper):
+class MeanRelativeError(MeanMetricWrapper, Mean):
     def __init__(self, normalizer: Any, name: str | None = None, dtype: Any = None) -> None:
         super().__init__(_relative_error, name, dtype, normalizer=normalizer)

@@ -17,6 +17,7 @@ from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.base import nest
 from stillflow.base.named import named
 from stillflow.base.tensor_shape import TensorShape
+from stillflow.base.trackable import Trackable
 from stillflow.diagnostics.errors.gradients import no_gradients
 from stillflow.frameworks.keras.optimizers import schedules
 from stillflow.frameworks.layers import initializers
@@ -36,7 +37,7 @@ def _hyper_name(attribute: str) -> str:
 
 
 @named("OptimizerV2")
-class Optimizer:
+class Optimizer(Trackable):
     """A hyperparameter that is a number becomes a variable on first use, and reads as an attribute.
 
     A subclass written for 1.13 or earlier gives no name, defines `get_updates` and assigns `weights`.

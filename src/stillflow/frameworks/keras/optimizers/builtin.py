@@ -98,7 +98,7 @@ def _uses_momentum(momentum: Any) -> bool:
     return bool(momentum > 0)
 
 
-class SGD(_Builtin):
+class SGD(_Builtin, Optimizer):
     def __init__(
         self,
         learning_rate: Any = 0.01,
@@ -122,7 +122,7 @@ class SGD(_Builtin):
         return self._apply_op("GradientDescent", var, alpha=c.lr, delta=gradient["grad"])
 
 
-class RMSprop(_Builtin):
+class RMSprop(_Builtin, Optimizer):
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -155,7 +155,7 @@ class RMSprop(_Builtin):
         )
 
 
-class Adagrad(_Builtin):
+class Adagrad(_Builtin, Optimizer):
     _slot_names = ("accumulator",)
 
     def __init__(
@@ -178,7 +178,7 @@ class Adagrad(_Builtin):
         return self._apply_op("AdagradV2", var, lr=c.lr, epsilon=self.epsilon, **gradient)
 
 
-class Adadelta(_Builtin):
+class Adadelta(_Builtin, Optimizer):
     _slot_names = ("accum_grad", "accum_var")
 
     def __init__(
@@ -195,7 +195,7 @@ class Adadelta(_Builtin):
         return self._apply_op("Adadelta", var, lr=c.lr, rho=c.rho, epsilon=self.epsilon, **gradient)
 
 
-class Ftrl(_Builtin):
+class Ftrl(_Builtin, Optimizer):
     _slot_names = ("accumulator", "linear")
 
     def __init__(
@@ -265,7 +265,7 @@ class _Moments(_Builtin):
         }
 
 
-class Adam(_Moments):
+class Adam(_Moments, Optimizer):
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -292,7 +292,7 @@ class Adam(_Moments):
 
 
 @with_defaults(name="Adamax")
-class Adamax(_Moments):
+class Adamax(_Moments, Optimizer):
     _updates_rows = True
 
     def _update(self, var: Any, c: Any, **gradient: Tensor) -> Any:
@@ -309,7 +309,7 @@ class Adamax(_Moments):
         return group(raw.ResourceScatterAdd(var.handle, rows, change), *writes)
 
 
-class Nadam(_Moments):
+class Nadam(_Moments, Optimizer):
     """Adam with Nesterov momentum, which warms up at the pace of `decay` (Dozat, 2016)."""
 
     _updates_rows = True

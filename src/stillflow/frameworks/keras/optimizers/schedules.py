@@ -43,16 +43,16 @@ class _ByRate(_Decay):
     name: str | None = None
 
 
-class ExponentialDecay(_ByRate):
+class ExponentialDecay(_ByRate, LearningRateSchedule):
     _formula = schedules.exponential_decay
 
 
-class InverseTimeDecay(_ByRate):
+class InverseTimeDecay(_ByRate, LearningRateSchedule):
     _formula = schedules.inverse_time_decay
 
 
 @dataclasses.dataclass(eq=False)
-class PolynomialDecay(_Decay):
+class PolynomialDecay(_Decay, LearningRateSchedule):
     _formula = schedules.polynomial_decay
     decay_steps: Any
     end_learning_rate: Any = 0.0001
@@ -62,7 +62,7 @@ class PolynomialDecay(_Decay):
 
 
 @dataclasses.dataclass(eq=False)
-class CosineDecay(_Decay):
+class CosineDecay(_Decay, LearningRateSchedule):
     _formula = schedules.cosine_decay
     decay_steps: Any
     alpha: Any = 0.0
@@ -70,7 +70,7 @@ class CosineDecay(_Decay):
 
 
 @dataclasses.dataclass(eq=False)
-class CosineDecayRestarts(_Decay):
+class CosineDecayRestarts(_Decay, LearningRateSchedule):
     _formula = schedules.cosine_decay_restarts
     first_decay_steps: Any
     t_mul: Any = 2.0
@@ -80,7 +80,7 @@ class CosineDecayRestarts(_Decay):
 
 
 @dataclasses.dataclass(eq=False)
-class LinearCosineDecay(_Decay):
+class LinearCosineDecay(_Decay, LearningRateSchedule):
     _formula = schedules.linear_cosine_decay
     decay_steps: Any
     num_periods: Any = 0.5
@@ -90,7 +90,7 @@ class LinearCosineDecay(_Decay):
 
 
 @dataclasses.dataclass(eq=False)
-class NoisyLinearCosineDecay(_Decay):
+class NoisyLinearCosineDecay(_Decay, LearningRateSchedule):
     _formula = schedules.noisy_linear_cosine_decay
     decay_steps: Any
     initial_variance: Any = 1.0

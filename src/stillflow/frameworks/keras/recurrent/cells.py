@@ -8,6 +8,7 @@ from stillflow.api.array.joining import concat, split
 from stillflow.base import nest
 from stillflow.frameworks.keras.recurrent.cell import AbstractRNNCell, DropoutRNNCellMixin
 from stillflow.frameworks.layers.configured import ConfiguredLayer
+from stillflow.frameworks.layers.layer import Layer
 from stillflow.frameworks.recurrent.cell import feature_count
 from stillflow.frameworks.recurrent.gates import affine, blend, lstm_step
 from stillflow.graph.tensor import Tensor
@@ -74,7 +75,7 @@ class BuiltInCell(DropoutRNNCellMixin, ConfiguredLayer, AbstractRNNCell):
         return [x + h for x, h in zip(given, recalled)]
 
 
-class SimpleRNNCell(BuiltInCell):
+class SimpleRNNCell(BuiltInCell, Layer):
     def __init__(
         self,
         units: int,
@@ -100,7 +101,7 @@ class SimpleRNNCell(BuiltInCell):
         return output, [output]
 
 
-class LSTMCell(BuiltInCell):
+class LSTMCell(BuiltInCell, Layer):
     _gates = 4
 
     def __init__(
@@ -165,7 +166,7 @@ class PeepholeLSTMCell(LSTMCell):
         return [getattr(self, name) for name in self._PEEPHOLES]
 
 
-class GRUCell(BuiltInCell):
+class GRUCell(BuiltInCell, Layer):
     _gates = 3
 
     def __init__(

@@ -70,7 +70,7 @@ class TakesStates(Layer):
         return super().get_config() | ({"num_constants": self._num_constants} if self._num_constants else {})
 
 
-class RNN(TakesStates, ConfiguredLayer):
+class RNN(TakesStates, ConfiguredLayer, Layer):
     def __init__(
         self,
         cell: Any,

@@ -24,7 +24,7 @@ from stillflow.base import dtypes, nest
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.recurrent.cell import size_at
 from stillflow.frameworks.recurrent.seq2seq.attention_wrapper import AttentionWrapperState
-from stillflow.frameworks.recurrent.seq2seq.decoding import CellDecoder
+from stillflow.frameworks.recurrent.seq2seq.decoding import CellDecoder, Decoder
 from stillflow.frameworks.recurrent.seq2seq.helpers import as_embedding_function, checked_tokens
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -107,7 +107,7 @@ def _attention_of(cell_state: Any) -> Tensor:
     return add_n([add_n(each) / len(each) for each in found]) / len(found)
 
 
-class BeamSearchDecoder(CellDecoder):
+class BeamSearchDecoder(CellDecoder, Decoder):
     def __init__(
         self,
         cell: Any,

@@ -67,7 +67,7 @@ class BasicDecoderOutput(NamedTuple):
     sample_id: Any
 
 
-class BasicDecoder(CellDecoder):
+class BasicDecoder(CellDecoder, Decoder):
     def __init__(self, cell: Any, helper: Any, initial_state: Any, output_layer: Any = None) -> None:
         super().__init__(cell, output_layer)
         if not isinstance(helper, Helper):

@@ -185,7 +185,7 @@ class _ScheduledHelper(TrainingHelper):
         return random_uniform([self.batch_size], seed=self._scheduling_seed) < chance
 
 
-class ScheduledEmbeddingTrainingHelper(_ScheduledHelper):
+class ScheduledEmbeddingTrainingHelper(_ScheduledHelper, TrainingHelper):
     def __init__(
         self,
         inputs: Any,
@@ -212,7 +212,7 @@ class ScheduledEmbeddingTrainingHelper(_ScheduledHelper):
         return finished, stepping.hold_finished(unsampled, true_inputs, sampled_inputs), state
 
 
-class ScheduledOutputTrainingHelper(_ScheduledHelper):
+class ScheduledOutputTrainingHelper(_ScheduledHelper, TrainingHelper):
     def __init__(
         self,
         inputs: Any,

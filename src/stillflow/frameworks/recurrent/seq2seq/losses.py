@@ -11,6 +11,7 @@ from stillflow.api.math.logic import not_equal
 from stillflow.api.math.reductions import reduce_sum
 from stillflow.api.nn.losses import sparse_softmax_cross_entropy_with_logits
 from stillflow.base.arguments import accepts
+from stillflow.base.named import named
 from stillflow.frameworks.recurrent.cell import size_at
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.naming import name_scope
@@ -61,6 +62,7 @@ def sequence_loss(
         return div_no_nan(reduce_sum(losses, axes), reduce_sum(counted, axes))
 
 
+@named("sequence_loss_by_example")
 def listed_loss_by_example(
     logits: Sequence[Any],
     targets: Sequence[Any],
@@ -80,6 +82,7 @@ def listed_loss_by_example(
         return total / (add_n(list(weights)) + 1e-12) if average_across_timesteps else total
 
 
+@named("sequence_loss")
 def listed_loss(
     logits: Sequence[Any],
     targets: Sequence[Any],
