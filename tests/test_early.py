@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from tests.harness import normal
+from tests.harness import normal, private_module
 
 X = normal(2, 4)
 
@@ -79,3 +79,35 @@ def test_a_tensor_gets_its_own_moving_average_in_a_scope_that_is_reusing():
         assert sess.run(averages) == [2.0, 4.0]
     with tf.variable_scope("critic", reuse=True), pytest.raises(ValueError, match="does not exist"):
         average.apply([weight])
+
+
+def test_a_conditional_is_copied_node_by_node_with_the_inputs_added_later():
+    ops = private_module(tf, "python.framework.ops")
+    x, other = tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+    result = tf.cond(x > 0, lambda: x * 2, lambda: x * x + 1)
+    copies = {x.op: other.op}
+
+    def copy(op):
+        if op not in copies:
+            node = op.node_def
+            node.name = f"copy/{op.name}"
+            new = copies[op] = tf.Operation(node, op.graph, [], op._output_types, [], [], None, op.op_def)
+            op.graph._add_op(new)
+            new._add_control_inputs([copy(control) for control in op.control_inputs])
+            for tensor in op.inputs:
+                new._add_input(copy(tensor.op).outputs[tensor.value_index])
+            ops.set_shapes_for_outputs(new)
+        return copies[op]
+
+    copied = copy(result.op).outputs[0]
+    fetches = [copied, *tf.gradients(copied, other)]
+    with tf.Session() as sess:
+        assert [sess.run(fetches, {other: value}) for value in (3, -3)] == [[6, 2], [10, -6]]
+
+
+def test_the_current_variable_scope_is_the_item_of_a_collection():
+    current = tf.get_collection_ref(private_module(tf, "python.ops.variable_scope")._VARSCOPE_KEY)
+    outer, current[0] = current[0], tf.VariableScope(False, "swapped")
+    inside = tf.get_variable("v", [])
+    current[0] = outer
+    assert (inside.name, tf.get_variable("v", []).name) == ("swapped/v:0", "v:0")

@@ -320,3 +320,43 @@ def grappler_folds_constants(tf):
         tf.import_graph_def(folded, name="")
         value = evaluated(tf, "y:0", {"x:0": normal(2, 3)})
     return sorted([node.name, node.op] for node in folded.node), value
+
+
+@probe
+def operation_from_a_node_def(tf):
+    x = tf.constant([1.0, 2.0])
+    node = tf.multiply(x, x).op.node_def
+    node.name = "by_hand"
+    made = tf.Operation(node, tf.get_default_graph(), [x, tf.negative(x)]).outputs[0]
+    return made.name, made.shape.as_list(), evaluated(tf, [made, tf.gradients(made, x)])
+
+
+@probe
+def functional_control_flow(tf):
+    loops, branches = private(tf, "ops.while_v2", "ops.cond_v2")
+    x = tf.constant(3.0)
+    (power,) = loops.while_loop(lambda y: y < 50, lambda y: [y * x], [x])
+    chosen = branches.cond_v2(power > 0, lambda: [power], lambda: [x])
+    return evaluated(tf, [chosen, tf.gradients(chosen, x)])
+
+
+@probe
+def loops_give_their_results_in_1_15s_forms(tf):
+    x, forms = tf.constant(1.0), []
+    for loop, limit in ((tf.while_loop, None), (private(tf, "ops.while_v2").while_loop, 3)):
+        for start in (([x, x],), ([x],), (x,), (x, x)):
+            options = {"maximum_iterations": limit, "return_same_structure": False}
+            results = loop(lambda *_: x < 0, lambda *values: values, start, **options)
+            forms.append(str(tf.nest.map_structure(lambda _: 0, results)))
+    return forms
+
+
+@probe
+def flipped_cross_entropies(tf):
+    nn, logits, chances = tf.contrib.nn, tf.constant(normal(2, 3)), tf.one_hot([2, 0], 3)
+    losses = [
+        nn.deprecated_flipped_softmax_cross_entropy_with_logits(logits, chances),
+        nn.deprecated_flipped_sparse_softmax_cross_entropy_with_logits(logits, [2, 0]),
+        nn.deprecated_flipped_sigmoid_cross_entropy_with_logits(logits, chances),
+    ]
+    return evaluated(tf, losses)

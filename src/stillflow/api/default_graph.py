@@ -73,4 +73,5 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
 
 
 def get_collection_ref(key: Any) -> list[Any]:
-    return get_default_graph().get_collection_ref(key)
+    """A key that is a list stands for itself: `variable_scope._VARSCOPE_KEY` is one."""
+    return key if isinstance(key, list) else get_default_graph().get_collection_ref(key)

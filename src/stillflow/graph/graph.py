@@ -95,8 +95,11 @@ class Graph(Scopes, Collections, GraphPrivates):
         context: "FlowContext | None" = None,
     ) -> Operation:
         """Adds exactly this node, with every attribute given. No scope applies to it."""
+        return self.insert(Operation(self, name, signature, inputs, attrs, control_inputs, context))
+
+    def insert(self, op: Operation) -> Operation:
         self.check_not_finalized()
-        op = Operation(self, name, signature, inputs, attrs, control_inputs, context)
+        name, context = op.name, op.context
         for output, shape in zip(op.outputs, infer_shapes(op)):
             output.static_shape = shape
         with self._lock:

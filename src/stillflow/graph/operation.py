@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from stillflow.base import protos
+from stillflow.base.arguments import not_supported
 from stillflow.graph import attrs as attr_values
 from stillflow.graph import origin
 from stillflow.graph.defaults import session_for
+from stillflow.graph.flow.context import admit
+from stillflow.graph.flow.kinds import ENTER
 from stillflow.graph.private_attributes import OperationPrivates
 from stillflow.graph.signatures import Signature
 from stillflow.graph.tensor import Tensor
@@ -16,7 +19,39 @@ if TYPE_CHECKING:
     from stillflow.graph.graph import Graph
 
 
-class Operation(OperationPrivates):
+class _AlsoFromNodeDef(type):
+    """Programs call `tf.Operation(node_def, g, inputs)`."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        if args and not isinstance(args[0], protos.NodeDef):
+            return super().__call__(*args, **kwargs)
+        return _from_node_def(*args, **kwargs)
+
+
+def _from_node_def(
+    node_def: Any,
+    g: "Graph",
+    inputs: Iterable[Tensor] | None = None,
+    output_types: Any = None,
+    control_inputs: Iterable[Any] | None = None,
+    input_types: Any = None,
+    original_op: Any = None,
+    op_def: Any = None,
+) -> "Operation":
+    """Until 1.8 the inputs could follow by `_add_input`. The node joins its graph once it has them all."""
+    signature = g.signature(node_def.op) if op_def is None else Signature(op_def)
+    if node_def.op in ENTER:
+        not_supported("Building a loop's nodes with tf.Operation")
+    attrs = signature.defaults | {name: attr_values.decode(attr) for name, attr in node_def.attr.items()}
+    controls = [x.op if isinstance(x, Tensor) else x for x in control_inputs or ()]
+    inputs, controls = admit(g.scope.flow, node_def.name, list(map(g.own, inputs or ())), controls)
+    op = Operation(g, node_def.name, signature, inputs, attrs, controls, g.scope.flow)
+    op.device = node_def.device
+    op._join_if_complete()
+    return op
+
+
+class Operation(OperationPrivates, metaclass=_AlsoFromNodeDef):
     """Made by `Graph.add_node`. `attrs` holds the attributes as Python values."""
 
     def __init__(

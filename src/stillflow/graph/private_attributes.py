@@ -62,6 +62,16 @@ class OperationPrivates:
     def _get_control_flow_context(self: Any) -> Any:
         return self.context
 
+    def _join_if_complete(self: Any) -> None:
+        if len(self.inputs) >= len(self.signature.input_dtypes(self.attrs)):
+            self.graph.insert(self)
+
+    def _add_input(self: Any, tensor: Any, dtype: Any = None) -> None:
+        if self.id:
+            raise ValueError(f"{self.name!r} has all of its inputs already.")
+        self.inputs.append(self.graph.own(tensor))
+        self._join_if_complete()
+
     def _add_control_input(self: Any, op: Any) -> None:
         if not isinstance(op, OperationPrivates):
             raise TypeError(f"op must be an Operation: {op!r}")
@@ -106,6 +116,12 @@ class GraphPrivates:
     _colocation_stack = view(lambda graph: list(graph.scope.colocated))
     _nodes_by_id = view(lambda graph: {op.id: op for op in graph.get_operations()})
     _graph_key = view(lambda graph: f"grap-key-{graph.outermost().number}/")
+
+    def _add_op(self, op: Any) -> None:
+        """A node joins its graph by itself."""
+
+    def _record_op_seen_by_control_dependencies(self, op: Any) -> None:
+        """That only spared later nodes a control input which they follow anyway."""
 
     def _unsafe_unfinalize(self: Any) -> None:
         self.finalized = False

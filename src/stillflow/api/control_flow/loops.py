@@ -127,9 +127,11 @@ def while_loop(
         if loop.outer is None:
             graph.add_to_collection(GraphKeys.WHILE_CONTEXT, loop)
         finals = with_tensors(values, exits)
-        if len(finals) == 1 and not return_same_structure and not hidden:
-            return finals[0]
         # The results take the form that the body gave them, such as a tuple for a list.
         like = result if nest.is_sequence(result) and len(result) == len(loop_vars) else loop_vars
         packed = nest.pack_sequence_as(like, finals)
-        return packed[0] if len(loop_vars) == 1 and not return_same_structure and hidden else packed
+        if return_same_structure:
+            return packed
+        if len(loop_vars) == 1 and (hidden or len(finals) == 1):
+            return packed[0]
+        return finals[0] if len(finals) == 1 and not hidden else packed

@@ -66,7 +66,10 @@ def getfullargspec(obj: Any) -> inspect.FullArgSpec:
         return stated if is_full else inspect.FullArgSpec(*stated, [], None, {})  # type: ignore[call-arg]
     if inspect.ismethod(obj):
         return getfullargspec(obj.__func__)
-    return inspect.getfullargspec(inspect.unwrap(obj))
+    found = inspect.getfullargspec(inspect.unwrap(obj))
+    # Libraries compare their own functions with TensorFlow's, which had no annotations.
+    is_ours = str(getattr(obj, "__module__", "")).startswith("stillflow.")
+    return found._replace(annotations={}) if is_ours else found
 
 
 def should_use_result(fn: Function) -> Function:

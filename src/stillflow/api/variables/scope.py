@@ -143,6 +143,19 @@ def get_variable_scope() -> VariableScope:
     return scopes.current
 
 
+class _CurrentScope(list[VariableScope]):
+    """Until 1.7 the current scope was the one item of a collection, and libraries replaced it there."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return [get_variable_scope()][index]
+
+    def __setitem__(self, index: Any, scope: Any) -> None:
+        open_scopes().current = scope
+
+
+CURRENT_SCOPE = _CurrentScope()
+
+
 def _chained(outer: Callable[..., Any] | None, inner: Callable[..., Any]) -> Callable[..., Any]:
     """A custom getter that hands `inner` a getter which goes through `outer`."""
     if outer is None:

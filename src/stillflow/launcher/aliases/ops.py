@@ -12,6 +12,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.candidate_sampling_ops": _NN,
     "python.ops.check_ops": ("public", "public.debugging"),
     "python.ops.clip_ops": _TF,
+    "python.ops.cond_v2": "api.control_flow.functional_forms",
     "python.ops.confusion_matrix": ("public._private.confusion_matrix", "public", "api.scores.weighting"),
     "python.ops.constant_op": _TF,
     "python.ops.control_flow_ops": (
@@ -119,4 +120,5 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
         "api.variables.partitioned",
     ),
     "python.ops.weights_broadcast_ops": "api.scores.weighting",
+    "python.ops.while_v2": "api.control_flow.functional_forms",
 }
