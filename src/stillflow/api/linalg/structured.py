@@ -15,6 +15,7 @@ from stillflow.api.math.complex_numbers import imag
 from stillflow.api.math.elementwise import abs_
 from stillflow.api.math.products import matmul
 from stillflow.base import dtypes
+from stillflow.base.signatures import with_defaults
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.graph.basics import cast, shape_of
 from stillflow.graph.convert import convert_to_tensor
@@ -249,13 +250,16 @@ class _Circulant(LinearOperator):
             )
 
 
+@with_defaults(name="LinearOperatorCirculant")
 class LinearOperatorCirculant(_Circulant):
     block_depth = 1
 
 
+@with_defaults(name="LinearOperatorCirculant2D")
 class LinearOperatorCirculant2D(_Circulant):
     block_depth = 2
 
 
+@with_defaults(name="LinearOperatorCirculant3D")
 class LinearOperatorCirculant3D(_Circulant):
     block_depth = 3

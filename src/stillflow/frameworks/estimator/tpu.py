@@ -22,6 +22,16 @@ def no_tpu(*args: Any, **kwargs: Any) -> NoReturn:
     )
 
 
+class TpuContext:
+    """Libraries ask it whether they are building for a TPU."""
+
+    number_of_shards = None
+
+
+def get_tpu_context() -> TpuContext:
+    return TpuContext()
+
+
 class InputPipelineConfig:
     PER_SHARD_V1, PER_HOST_V1, PER_HOST_V2, BROADCAST, SLICED = range(1, 6)
 

@@ -23,6 +23,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.estimator.model_fn": _ESTIMATOR,
     "python.estimator.run_config": _ESTIMATOR,
     "python.estimator.training": _ESTIMATOR,
+    "python.tpu.tpu_function": "public._private.tpu_function",
     "python.estimator.util": "public._private.estimator",
     "python.feature_column.feature_column": ("public.feature_column", "public._private.feature_column"),
     **{

@@ -5,8 +5,9 @@ from stillflow.api.lookup.contrib import (
     index_to_string,
     index_to_string_table_from_tensor,
     string_to_index,
+    string_to_index_table_from_file,
+    string_to_index_table_from_tensor,
 )
-from stillflow.api.lookup.contrib import index_table_from_tensor as string_to_index_table_from_tensor
 from stillflow.api.lookup.initializers import (
     KeyValueTensorInitializer,
     TableInitializerBase,
@@ -26,4 +27,3 @@ from stillflow.api.lookup.vocabularies import (
     index_table_from_file,
     index_to_string_table_from_file,
 )
-from stillflow.api.lookup.vocabularies import index_table_from_file as string_to_index_table_from_file

@@ -1,4 +1,4 @@
 """`tf.contrib.util`."""
 
-from stillflow.graph.inference import constant_value
+from stillflow.api.default_graph import get_static_value as constant_value
 from stillflow.public import make_ndarray, make_tensor_proto
