@@ -3,10 +3,11 @@ import os
 import pytest
 
 import stillflow as tf
-from stillflow.runtime.devices import xla
+from stillflow.runtime.backends.cpu import backend as cpu
 
 # Tests patch kernels, and must neither read the user's compiled code nor add to it.
 os.environ["STILLFLOW_CACHE"] = "off"
+os.environ["STILLFLOW_VERIFY"] = "1"
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -26,6 +27,6 @@ def graph():
 @pytest.fixture(params=["never", "always"])
 def tier(request, monkeypatch):
     """Runs the test once on the host tier and once compiled, without waiting for LLVM's optimizer."""
-    monkeypatch.setitem(xla.OPTIONS["cpu"], "xla_backend_optimization_level", 0)
+    monkeypatch.setitem(cpu.OPTIONS, "xla_backend_optimization_level", 0)
     monkeypatch.setenv("STILLFLOW_COMPILE", request.param)
     return request.param

@@ -12,7 +12,7 @@ import pytest
 import stillflow as tf
 from stillflow.base import code_cache
 from stillflow.graph.registry import RULES, Rule
-from stillflow.runtime.backends.compiled import executable, fingerprint, status
+from stillflow.runtime.backends.compiled import cache_key, compiler, observer, status
 from tests.programs import ROOT, STILLFLOW, environment, execute, launch, output, write
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
@@ -41,8 +41,8 @@ def entries(tmp_path, monkeypatch):
 
 @pytest.fixture
 def traces(monkeypatch):
-    made, tracer = [], executable.Tracer
-    monkeypatch.setattr(executable, "Tracer", lambda *a, **k: made.append(1) or tracer(*a, **k))
+    made, tracer = [], compiler.Observer
+    monkeypatch.setattr(compiler, "Observer", lambda *a, **k: made.append(1) or tracer(*a, **k))
     return made
 
 
@@ -87,7 +87,7 @@ def test_a_passing_fault_in_tracing_is_not_remembered(entries, monkeypatch):
         raise ValueError("out of memory")
 
     with monkeypatch.context() as patch:
-        patch.setattr(executable.Tracer, "kernel", exhausted)
+        patch.setattr(observer.Observer, "kernel", exhausted)
         assert evaluate(tf.square)[0, 2] == 4
     assert entries() == []
 
@@ -163,8 +163,21 @@ def test_seeds_and_large_constants_are_arguments(entries, traces, monkeypatch, b
     np.testing.assert_allclose(second, evaluate(build, 2), rtol=1e-6)
 
 
+def test_a_segment_has_one_key_wherever_it_is_in_its_plan(entries, traces):
+    def later(x, count):
+        for _ in range(count):
+            x = tf.py_func(lambda value: value, [x], tf.float32)
+            x.set_shape([None, None])
+        return tf.square(x, name=f"square_{count}") + 1
+
+    assert [evaluate(later, count)[0, 2] for count in (1, 4)] == [5, 5]
+    assert len(traces) == len(entries()) == 1
+
+
 def test_every_compilable_op_can_be_described():
-    assert [name for name, rule in RULES.items() if not rule.host and not fingerprint.digest_of(rule)] == []
+    assert [
+        name for name, rule in RULES.items() if not rule.host and rule.kernel and not cache_key.is_ours(rule)
+    ] == []
 
 
 def test_a_kernel_from_elsewhere_is_never_cached(entries, monkeypatch):
@@ -263,7 +276,7 @@ def test_by_default_it_is_in_the_users_cache_folder(tmp_path):
 
 
 def test_ctrl_c_during_a_compile_loses_nothing(entries, monkeypatch):
-    def interrupt(*arguments):
+    def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
     count = tf.Variable(5)
@@ -271,7 +284,7 @@ def test_ctrl_c_during_a_compile_loses_nothing(entries, monkeypatch):
     with tf.Session() as session:
         session.run(count.initializer)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(executable.xla, "compiler_options", interrupt)
+            patch.setattr(compiler, "run_passes", interrupt)
             session.run(step)
         assert session.run(step) == 6
 

@@ -18,7 +18,7 @@ WATCHING = """
     def watched(self, inputs):
         results = call(self, inputs)
         (device,) = {array.device.id for part in results for array in part}
-        ran.update((node.op.name, device) for node in self._boundary.nodes)
+        ran.update((node.op.name, device) for node in self._segment.nodes)
         return results
 
     Executable._call = watched

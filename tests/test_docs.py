@@ -32,6 +32,9 @@ QUICKER = {
 # By a phrase of the block.
 PRINTED_BY = {
     "Input to reshape": doc_samples.MISREAD_SCANS,
+    "after insert_transfers": next(
+        source for _, source in FENCED.findall((ROOT / "docs/architecture.md").read_text("utf-8"))
+    ),
     "750 / 1000": doc_samples.UNCLEAR_DIVISION,
     "scipy.signal.cwt": "import scipy.signal; scipy.signal.cwt",
 }

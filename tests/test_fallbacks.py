@@ -37,7 +37,7 @@ def fall_back(folder, fault):
 
 
 def test_a_dropped_option_gives_plain_xla(tmp_path):
-    fault = "from stillflow.runtime.backends.compiled import xla; xla.OPTIONS['cpu']['xla_gone'] = True"
+    fault = "from stillflow.runtime.backends.cpu import backend; backend.OPTIONS['xla_gone'] = True"
     printed, notice = fall_back(tmp_path, fault)
     assert printed == TOTALS
     assert notice.startswith("stillflow: using plain XLA") and "xla_gone" in notice

@@ -11,7 +11,7 @@ import pytest
 import stillflow as tf
 from stillflow.api.graphs.defun import Defun
 from stillflow.ops.data import background, chunking
-from stillflow.runtime.state import session as state
+from stillflow.runtime.state import run as state
 from tests.programs import ROOT, STILLFLOW, execute, launch, output
 
 Dataset = tf.data.Dataset

@@ -9,7 +9,8 @@ import os
 import pytest
 
 import stillflow as tf
-from stillflow.runtime.execution import cost, segment
+from stillflow.runtime.backends.host import cost
+from stillflow.runtime.execution import segment
 from tests.random_graphs import exports, programs
 
 # XLA's region analysis gives a wrong number for this one, whose nested loops update variables.
@@ -21,8 +22,9 @@ SEEDS = sorted({*range(int(os.environ.get("RANDOM_GRAPHS", "4"))), HARD})
 @pytest.mark.parametrize(("mode", "schedule"), [("always", programs.SHORT), ("auto", programs.LONG)])
 def test_tiers_agree(mode, schedule, seed, monkeypatch):
     # These graphs are too small to earn a compile, so whatever has run twice is given one.
-    monkeypatch.setattr(cost, "gain_per_run", lambda *_: 1e-6)
-    monkeypatch.setattr(segment, "pays_back_soon", lambda runs, *_: runs >= 2)
+    monkeypatch.setattr(cost, "overhead", lambda *_: 26e-6)
+    choose = segment.choose_tier
+    monkeypatch.setattr(segment, "choose_tier", lambda s: choose(s._replace(gain=1e9) if s.runs >= 2 else s))
     seen = []
     for tier in (mode, "never"):
         monkeypatch.setenv("STILLFLOW_COMPILE", tier)

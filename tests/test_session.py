@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.runtime.execution import cost
+from stillflow.runtime.backends.host import cost
 from tests.cases._variables import started
 from tests.harness import normal
 
@@ -191,7 +191,7 @@ def test_an_error_names_the_node_and_the_users_line(tier):
 
 @pytest.mark.parametrize("use_resource", [False, True])
 def test_an_initializer_is_not_compiled(debug_lines, monkeypatch, use_resource):
-    monkeypatch.setattr(cost, "_HOST_ELEMENT", 1e-3)  # so that small variables count as large
+    monkeypatch.setattr(cost, "_ELEMENT_SECONDS", 1e-3)  # so that small variables count as large
     fed = tf.placeholder(tf.float32, [])
     flag = tf.Variable(False, use_resource=use_resource)
     weights = tf.Variable(tf.truncated_normal([60, 30]) * fed, use_resource=use_resource)

@@ -1,15 +1,16 @@
 """The NumPy kernel context. Constant folding uses it as it is; a session adds its resources."""
 
 import importlib
-from collections.abc import Callable, Hashable, Sequence
-from types import ModuleType
+from collections.abc import Callable, Hashable
+from types import MappingProxyType, ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, OpError
 from stillflow.base.facts import Fact
-from stillflow.graph.kernel import Array, Cell, ScatterMode
+from stillflow.graph.kernel import Array, Cell, Guarantee, ScatterMode
+from stillflow.graph.primitive import Lowerings
 
 if TYPE_CHECKING:
     from stillflow.graph.operation import Operation
@@ -26,7 +27,9 @@ _COMBINE: dict[str, np.ufunc] = {
 
 
 class HostKernel:
-    traced = on_cpu_compiled = False
+    traced = False
+    lowerings: Lowerings = MappingProxyType({})
+    guarantees = Guarantee.NONE
     xp: Any = np
 
     def __init__(self, op: "Operation") -> None:
@@ -64,14 +67,6 @@ class HostKernel:
 
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
         raise RuntimeError("Resources belong to a session.")
-
-    def is_invariant(self, value: Array, cell: Cell) -> bool:
-        raise RuntimeError("Cells are only for traced kernels.")
-
-    def in_place(
-        self, update: Callable[[Array], Sequence[Array]], before: Sequence[Array]
-    ) -> Sequence[Array]:
-        return update(np.True_)
 
     def repeats(self, cell: Cell) -> int:
         raise RuntimeError("Cells are only for traced kernels.")

@@ -2,9 +2,10 @@
 
 A kernel is `kernel(k, *inputs)`. It runs on NumPy arrays on the host tier and is traced with JAX
 arrays for the compiled tier, where any input may also be a NumPy array. It never changes an input.
-Compiled code is cached by what the op itself holds, so a traced kernel does not look further up the graph.
+A traced kernel that looks further up the graph than its own op must say so, by its rule's `reads_graph`.
 """
 
+import enum
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from types import ModuleType
@@ -15,6 +16,7 @@ import numpy as np
 from stillflow.base.errors import InvalidArgumentError, OpError
 from stillflow.base.facts import Fact, IndexOutOfRange
 from stillflow.base.provenance import Sources
+from stillflow.graph.primitive import Lowerings
 
 if TYPE_CHECKING:
     from stillflow.graph.operation import Operation
@@ -32,6 +34,18 @@ class NotCompilable(Exception):
     """Raised while tracing to have this op run on the host tier instead."""
 
 
+class Guarantee(enum.Flag):
+    """What passes have established about one node."""
+
+    NONE = 0
+    UNIQUE_ROWS = enum.auto()
+    """No row that it updates is listed twice."""
+    INVARIANT = enum.auto()
+    """It pushes the same value in every iteration, and that stays usable after the loop."""
+    MASKED = enum.auto()
+    """Every check of its segment comes before it, and it must change nothing if one has failed."""
+
+
 class Cell(Protocol):
     """A traced array that may be replaced, even from inside a compiled loop or branch.
 
@@ -46,8 +60,8 @@ class Kernel(Protocol):
     op: "Operation"
     attrs: dict[str, Any]
     traced: bool
-    on_cpu_compiled: bool
-    """Whether it is traced for a CPU, where some of XLA's own lowerings are slow."""
+    lowerings: Lowerings
+    guarantees: Guarantee
     xp: Any
     """`numpy` or `jax.numpy`."""
 
@@ -81,16 +95,8 @@ class Kernel(Protocol):
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
         """Host ops only: the session's object under `key`, created on first use."""
 
-    def in_place(
-        self, update: Callable[[Array], Sequence[Array]], before: Sequence[Array]
-    ) -> Sequence[Array]:
-        """When `traced`: `update(ok)`, which overwrites `before` only if no check has failed."""
-
     def repeats(self, cell: Cell) -> int:
         """When `traced`: the most times that this node can run during the life of `cell`."""
-
-    def is_invariant(self, value: Array, cell: Cell) -> bool:
-        """When `traced`: whether `value` is the same on each of those runs, and stays usable after them."""
 
 
 class Running(Protocol):

@@ -30,6 +30,34 @@ class Effect(enum.Enum):
     """Files, queues, tables, Python callbacks: runs on the host, once a run, and may block."""
 
 
+class Trait(enum.Flag):
+    """What else the runtime needs to know of an op."""
+
+    NONE = 0
+    ALIAS = enum.auto()
+    """It stands for its first input, and has no kernel."""
+    VIEW = enum.auto()
+    """It gives its input's memory, so it costs nothing."""
+    READS_SHAPE = enum.auto()
+    """Its results follow from its inputs' shapes."""
+    ELEMENTWISE = enum.auto()
+    GATHERS = enum.auto()
+    """It gives a small part of its first input, chosen by its second."""
+    GATHERS_ROWS = enum.auto()
+    """The same along one axis: the first, unless a third input or `batch_dims` says otherwise."""
+    ASSIGNS = enum.auto()
+    """It replaces a whole variable by its second input."""
+    UPDATES_ROWS = enum.auto()
+    """It changes the rows of its variables that one input lists."""
+    IN_PLACE = enum.auto()
+    """Compiled, it overwrites its variables without a copy."""
+    UPDATES_ELEMENTWISE = enum.auto()
+    """It changes several variables by +, -, *, /, abs, sqrt and maximum alone."""
+    PUSHES = enum.auto()
+    """It keeps its second input behind the handle that is its first."""
+    CALLS_PYTHON = enum.auto()
+
+
 class BufferAccess(enum.Enum):
     """What an op does to a queue, a staging area or an accumulator."""
 
@@ -47,6 +75,8 @@ class Rule:
     flops: Callable[["ShapeQuery", Any], float] | None = None
     buffer: BufferAccess | None = None
     begin_put: Callable[..., Any] | None = None
+    traits: Trait = Trait.NONE
+    reads_graph: Callable[["Operation"], Any] | None = None
 
     def static_inputs(self, op: "Operation") -> list[int]:
         names = self.static(op) if callable(self.static) else self.static
@@ -75,6 +105,8 @@ def kernel(
     flops: Callable[["ShapeQuery", Any], float] | None = None,
     buffer: BufferAccess | None = None,
     begin_put: Callable[..., Any] | None = None,
+    traits: Trait = Trait.NONE,
+    reads_graph: Callable[["Operation"], Any] | None = None,
 ) -> Callable[[F], F]:
     """Registers `kernel(k, *inputs)`, which returns an array, or a list or tuple of them.
 
@@ -89,21 +121,24 @@ def kernel(
         Ops on strings, and EXTERNAL ones, need not say so.
       flops: for an op that costs much more than the size of its output. It is given the query and
         the first output's shape, with no unknown sizes.
-      buffer: lets the planner order the puts and takes of one run.
+      buffer: lets the runtime order the puts and takes of one run.
       begin_put: for a put that may wait for room. It is called like the kernel, and gives a `PendingPut`.
+      reads_graph: for a kernel that uses more of its op than the type, attributes and tensors' types. It
+        gives what else is used, which compiled code is then cached by.
     """
 
     def register(function: F) -> F:
         is_hosted = host or effect is Effect.EXTERNAL
-        _add(RULES, op_types, Rule(function, shape, static, is_hosted, effect, flops, buffer, begin_put))
+        rule = Rule(function, shape, static, is_hosted, effect, flops, buffer, begin_put, traits, reads_graph)
+        _add(RULES, op_types, rule)
         return function
 
     return register
 
 
-def structural(*op_types: str, shape: ShapeRule | None) -> None:
-    """Registers op types that the planner resolves, and which therefore have no kernel."""
-    _add(RULES, op_types, Rule(None, shape))
+def structural(*op_types: str, shape: ShapeRule | None, traits: Trait = Trait.NONE) -> None:
+    """Registers op types that lowering resolves, and which therefore have no kernel."""
+    _add(RULES, op_types, Rule(None, shape, traits=traits))
 
 
 def gradient(*op_types: str) -> Callable[[F], F]:

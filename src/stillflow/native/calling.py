@@ -1,8 +1,6 @@
 """Calls a kernel from traced code. Nothing here loads JAX or LLVM until one is called."""
 
-import contextlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,25 +8,10 @@ import numpy as np
 from stillflow.native.layout import Recipe, registers
 
 _USED: set[tuple[str | Recipe, np.dtype]] = set()
-_ALLOWED = ContextVar("kernels_allowed", default=True)
-
-
-class KernelCallError(Exception):
-    """JAX does not take a call to a kernel in the form that it used to."""
-
-
-@contextlib.contextmanager
-def without_kernels() -> Iterator[None]:
-    """What is traced meanwhile uses XLA's own ops."""
-    token = _ALLOWED.set(False)
-    try:
-        yield
-    finally:
-        _ALLOWED.reset(token)
 
 
 def supports(dtype: np.dtype) -> bool:
-    return _ALLOWED.get() and dtype in (np.float32, np.float64) and registers() is not None
+    return dtype in (np.float32, np.float64) and registers() is not None
 
 
 def lanes(dtype: np.dtype) -> int:
@@ -49,10 +32,7 @@ def _target(kernel: str | Recipe, dtype: np.dtype) -> str:
 def _call(target: str, results: Any, operands: Sequence[Any], **options: Any) -> Any:
     import jax
 
-    try:
-        return jax.ffi.ffi_call(target, results, **options)(*operands)
-    except Exception as error:
-        raise KernelCallError(f"{type(error).__name__}: {error}") from error
+    return jax.ffi.ffi_call(target, results, **options)(*operands)
 
 
 def call_kernel(kernel: str, description: np.ndarray, operands: Sequence[Any], shape: tuple[int, ...]) -> Any:
@@ -74,7 +54,7 @@ def call_in_place(kernel: Recipe, description: np.ndarray, operands: Sequence[An
 
 def used_kernels() -> list[tuple[str | Recipe, np.dtype]]:
     """Those that any code traced in this process calls."""
-    return list(_USED) if _ALLOWED.get() else []
+    return list(_USED)
 
 
 def register(kernels: Iterable[tuple[str | Recipe, np.dtype]]) -> None:

@@ -1,9 +1,7 @@
 """Sums of products over strided operands: result[batch, row, column] = sum of left * right over a depth."""
 
-import contextlib
 import math
-from collections.abc import Iterator, Sequence
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +10,14 @@ from stillflow.base.cores import intra_op_threads
 from stillflow.native.calling import call_kernel, lanes
 from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Field, Tile, registers
 
+FEWEST_ROWS = 4
+"""With fewer, most of a tile's registers are idle, and XLA's own product is faster."""
 # Waking a thread costs about as much as this many vector multiplications.
 _WORTH_SHARING = 30_000
 _TASKS_PER_THREAD = 2
 _LARGER_THAN_CACHE = 1 << 17
 # Below this, packing the right operand again for each task would show.
-_FEWEST_ROWS = 96
+_FEWEST_ROWS_PER_TASK = 96
 
 
 def _tiles() -> tuple[Tile, ...]:
@@ -51,7 +51,7 @@ def stored_axes(axes: Sequence[Axis]) -> list[int]:
     return [number for axis in joined + [Axis(1)] * (MOST_AXES - len(joined)) for number in axis]
 
 
-class Finish(NamedTuple):
+class Epilogue(NamedTuple):
     """What is done to a product before it leaves the cache, in this order."""
 
     scale: Any = None
@@ -64,43 +64,13 @@ class Finish(NamedTuple):
     gate: Any = None
     """It is zeroed where this is not positive."""
 
-    @property
-    def is_linear(self) -> bool:
-        return not self.floor and self.gate is None
 
-
-class Product(NamedTuple):
-    """A call of the kernel, ready to be traced."""
-
-    description: np.ndarray
-    left: Any
-    right: Any
-    shape: tuple[int, ...]
-    finish: Finish = Finish()
-
-    def traced(self) -> Any:
-        description, finish = self.description.copy(), self.finish
-        is_given = [part is not None and part is not False for part in finish]
-        description[Field.IS_FINISHED : Field.BATCH_AXES] = [any(is_given), *is_given]
-        extras = [self.right if x is None else x for x in (*finish[:3], finish.gate)]
-        result = call_kernel("product", description, (self.left, self.right, *extras), self.shape)
-        if (watched := _WATCHED.get()) is not None:
-            watched.append((result, self))
-        return result
-
-
-_WATCHED: ContextVar[list[tuple[Any, Product]] | None] = ContextVar("watched", default=None)
-
-
-@contextlib.contextmanager
-def watching_products() -> Iterator[list[tuple[Any, Product]]]:
-    """Lists each product that is traced meanwhile, after its result."""
-    watched: list[tuple[Any, Product]] = []
-    token = _WATCHED.set(watched)
-    try:
-        yield watched
-    finally:
-        _WATCHED.reset(token)
+def _call(description: np.ndarray, left: Any, right: Any, shape: tuple[int, ...], epilogue: Epilogue) -> Any:
+    is_given = [part is not None and part is not False for part in epilogue]
+    description[Field.HAS_EPILOGUE : Field.BATCH_AXES] = [any(is_given), *is_given]
+    operands = (epilogue.scale, epilogue.shift, epilogue.addend, epilogue.gate)
+    extras = [right if x is None else x for x in operands]
+    return call_kernel("product", description, (left, right, *extras), shape)
 
 
 def _cycles(tile: Tile) -> float:
@@ -158,7 +128,7 @@ class Contraction(NamedTuple):
             return fewest
         threads = intra_op_threads()
         wanted = _parts(threads * _TASKS_PER_THREAD, other_parts)
-        chunks = max(fewest, min(wanted, rows // _FEWEST_ROWS), _parts(threads, other_parts))
+        chunks = max(fewest, min(wanted, rows // _FEWEST_ROWS_PER_TASK), _parts(threads, other_parts))
         leaves_a_thread_idle = chunks * other_parts % threads and chunks * other_parts < 4 * threads
         return chunks + bool(leaves_a_thread_idle and chunks > 1)
 
@@ -193,22 +163,24 @@ class Contraction(NamedTuple):
         tasks = (
             _count(self.batch)
             * _parts(self.columns.size, 4 * lanes(dtype))
-            * _parts(_count(self.rows), 4 * _FEWEST_ROWS)
+            * _parts(_count(self.rows), 4 * _FEWEST_ROWS_PER_TASK)
         )
         most = min(intra_op_threads() * 2 // tasks, _count(self.depth) // (4 * MOST_DEPTH))
         return max(count for count in range(1, max(most, 1) + 1) if self.depth[0].size % count == 0)
 
-    def __call__(self, left: Any, right: Any, shape: tuple[int, ...]) -> Any:
+    def __call__(
+        self, left: Any, right: Any, shape: tuple[int, ...], epilogue: Epilogue | None = None
+    ) -> Any:
         """The traced result. Elements that the axes do not reach hold no value."""
         dtype = np.dtype(left.dtype)
-        if (count := self.split_count(dtype)) > 1:
+        if epilogue is None and (count := self.split_count(dtype)) > 1:
             outer, *inner = self.depth
             part = outer.size // count
             parts = Axis(count, outer.left * part, outer.right * part, math.prod(shape))
             split = self._replace(batch=[parts, *self.batch], depth=[outer._replace(size=part), *inner])
-            first, *others = Product(split.description(dtype), left, right, (count, *shape)).traced()
+            first, *others = _call(split.description(dtype), left, right, (count, *shape), Epilogue())
             return sum(others, first)
-        return Product(self.description(dtype), left, right, shape).traced()
+        return _call(self.description(dtype), left, right, shape, epilogue or Epilogue())
 
 
 def strides_of(shape: Sequence[int]) -> list[int]:
@@ -218,20 +190,24 @@ def strides_of(shape: Sequence[int]) -> list[int]:
 def _is_better_swapped(a: Any, b: Any) -> bool:
     """A flipped left operand is read a line from each row, which is slow once it overflows the cache."""
     is_large = a.ndim == b.ndim == 2 and a.size >= 4 * _LARGER_THAN_CACHE
-    return is_large and len(a) >= 2 * MOST_DEPTH and a.shape[1] >= 2 * b.shape[1] >= _FEWEST_ROWS
+    return is_large and len(a) >= 2 * MOST_DEPTH and a.shape[1] >= 2 * b.shape[1] >= _FEWEST_ROWS_PER_TASK
 
 
-def matmul(a: Any, b: Any, flip_a: bool = False, flip_b: bool = False) -> Any:
+def _matrix_axes(x: Any, is_flipped: bool) -> list[tuple[int, int]]:
+    """The size and stride of the rows, and of the columns."""
+    axes = list(zip(x.shape[-2:], strides_of(x.shape)[-2:]))
+    return axes[::-1] if is_flipped else axes
+
+
+def matmul(
+    a: Any, b: Any, flip_a: bool = False, flip_b: bool = False, epilogue: Epilogue | None = None
+) -> Any:
     """The product of two matrices, or of two stacks of them that broadcast."""
-    if flip_a and not flip_b and _is_better_swapped(a, b):
+    if flip_a and not flip_b and epilogue is None and _is_better_swapped(a, b):
         return matmul(b, a, flip_a=True).T
     batch_shape = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    (rows, a_row), (depth, a_depth) = list(zip(a.shape[-2:], strides_of(a.shape)[-2:]))[
-        :: -1 if flip_a else 1
-    ]
-    (_, b_depth), (columns, b_column) = list(zip(b.shape[-2:], strides_of(b.shape)[-2:]))[
-        :: -1 if flip_b else 1
-    ]
+    (rows, a_row), (depth, a_depth) = _matrix_axes(a, flip_a)
+    (_, b_depth), (columns, b_column) = _matrix_axes(b, flip_b)
     shape = (*batch_shape, rows, columns)
 
     def batch_strides(x: Any) -> list[int]:
@@ -245,5 +221,5 @@ def matmul(a: Any, b: Any, flip_a: bool = False, flip_b: bool = False) -> Any:
     if b.ndim == 2:  # one panel then serves the whole stack
         batch, row_axes = [], batch + row_axes
     return Contraction(batch, row_axes, [Axis(depth, a_depth, b_depth)], Axis(columns, 0, b_column))(
-        a, b, shape
+        a, b, shape, epilogue
     )

@@ -46,8 +46,8 @@ class Field(enum.IntEnum):
     """How many columns further on a thread's next task probably starts."""
     IS_PACKED = 14
     """Whether the right operand is already laid out as panels."""
-    IS_FINISHED = 15
-    """Whether any of the next six holds. They are the parts of a `Finish`."""
+    HAS_EPILOGUE = 15
+    """Whether any of the next six holds. They are the parts of an `Epilogue`."""
     SCALE = 16
     SHIFT = 17
     ADDEND = 18

@@ -6,7 +6,7 @@ left operand's elements, found through tables of offsets, are broadcast against 
 
 from typing import Any
 
-from stillflow.native.finish_kernel import Cell, finish, prefetch_operands
+from stillflow.native.epilogue_kernel import Cell, apply_epilogue, prefetch_operands
 from stillflow.native.layout import MOST_DEPTH, MOST_ROWS, Field, Tile
 from stillflow.native.offsets_kernel import LEFT, RESULT, RIGHT, offset_in, offsets_function, offsets_table
 from stillflow.native.writing import I64, Code, Int, Vectors, prefetch
@@ -53,7 +53,7 @@ def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
     left, left_rows, left_depth, panel, depth, result, result_rows, rows, columns, is_kept = code.arguments[
         :10
     ]
-    upcoming, upcoming_depth, fetched, plan, is_finished, *extras = code.arguments[10:]
+    upcoming, upcoming_depth, fetched, plan, has_epilogue, *extras = code.arguments[10:]
     starts = [_first_column(v, columns, vector) for vector in range(tile.vectors)]
     mask = v.first(code, columns)
     with code.counting(rows, tile.rows) as first:
@@ -65,7 +65,7 @@ def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
         for cell in cells:
             cell.total[0] = v.zero
             prefetch(code, result + cell.offset)
-        with code.if_then(is_finished > 0):
+        with code.if_then(has_epilogue > 0):
             prefetch_operands(code, plan, cells, extras)
         with code.counting(fetched) as step:
             line = upcoming + upcoming_depth[(first // tile.rows * fetched + step).at_most(depth - 1)]
@@ -83,15 +83,15 @@ def _multiply_function(module: Any, v: Vectors, tile: Tile) -> Any:
         with code.if_then(is_kept > 0):
             for cell in cells:
                 cell.total[0] = code.fadd(cell.total[0], v.load(code, result + cell.offset, mask))
-        with code.if_then(is_finished > 0):
-            finish(code, v, plan, cells, extras)
+        with code.if_then(has_epilogue > 0):
+            apply_epilogue(code, v, plan, cells, extras)
         v.store_all(code, [(cell.total[0], result + cell.offset) for cell in cells], mask)
     code.ret_void()
     return code.function
 
 
 def product_task(module: Any, v: Vectors) -> Any:
-    """Takes the description, the two operands, the four of a `Finish`, the result and the task's number."""
+    """Takes the description, two operands, the four of an `Epilogue`, the result and the task's number."""
     tiles = v.registers.tiles
     offsets, pack = offsets_function(module), _pack_function(module, v)
     multipliers = [_multiply_function(module, v, tile) for tile in tiles]
@@ -137,7 +137,7 @@ def product_task(module: Any, v: Vectors) -> Any:
         for number, multiply in enumerate(multipliers):
             with code.if_then(plan[Field.TILE].equals(number)):
                 code.invoke(
-                    multiply, *operands, *target, *upcoming, plan, is_last * plan[Field.IS_FINISHED], *extras
+                    multiply, *operands, *target, *upcoming, plan, is_last * plan[Field.HAS_EPILOGUE], *extras
                 )
     code.ret_void()
     return code.function

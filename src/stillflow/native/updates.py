@@ -3,7 +3,8 @@
 XLA would make one pass for each of an optimizer's variables, and compile each pass anew for every shape.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,17 +39,17 @@ class Term:
     __truediv__, __rtruediv__ = _both_ways("fdiv")
     __abs__, sqrt, maximum = _operation("fabs"), _operation("sqrt"), _operation("maximum")
 
-
-def pays(inputs: Sequence[Any]) -> bool:
-    first = inputs[0]
-    fits = all(x.dtype == first.dtype and x.shape in (first.shape, ()) for x in inputs)
-    return fits and first.size >= _FEWEST_ELEMENTS and supports(first.dtype)
+    def asarray(self, dtype: np.dtype) -> "Term":
+        return self
 
 
-def updated(formula: Callable[..., Sequence[Term]], inputs: Sequence[Any], wanted: Any) -> Sequence[Any]:
-    """What `formula` gives for the first few inputs, or those unchanged unless `wanted` holds."""
-    results = formula(*(Term(("input", position)) for position in range(len(inputs))))
-    recipe = Recipe(tuple(bool(x.shape) for x in inputs), tuple(result.tree for result in results))
+def pays(shapes: Sequence[Any], dtypes: Sequence[np.dtype]) -> bool:
+    fits = len(set(dtypes)) == 1 and all(shape in (shapes[0], ()) for shape in shapes)
+    return fits and math.prod(shapes[0]) >= _FEWEST_ELEMENTS and supports(dtypes[0])
+
+
+def updated(recipe: Recipe, inputs: Sequence[Any], wanted: Any) -> Sequence[Any]:
+    """What `recipe` gives for the first few inputs, or those unchanged unless `wanted` holds."""
     tasks = -(-inputs[0].size // _ELEMENTS_PER_TASK)
     description = np.array([tasks, tasks > 2, inputs[0].size, _ELEMENTS_PER_TASK], np.int64)
-    return call_in_place(recipe, description, [*inputs, wanted], len(results))
+    return call_in_place(recipe, description, [*inputs, wanted], len(recipe.results))

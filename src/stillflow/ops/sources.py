@@ -7,12 +7,12 @@ from stillflow.base.errors import InvalidArgumentError
 from stillflow.base.facts import Unfed
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import gradient, kernel, no_gradient, structural
+from stillflow.graph.registry import Trait, gradient, kernel, no_gradient, structural
 from stillflow.graph.shape_query import ShapeQuery, from_shape_attr, same_as_input
 
 structural("Const", shape=lambda s: s.attrs["value"].shape)
 structural("NoOp", shape=None)
-structural("Identity", "RefIdentity", shape=same_as_input)
+structural("Identity", "RefIdentity", shape=same_as_input, traits=Trait.ALIAS)
 no_gradient("Const", "Placeholder", "PlaceholderV2", "StopGradient")
 
 
@@ -32,10 +32,18 @@ def _default_shape(s: ShapeQuery) -> shapes.Shape:
     return s.attrs["shape"]
 
 
-structural("PlaceholderWithDefault", shape=_default_shape)
+structural("PlaceholderWithDefault", shape=_default_shape, traits=Trait.ALIAS)
 
 
-@kernel("StopGradient", "PreventGradient", "Snapshot", "DeepCopy", "GuaranteeConst", shape=same_as_input)
+@kernel(
+    "StopGradient",
+    "PreventGradient",
+    "Snapshot",
+    "DeepCopy",
+    "GuaranteeConst",
+    shape=same_as_input,
+    traits=Trait.VIEW,
+)
 def _same(k: Kernel, x: Array) -> Array:
     return x
 

@@ -6,17 +6,15 @@ variables' new values. It serves the dense and sparse ops alike, on ref and reso
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from stillflow.base import dtypes, shapes
-from stillflow.graph.kernel import Array, Kernel, NotCompilable, Variable, check_indices
-from stillflow.graph.registry import Effect, kernel
+from stillflow.graph.kernel import Array, Guarantee, Kernel, NotCompilable, Variable, check_indices
+from stillflow.graph.registry import Effect, Trait, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.signatures import Signature
-from stillflow.native import updates
 from stillflow.ops.array.gather import taken
 
 Values: TypeAlias = tuple[Array, ...]
@@ -181,7 +179,7 @@ _FORMULAS: dict[str, tuple[Formula, tuple[str, ...]]] = {
     "RMSProp": (_rmsprop, _ALL),
 }
 # Those with several variables and nothing but plain arithmetic.
-_IN_ONE_PASS = {
+_ELEMENTWISE = {
     _adadelta,
     _adagrad,
     _adagrad_v2,
@@ -222,18 +220,13 @@ def _apply_dense(formula: Formula, k: Kernel, *inputs: Any) -> None:
     count, _ = _layout(k.op.signature)
     variables: Sequence[Variable] = inputs[:count]
     values = [*(variable.value for variable in variables), *inputs[count:]]
-    if k.on_cpu_compiled and formula in _IN_ONE_PASS and updates.pays(values):
-        recorded = functools.partial(formula, SimpleNamespace(xp=updates.Term, attrs=k.attrs))
-        updated = k.in_place(functools.partial(updates.updated, recorded, values), values[:count])
-    else:
-        updated = formula(k, *values)
-    for variable, value in zip(variables, updated, strict=True):
+    for variable, value in zip(variables, formula(k, *values), strict=True):
         variable.assign(k.xp.asarray(value, k.attrs["T"].numpy))
 
 
 def _turns(k: Kernel, rows: Array) -> Iterator[Any]:
     """Groups of positions in `rows`, none with a row twice: a repeated row is updated once for each."""
-    if k.attrs.get("_unique_rows"):
+    if Guarantee.UNIQUE_ROWS in k.guarantees:
         yield slice(None)
         return
     if k.traced:
@@ -259,5 +252,11 @@ def _apply_sparse(formula: Formula, k: Kernel, *inputs: Any) -> None:
 
 for _name, (_formula, _prefixes) in _FORMULAS.items():
     for _prefix in _prefixes:
-        _update = functools.partial(_apply_sparse if "Sparse" in _prefix else _apply_dense, _formula)
-        kernel(_prefix + _name, shape=_update_shape, effect=Effect.WRITES_VARIABLES)(_update)
+        if "Sparse" in _prefix:
+            _apply, _traits = _apply_sparse, Trait.UPDATES_ROWS | Trait.IN_PLACE
+        else:
+            _apply = _apply_dense
+            _traits = Trait.UPDATES_ELEMENTWISE if _formula in _ELEMENTWISE else Trait.NONE
+        kernel(_prefix + _name, shape=_update_shape, effect=Effect.WRITES_VARIABLES, traits=_traits)(
+            functools.partial(_apply, _formula)
+        )

@@ -21,6 +21,7 @@ from stillflow.runtime.devices.placement import Device, Placement
 from stillflow.runtime.execution.partial_run import PartialRun
 from stillflow.runtime.execution.plan import Plan
 from stillflow.runtime.execution.request import Request, flat_feeds
+from stillflow.runtime.passes.pipeline import check_names
 from stillflow.runtime.state.session import State
 from stillflow.runtime.timing.profile import profile_this_process
 from stillflow.runtime.timing.step_stats import observed_run
@@ -63,6 +64,7 @@ class Session:
         self._timeout_ms = self._config.operation_timeout_in_ms
         cores.settle_intra_op_threads(self._config.intra_op_parallelism_threads)
         self._state: State = _joined(target, self._config) if target else State(Placement(self._config))
+        check_names(self._state.settings)
         self._plans: dict[Hashable, Plan] = {}
         self._requests: dict[Hashable, Request] = {}
         self._planning = threading.RLock()

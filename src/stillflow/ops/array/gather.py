@@ -13,10 +13,10 @@ from stillflow.graph.emit import raw
 from stillflow.graph.inference import constant_value, variable_shape
 from stillflow.graph.kernel import Array, Kernel, check_indices
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import gradient, kernel
+from stillflow.graph.primitive import primitive
+from stillflow.graph.registry import Trait, gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
-from stillflow.native import rows
 from stillflow.ops.array.common import replaced, reshape_like, scalar_input
 
 
@@ -36,10 +36,9 @@ def gathered_shape(params: Shape, indices: Shape, axis: int | None = 0, batch_di
     return batch + replaced(params, axis, *indices[batch_dims:])[batch_dims:]
 
 
+@primitive
 def taken(k: Kernel, params: Array, indices: Array, axis: int = 0) -> Array:
     """For indices that have been checked."""
-    if k.on_cpu_compiled and axis == 0 and rows.pays(params, indices):
-        return rows.picked(params, indices)
     shape = params.shape[:axis] + indices.shape + params.shape[axis + 1 :]
     return k.xp.take(params, indices.ravel(), axis, mode="clip").reshape(shape)
 
@@ -61,14 +60,14 @@ def gather(k: Kernel, params: Array, indices: Array, axis: int = 0, batch_dims: 
     return picked.swapaxes(1, 2).reshape(shape)
 
 
-kernel("Gather", shape=lambda s: gathered_shape(*s.shapes))(gather)
+kernel("Gather", shape=lambda s: gathered_shape(*s.shapes), traits=Trait.GATHERS | Trait.GATHERS_ROWS)(gather)
 
 
 def _gather_shape(s: ShapeQuery) -> Shape:
     return gathered_shape(s.shapes[0], s.shapes[1], scalar_input(s, 2), s.attrs["batch_dims"])
 
 
-@kernel("GatherV2", shape=_gather_shape, static=("axis",))
+@kernel("GatherV2", shape=_gather_shape, static=("axis",), traits=Trait.GATHERS | Trait.GATHERS_ROWS)
 def _gather_along(k: Kernel, params: Array, indices: Array, axis: Array) -> Array:
     return gather(k, params, indices, int(axis), k.attrs["batch_dims"])
 

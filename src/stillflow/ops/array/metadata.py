@@ -9,23 +9,28 @@ from stillflow.base.facts import UnexpectedShape, with_fact
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import gradient, kernel, no_gradient
+from stillflow.graph.registry import Trait, gradient, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery, scalar
 
 no_gradient("Shape", "ShapeN", "Size", "Rank", "BroadcastArgs")
 
 
-@kernel("Shape", "ShapeN", shape=lambda s: [(shapes.rank_of(shape),) for shape in s.shapes])
+@kernel(
+    "Shape",
+    "ShapeN",
+    shape=lambda s: [(shapes.rank_of(shape),) for shape in s.shapes],
+    traits=Trait.READS_SHAPE,
+)
 def _shapes(k: Kernel, *values: Array) -> list[np.ndarray]:
     return [np.array(x.shape, k.attrs["out_type"].numpy) for x in values]
 
 
-@kernel("Size", shape=scalar)
+@kernel("Size", shape=scalar, traits=Trait.READS_SHAPE)
 def _size(k: Kernel, x: Array) -> np.ndarray:
     return np.array(x.size, k.attrs["out_type"].numpy)
 
 
-@kernel("Rank", shape=scalar)
+@kernel("Rank", shape=scalar, traits=Trait.READS_SHAPE)
 def _rank(k: Kernel, x: Array) -> np.ndarray:
     return np.array(x.ndim, np.int32)
 

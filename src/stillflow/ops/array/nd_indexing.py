@@ -14,7 +14,7 @@ from stillflow.graph.emit import raw
 from stillflow.graph.inference import variable_shape
 from stillflow.graph.kernel import Array, Kernel, ScatterMode
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import gradient, kernel
+from stillflow.graph.registry import Trait, gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.array.common import blank
@@ -50,7 +50,7 @@ def gather_nd_shape(s: ShapeQuery) -> Shape:
     return _picked_shape(*s.shapes)
 
 
-@kernel("GatherNd", shape=gather_nd_shape)
+@kernel("GatherNd", shape=gather_nd_shape, traits=Trait.GATHERS)
 def gather_nd(k: Kernel, params: Array, indices: Array) -> Array:
     shape: Any = _picked_shape(params.shape, indices.shape)
     rows, picked = _as_rows(k, params, indices)

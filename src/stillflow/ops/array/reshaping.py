@@ -8,7 +8,7 @@ from stillflow.base.facts import WrongCount, with_fact
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import gradient, kernel
+from stillflow.graph.registry import Trait, gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.ops.array.common import divided, reshape_like, vector_input
 
@@ -46,7 +46,7 @@ def _reshape_shape(s: ShapeQuery) -> Shape:
     return None if wanted is None else _reshaped(s.shapes[0], wanted)
 
 
-@kernel("Reshape", shape=_reshape_shape, static=("shape",))
+@kernel("Reshape", shape=_reshape_shape, static=("shape",), traits=Trait.VIEW)
 def _reshape(k: Kernel, x: Array, shape: Array) -> Array:
     sizes = shape.tolist()
     if sizes.count(-1) > 1:
@@ -68,7 +68,7 @@ def _expand_dims_shape(s: ShapeQuery) -> Shape:
     return shapes.unknown(len(shape) + 1) if axis is None else _expanded(shape, axis.item())
 
 
-@kernel("ExpandDims", shape=_expand_dims_shape, static=("dim",))
+@kernel("ExpandDims", shape=_expand_dims_shape, static=("dim",), traits=Trait.VIEW)
 def _expand_dims(k: Kernel, x: Array, axis: Array) -> Array:
     return x.reshape(_expanded(x.shape, axis.item()))
 
@@ -85,7 +85,7 @@ def _squeezed(shape: Shape, axes: list[int]) -> Shape:
     return tuple(size for axis, size in enumerate(shape) if axis not in dropped)
 
 
-@kernel("Squeeze", shape=lambda s: _squeezed(s.shapes[0], s.attrs["squeeze_dims"]))
+@kernel("Squeeze", shape=lambda s: _squeezed(s.shapes[0], s.attrs["squeeze_dims"]), traits=Trait.VIEW)
 def _squeeze(k: Kernel, x: Array) -> Array:
     return x.reshape(_squeezed(x.shape, k.attrs["squeeze_dims"]))
 

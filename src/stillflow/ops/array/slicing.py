@@ -53,7 +53,9 @@ def _dynamic_slice(k: Kernel, x: Array, begin: Array, size: list[int]) -> Array:
     return k.lax.dynamic_slice(x, [begin[axis] for axis in range(x.ndim)], extents)
 
 
-@kernel("Slice", shape=_slice_shape, static=_static_inputs)
+@kernel(
+    "Slice", shape=_slice_shape, static=_static_inputs, reads_graph=lambda op: constant_elements(op.inputs[1])
+)
 def _slice(k: Kernel, x: Array, begin: Array, size: Array) -> Array:
     if not is_concrete(begin):
         return _dynamic_slice(k, x, begin, size.tolist())

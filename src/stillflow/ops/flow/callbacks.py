@@ -11,7 +11,7 @@ from stillflow.base.arrays import string_array
 from stillflow.base.dtypes import DType
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.origin import PACKAGE
-from stillflow.graph.registry import Effect, kernel, no_gradient
+from stillflow.graph.registry import Effect, Trait, kernel, no_gradient
 
 _TRANSLATED: list[tuple[Any, type[errors.OpError]]] = [
     ((ValueError, TypeError), errors.InvalidArgumentError),
@@ -44,7 +44,7 @@ def _result(k: Kernel, index: int, value: Any, dtype: DType) -> Array:
     return array
 
 
-@kernel("PyFunc", "PyFuncStateless", shape=None, effect=Effect.EXTERNAL)
+@kernel("PyFunc", "PyFuncStateless", shape=None, effect=Effect.EXTERNAL, traits=Trait.CALLS_PYTHON)
 def _call(k: Kernel, *values: Array) -> list[Array]:
     token, wanted = k.attrs["token"], k.attrs["Tout"]
     if (function := k.op.graph.callbacks.get(token)) is None:

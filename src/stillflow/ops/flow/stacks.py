@@ -7,6 +7,7 @@ import numpy as np
 from stillflow.base.errors import InvalidArgumentError
 from stillflow.graph.kernel import (
     Array,
+    Guarantee,
     Kernel,
     NotCompilable,
     Portable,
@@ -14,7 +15,7 @@ from stillflow.graph.kernel import (
     padded_length,
     with_rows,
 )
-from stillflow.graph.registry import Effect, kernel, no_gradient
+from stillflow.graph.registry import Effect, Trait, kernel, no_gradient
 from stillflow.ops.flow.handles import behind, put_rows, take_rows
 
 _LARGEST_DESCRIBED = 16
@@ -108,7 +109,7 @@ class _TracedStack(_Stack):
     def push(self, k: Kernel, value: Array) -> None:
         if isinstance(value, Portable) or self.is_resumed:
             raise NotCompilable("its stack holds TensorArrays, or was begun on the host")
-        if self.rows.value is None and k.is_invariant(value, self.rows):
+        if self.rows.value is None and (is_concrete(value) or Guarantee.INVARIANT in k.guarantees):
             self.fixed = value
         else:
             self.fixed, rows = None, self.rows.value
@@ -136,7 +137,13 @@ def _new_stack(k: Kernel, max_size: Array = None) -> Portable:
     return _Stack.unpack(k, *_EMPTY)
 
 
-@kernel("StackPush", "StackPushV2", shape=lambda s: s.shapes[1], effect=Effect.MUTATES_HANDLES)
+@kernel(
+    "StackPush",
+    "StackPushV2",
+    shape=lambda s: s.shapes[1],
+    effect=Effect.MUTATES_HANDLES,
+    traits=Trait.PUSHES,
+)
 def _push(k: Kernel, handle: Any, value: Array) -> Array:
     behind(handle).push(k, value)
     return value

@@ -39,7 +39,7 @@ def _handle_and_flow(s: ShapeQuery) -> list[Shape]:
     return [(2,), ()]
 
 
-@_array_kernel(*_versions(""), shape=_handle_and_flow, static=("size",))
+@_array_kernel(*_versions(""), shape=_handle_and_flow, static=("size",), reads_graph=lambda op: op.name)
 def _new_array(k: Kernel, size: Array) -> list[Any]:
     if size.shape or size < 0:
         raise ValueError(f"Size should be a scalar >= 0, but is {size}")

@@ -12,10 +12,10 @@ from stillflow.graph.basics import shape_of
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
+from stillflow.graph.primitive import primitive
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
-from stillflow.native import resize
 from stillflow.ops.image import taps
 from stillflow.ops.image.taps import Axis, Taps
 
@@ -80,11 +80,6 @@ def _element_taps(axis: Axis, channels: int) -> tuple[np.ndarray, ...]:
     return left, right, np.repeat(weights[:, 1], channels)
 
 
-@functools.lru_cache(maxsize=1024)
-def _native_taps(axis: Axis) -> resize.AxisTaps:
-    return resize.AxisTaps(axis.source, *taps.linear(axis))
-
-
 def _bilinear_photos(images: np.ndarray, rows: Axis, columns: Axis) -> np.ndarray:
     """NumPy is slow over a short last axis, so this treats each row as one vector."""
     batch, height, width, channels = images.shape
@@ -108,8 +103,11 @@ def _bilinear(k: Kernel, images: Array, size: Array) -> Array:
     rows, columns = _axes(k, images.shape[1:3], size.tolist())
     if rows.source == rows.target and columns.source == columns.target:
         return images
-    if not k.traced and resize.pays(len(images) * rows.target * columns.target * images.shape[3]):
-        return resize.bilinear(images, _native_taps(rows), _native_taps(columns))
+    return bilinear(k, images, rows, columns)
+
+
+@primitive
+def bilinear(k: Kernel, images: Array, rows: Axis, columns: Axis) -> Array:
     if not k.traced and images.shape[3] <= _FEW_CHANNELS:
         return _bilinear_photos(images, rows, columns)
     for position, axis in ((2, columns), (1, rows)):

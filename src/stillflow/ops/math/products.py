@@ -12,16 +12,13 @@ from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
+from stillflow.graph.primitive import primitive
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
-from stillflow.native import contraction
-from stillflow.native.calling import supports
 from stillflow.ops.math.broadcasting import unbroadcast
 from stillflow.ops.math.reductions import accumulator_type
 from stillflow.ops.math.rows import conjugate
-
-_FEWEST_NATIVE_ROWS = 4
 
 
 def _flips(attrs: dict[str, Any]) -> tuple[bool, bool]:
@@ -57,15 +54,8 @@ def _flops(s: ShapeQuery, output: tuple[int, ...]) -> float:
     return 2.0 * math.prod(output) * (_matrix_sizes(s)[1] or 0)
 
 
-def is_native(k: Kernel, *operands: Array) -> bool:
-    """Whether a product of these goes to our own kernel, which beats XLA's for all but the largest."""
-    return k.on_cpu_compiled and all(x.size > 0 and supports(x.dtype) for x in operands)
-
-
+@primitive
 def product(k: Kernel, a: Array, b: Array, flip_a: bool = False, flip_b: bool = False) -> Array:
-    rows = a.shape[-1 if flip_a else -2]
-    if rows >= _FEWEST_NATIVE_ROWS and max(a.ndim, b.ndim) <= 5 and is_native(k, a, b):
-        return contraction.matmul(a, b, flip_a, flip_b)
     a, b = a.mT if flip_a else a, b.mT if flip_b else b
     if k.traced:
         return k.xp.matmul(a, b)

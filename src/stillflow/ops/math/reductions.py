@@ -14,10 +14,10 @@ from stillflow.graph.emit import raw
 from stillflow.graph.inference import constant_value
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
+from stillflow.graph.primitive import primitive
 from stillflow.graph.registry import gradient, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
-from stillflow.native import moments
 from stillflow.ops.math.arithmetic import truncated_quotient
 from stillflow.ops.math.rows import conjugate
 
@@ -63,19 +63,17 @@ def accumulator_type(x: Array) -> Any:
     return np.float32 if x.dtype.itemsize == 2 and x.dtype.kind not in "iu" else x.dtype
 
 
-@_reduction("Sum")
-def _sum(k: Kernel, x: Array, axes: np.ndarray) -> Array:
-    count = axes.size
-    if k.on_cpu_compiled and count and sorted(_distinct_axes(axes, x.ndim)) == list(range(count)):
-        rows = x.reshape(math.prod(x.shape[:count]), math.prod(x.shape[count:]))
-        if moments.pays(rows):
-            return moments.column_sums(rows).reshape((1,) * count * k.attrs["keep_dims"] + x.shape[count:])
+@primitive
+def summed(k: Kernel, x: Array, axes: np.ndarray) -> Array:
     return _reduce(k, "sum", x, axes, dtype=accumulator_type(x))
+
+
+_reduction("Sum")(summed)
 
 
 @_reduction("Mean")
 def _mean(k: Kernel, x: Array, axes: np.ndarray) -> Array:
-    total = _sum(k, x, axes)
+    total = summed(k, x, axes)
     count = x.size // max(total.size, 1)
     if x.dtype.kind in "iu":
         return truncated_quotient(k, total.astype(np.int64), max(count, 1))
@@ -98,8 +96,8 @@ no_gradient("All", "Any", "ArgMax", "ArgMin")
 def _norm(k: Kernel, x: Array, axes: np.ndarray) -> Array:
     # With nothing to combine, TensorFlow passes the input on, signs and all.
     if all(x.shape[axis] == 1 for axis in _distinct_axes(axes, x.ndim)):
-        return _sum(k, x, axes)
-    return k.xp.sqrt(_sum(k, x * k.xp.conj(x), axes))
+        return summed(k, x, axes)
+    return k.xp.sqrt(summed(k, x * k.xp.conj(x), axes))
 
 
 def _known_axes(op: Operation) -> tuple[int, ...] | None:

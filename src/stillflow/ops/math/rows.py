@@ -7,7 +7,7 @@ from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.kernel import Array, Kernel
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import gradient, kernel
+from stillflow.graph.registry import Trait, gradient, kernel
 from stillflow.graph.shape_query import broadcast_inputs, same_as_input
 from stillflow.graph.tensor import Tensor
 from stillflow.ops.math.broadcasting import unbroadcast
@@ -23,7 +23,7 @@ def unary(
     derivative: Callable[[Tensor, Tensor], Tensor] | None = None,
 ) -> None:
     """`derivative(x, y)` is the slope at the input `x`, where the output is `y`."""
-    kernel(op_type, shape=same_as_input)(compute)
+    kernel(op_type, shape=same_as_input, traits=Trait.ELEMENTWISE)(compute)
     if derivative is not None:
         gradient(op_type)(lambda op, grad: grad * conjugate(derivative(op.inputs[0], op.outputs[0])))
 
@@ -37,7 +37,7 @@ def binary(
 
     Its `x`, `y` and `z` are already conjugated.
     """
-    kernel(op_type, shape=broadcast_inputs)(compute)
+    kernel(op_type, shape=broadcast_inputs, traits=Trait.ELEMENTWISE)(compute)
     if gradients is None:
         return
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stillflow.graph.kernel import Array
-from stillflow.ops.math.products import is_native, product
-from stillflow.ops.nn import strided_correlation
+from stillflow.graph.primitive import primitive
+from stillflow.ops.math.products import product
 from stillflow.ops.nn.numerics import as_rows, column_sums
 from stillflow.ops.nn.windows import Window
 
@@ -52,9 +52,8 @@ def _convolve(
     return window.k.lax.conv_general_dilated(lhs, rhs, dimension_numbers=numbers, **geometry)
 
 
-def _forward(window: Window, x: Array, weights: Array) -> Array:
-    if is_native(window.k, x, weights):
-        return strided_correlation.forward(window, x, weights)
+@primitive
+def dense_forward(window: Window, x: Array, weights: Array) -> Array:
     shape = window.output_shape(weights.shape[-1])
     if window.tap_count == 1:
         return (as_rows(window.taps(x)[0]) @ as_rows(weights)).reshape(shape)
@@ -67,9 +66,8 @@ def _forward(window: Window, x: Array, weights: Array) -> Array:
     return result
 
 
-def _by_input(window: Window, weights: Array, grad: Array) -> Array:
-    if is_native(window.k, grad, weights):
-        return strided_correlation.by_input(window, weights, grad)
+@primitive
+def dense_by_input(window: Window, weights: Array, grad: Array) -> Array:
     if window.k.traced and window.tap_count > 1:
         return _convolve(
             window,
@@ -88,16 +86,15 @@ def _by_input(window: Window, weights: Array, grad: Array) -> Array:
     )
 
 
-def _by_filter(window: Window, x: Array, grad: Array) -> Array:
+@primitive
+def dense_by_filter(window: Window, x: Array, grad: Array) -> Array:
     if not window.k.traced:
         return sum(patches.T @ as_rows(grad[region]) for region, patches in _patch_blocks(window, x))
-    if is_native(window.k, x, grad):
-        return strided_correlation.by_filter(window, x, grad)
     geometry = {"window_strides": window.dilations, "rhs_dilation": window.strides}
     return _convolve(window, x, grad, ("C*N", "I*O", "*NC"), padding=window.pads, **geometry)
 
 
-DENSE = Correlation(_forward, _by_input, _by_filter)
+DENSE = Correlation(dense_forward, dense_by_input, dense_by_filter)
 
 
 def spans_the_width(window: Window) -> bool:
@@ -117,17 +114,17 @@ def _narrowed(window: Window, weights: Array) -> Array:
 
 def _whole_width_forward(window: Window, x: Array, weights: Array) -> Array:
     narrow = _width_as_channels(window)
-    return _forward(narrow, x.reshape(narrow.input_shape), _narrowed(narrow, weights))
+    return dense_forward(narrow, x.reshape(narrow.input_shape), _narrowed(narrow, weights))
 
 
 def _whole_width_by_input(window: Window, weights: Array, grad: Array) -> Array:
     narrow = _width_as_channels(window)
-    return _by_input(narrow, _narrowed(narrow, weights), grad).reshape(window.input_shape)
+    return dense_by_input(narrow, _narrowed(narrow, weights), grad).reshape(window.input_shape)
 
 
 def _whole_width_by_filter(window: Window, x: Array, grad: Array) -> Array:
     narrow = _width_as_channels(window)
-    return _by_filter(narrow, x.reshape(narrow.input_shape), grad)
+    return dense_by_filter(narrow, x.reshape(narrow.input_shape), grad)
 
 
 # Taken tap by tap, such a filter's transpose would multiply mostly padding.
@@ -176,9 +173,12 @@ def _depthwise_by_input(window: Window, weights: Array, grad: Array) -> Array:
 
 
 def _depthwise_by_filter(window: Window, x: Array, grad: Array) -> Array:
-    x = _repeated(window, x, grad.shape[-1] // x.shape[-1])
-    if is_native(window.k, x, grad):
-        return strided_correlation.depthwise_by_filter(window, x, grad)
+    return tap_sums(window, _repeated(window, x, grad.shape[-1] // x.shape[-1]), grad)
+
+
+@primitive
+def tap_sums(window: Window, x: Array, grad: Array) -> Array:
+    """For each tap and channel, the sum of what the tap sees times `grad`."""
     return window.k.xp.stack([column_sums(window.k, as_rows(tap * grad)) for tap in window.taps(x)])
 
 

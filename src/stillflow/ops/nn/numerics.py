@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 
 from stillflow.graph.kernel import Array, Kernel
-from stillflow.native import moments
+from stillflow.graph.primitive import primitive
 
 
 def widened(x: Array) -> Array:
@@ -29,19 +29,17 @@ def as_rows(x: Array) -> Array:
     return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
+@primitive
 def column_sums(k: Kernel, rows: Array) -> Array:
-    if k.on_cpu_compiled and moments.pays(rows):
-        return moments.column_sums(rows)
     if k.traced or rows.dtype.kind != "f":
         return rows.sum(axis=0)
     # NumPy adds one row at a time, which is slower and less exact than a product.
     return np.ones(len(rows), rows.dtype) @ rows
 
 
+@primitive
 def co_moments(k: Kernel, first: Array, second: Array, center: Array = None) -> tuple[Array, Array]:
     """The column sums of `first` and of `first * (second - center)`. The default center is the mean."""
-    if k.on_cpu_compiled and moments.pays(first):
-        return moments.co_moments(first, second, center)
     total = column_sums(k, first)
     if center is not None:
         return total, column_sums(k, first * (second - center[None]))

@@ -14,13 +14,12 @@ from stillflow.graph.basics import shape_of, zeros_like
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.kernel import Array, Kernel, check_indices
 from stillflow.graph.operation import Operation
+from stillflow.graph.primitive import primitive
 from stillflow.graph.registry import gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.graph.tensor import Tensor
-from stillflow.native import max_pool
 from stillflow.ops.nn import selection, windows
 from stillflow.ops.nn.numerics import lowest, lowest_finite, widened
-from stillflow.ops.nn.strided_correlation import channel_axes
 from stillflow.ops.nn.windows import Sizes, Window, channels_last, in_layout, per_axis, window_attrs
 
 # The V2 ops take these as their last inputs, and the others as attributes.
@@ -79,29 +78,19 @@ def _reduce(window: Window, x: Array, fill: Array, operation: str) -> Array:
     return k.lax.reduce_window(x, fill, combine, sizes, strides, pads)
 
 
-def _is_native(window: Window, x: Array) -> bool:
-    return window.k.on_cpu_compiled and not window.is_empty and max_pool.pays(x, window.tap_count)
-
-
-def _natively(window: Window, x: Array) -> tuple[Array, Array]:
-    padded = window.padded(x, lowest(x.dtype))
-    return max_pool.maxima_and_winners(padded, *channel_axes(window, padded))
-
-
-def _maxima(window: Window, x: Array, floor: Array) -> Array:
+@primitive
+def window_maxima(window: Window, x: Array, floor: Array) -> Array:
     """The largest of `floor` and the numbers in each window. NaN is passed over."""
-    if _is_native(window, x):
-        return window.k.xp.maximum(_natively(window, x)[0], floor)
     return _reduce(window, x, floor, "fmax")
 
 
 def _pooled(window: Window, x: Array) -> Array:
     if len(window.sizes) == 2 or window.is_empty:
-        return _maxima(window, x, lowest_finite(x.dtype))
+        return window_maxima(window, x, lowest_finite(x.dtype))
     # In three dimensions a pool starts from -inf, and only its padding is finite.
     is_padded = _counts(window, np.dtype(int)) < window.tap_count
     floor = np.where(is_padded, lowest_finite(x.dtype), lowest(x.dtype))
-    return window.k.xp.maximum(_maxima(window, x, lowest(x.dtype)), floor)
+    return window.k.xp.maximum(window_maxima(window, x, lowest(x.dtype)), floor)
 
 
 def _depth_maxima(k: Kernel, x: Array, sizes: Sizes, steps: Sizes) -> Array:
@@ -126,14 +115,10 @@ def _max_pool(k: Kernel, x: Array, *given: Array) -> Array:
     return in_layout(k, _pooled(_window(k, x.shape, given), x))
 
 
-def _winners(window: Window, x: Array) -> Array:
+@primitive
+def window_winners(window: Window, x: Array) -> Array:
     # Pooling again costs nothing in a compiled step, and an op's `orig_output` need not be true.
-    if not _is_native(window, x):
-        return selection.find_winners(window, x, _maxima(window, x, lowest(x.dtype)))
-    maxima, winners = _natively(window, x)
-    # The kernel cannot tell padding from the image, so it takes tap 0 for each window's first element.
-    is_shifted = any(slide.before for slide in window.slides)
-    return selection.first_unless_beaten(window, x, maxima, winners) if is_shifted else winners
+    return selection.find_winners(window, x, window_maxima(window, x, lowest(x.dtype)))
 
 
 def _checked_gradient(window: Window, grad: Array) -> Array:
@@ -150,7 +135,7 @@ def _max_pool_grad(k: Kernel, x: Array, _: Array, grad: Array, *given: Array) ->
     if window.is_empty:
         return in_layout(k, k.xp.zeros_like(x))
     if k.op.type != "MaxPool3DGrad":
-        return in_layout(k, selection.route(window, _winners(window, x), grad))
+        return in_layout(k, selection.route(window, window_winners(window, x), grad))
     pooled = _pooled(window, x)
     parts = (k.xp.where(pooled - tap < _TIE_3D, grad, 0) for tap in window.taps(x, lowest(x.dtype)))
     return in_layout(k, window.spread(parts, grad.dtype))
@@ -194,7 +179,7 @@ def _image_starts(shape: Sizes) -> np.ndarray:
 @kernel("MaxPoolWithArgmax", shape=_pooled_shape)
 def _max_pool_with_argmax(k: Kernel, x: Array) -> tuple[Array, Array]:
     window = _window(k, x.shape)
-    maxima = _maxima(window, x, lowest(x.dtype))
+    maxima = window_maxima(window, x, lowest(x.dtype))
     if window.is_empty:
         return maxima, maxima
     first = selection.first_elements(window, x)

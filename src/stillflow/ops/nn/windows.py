@@ -173,6 +173,7 @@ class Window:
 
     def __init__(self, k: Kernel, shape: Sizes, sizes: Sizes, strides: Sequence[int] | None = None) -> None:
         self.k = k
+        self.lowerings = k.lowerings
         self.input_shape = shape
         self.sizes = sizes
         axes = zip(shape[1:-1], sizes, _motion(k.op, strides))

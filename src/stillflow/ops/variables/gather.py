@@ -6,7 +6,7 @@ from stillflow.base.arguments import not_supported
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Kernel, Variable
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Effect, gradient, kernel
+from stillflow.graph.registry import Effect, Trait, gradient, kernel
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.ops.array.gather import gather, gathered_shape, rows_gradient
 from stillflow.ops.array.nd_indexing import gather_nd, gather_nd_gradient, gather_nd_shape
@@ -17,7 +17,12 @@ def _gather_shape(s: ShapeQuery) -> Shape:
     return gathered_shape(s.shapes[0], s.shapes[1], batch_dims, batch_dims)
 
 
-@kernel("ResourceGather", shape=_gather_shape, effect=Effect.READS_VARIABLES)
+@kernel(
+    "ResourceGather",
+    shape=_gather_shape,
+    effect=Effect.READS_VARIABLES,
+    traits=Trait.GATHERS | Trait.GATHERS_ROWS,
+)
 def _gather(k: Kernel, variable: Variable, indices: Array) -> Array:
     batch_dims = k.attrs["batch_dims"]
     return gather(k, variable.value, indices, batch_dims, batch_dims)

@@ -7,7 +7,7 @@ import numpy as np
 from stillflow.base import shapes
 from stillflow.base.shapes import Shape
 from stillflow.graph.kernel import Array, Kernel, ScatterMode, Variable, check_indices
-from stillflow.graph.registry import Effect, kernel, no_gradient
+from stillflow.graph.registry import Effect, Trait, kernel, no_gradient
 from stillflow.graph.shape_query import ShapeQuery
 from stillflow.ops.array.nd_indexing import check_updates, scatter_nd
 
@@ -56,9 +56,13 @@ def _scatter_rows(mode: ScatterMode, k: Kernel, variable: Variable, indices: Arr
 
 
 for _name, _mode in _MODES.items():
-    kernel(f"Scatter{_name}", f"ResourceScatter{_name}", shape=_rows_shape, effect=Effect.WRITES_VARIABLES)(
-        functools.partial(_scatter_rows, _mode)
-    )
+    kernel(
+        f"Scatter{_name}",
+        f"ResourceScatter{_name}",
+        shape=_rows_shape,
+        effect=Effect.WRITES_VARIABLES,
+        traits=Trait.UPDATES_ROWS | Trait.IN_PLACE,
+    )(functools.partial(_scatter_rows, _mode))
 # Differentiating the other three is an error, as in 1.15.
 no_gradient("ScatterAdd", "ScatterSub", "ScatterMul", "ScatterDiv")
 

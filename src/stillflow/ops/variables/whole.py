@@ -11,7 +11,7 @@ from stillflow.base.shapes import Shape
 from stillflow.graph.inference import variable_shape
 from stillflow.graph.kernel import Array, Kernel, Variable
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Effect, gradient, kernel, no_gradient, structural
+from stillflow.graph.registry import Effect, Trait, gradient, kernel, no_gradient, structural
 from stillflow.graph.shape_query import ShapeQuery, all_inputs_equal, from_shape_attr, same_as_input, scalar
 
 structural("VariableV2", shape=from_shape_attr)
@@ -50,7 +50,12 @@ def _is_initialized(k: Kernel, variable: Variable) -> Array:
     return np.bool_(variable.initialized)
 
 
-@kernel("VariableShape", shape=lambda s: (shapes.rank_of(s.shapes[0]),), effect=Effect.READS_VARIABLES)
+@kernel(
+    "VariableShape",
+    shape=lambda s: (shapes.rank_of(s.shapes[0]),),
+    effect=Effect.READS_VARIABLES,
+    traits=Trait.READS_SHAPE,
+)
 def _shape(k: Kernel, variable: Variable) -> Array:
     return np.array(variable.value.shape, np.int64)
 
@@ -70,7 +75,13 @@ def _assigned_shape(s: ShapeQuery) -> Shape:
     return shapes.merge(current, given)
 
 
-@kernel("Assign", "AssignVariableOp", shape=_typed(_assigned_shape), effect=Effect.WRITES_VARIABLES)
+@kernel(
+    "Assign",
+    "AssignVariableOp",
+    shape=_typed(_assigned_shape),
+    effect=Effect.WRITES_VARIABLES,
+    traits=Trait.ASSIGNS,
+)
 def _assign(k: Kernel, variable: Variable, value: Array) -> None:
     variable.assign(value)
 

@@ -18,10 +18,13 @@ from stillflow.runtime.cluster.shipping import Unpacker
 from stillflow.runtime.cluster.stages import Stage
 from stillflow.runtime.cluster.tasks import Membership
 from stillflow.runtime.devices.placement import Placement
-from stillflow.runtime.execution.program import Program, Scope
-from stillflow.runtime.passes.overlap_buffers import overlap_puts_and_takes, withdraw_unfinished_puts
-from stillflow.runtime.passes.pad_unique_rows import pad_unique_rows
-from stillflow.runtime.state.session import Run
+from stillflow.runtime.execution.plan import bind_function
+from stillflow.runtime.execution.program import Program
+from stillflow.runtime.ir.code import Code
+from stillflow.runtime.passes import pipeline
+from stillflow.runtime.passes.context import Context
+from stillflow.runtime.passes.overlap_buffers import withdraw_unfinished_puts
+from stillflow.runtime.state.run import Run
 
 _POLL_SECONDS = 0.1
 
@@ -78,12 +81,10 @@ class _Visitor:
         stage = self._unpacker.unpack(packed)
         # An op that was placed on another task has only come to be near a variable.
         self.state.check_devices([node.op for node in stage.nodes if stage.task.matches(node.op.device)])
-        needed = stage.returned + stage.kept
-        if self.state.settings.compile != "never":
-            pad_unique_rows(stage.nodes, needed, stage.slots)
-        scope = Scope(f"stage {number}", stage.slots, self.state)
-        nodes = overlap_puts_and_takes(stage.nodes, stage.slots)
-        self._stages[number] = stage, Program(nodes, needed, stage.stored, scope)
+        code = Code.of(stage.nodes, stage.slots, stage.returned + stage.kept, stage.stored)
+        context = Context(f"stage {number}", self.state.settings, self.state.placement)
+        pipeline.run_passes(code, context, pipeline.Stage.PROCESS)
+        self._stages[number] = stage, Program(code, context, self.state, bind_function)
 
     def _execute(self, call: Call, comm: Comm) -> tuple[list[Any], Sources]:
         with self._lock:

@@ -7,18 +7,16 @@ from typing import TypeAlias
 from stillflow.base import dtypes
 from stillflow.base.errors import InvalidArgumentError, UnimplementedError
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Effect
+from stillflow.graph.registry import Effect, Trait
 from stillflow.runtime.backends.host.kernel_steps import captured_variables
 from stillflow.runtime.cluster.tasks import Task
 from stillflow.runtime.devices.placement import requested_device
-from stillflow.runtime.ir.nodes import COPY, SHAPE_READERS, KernelNode, LoopNode, Node, Slots, every_node
-from stillflow.runtime.state.session import Stored
+from stillflow.runtime.ir.nodes import COPY, KernelNode, LoopNode, Node, every_node
+from stillflow.runtime.ir.slots import Slots
+from stillflow.runtime.state.variables import Stored
 
 Place: TypeAlias = Task | None
 """None is the session's own process."""
-
-# These give little of a variable, so they go to it wherever they were placed.
-_PARTIAL_READERS = SHAPE_READERS | {"Gather", "GatherV2", "GatherNd"}
 
 
 def handle_slots(nodes: Sequence[Node], slots: Slots) -> set[int]:
@@ -100,7 +98,7 @@ class Assignment:
                 and all(slot in from_nothing or self._slots.is_constant(slot) for slot in given)
             ):
                 from_nothing.update(dict.fromkeys(node.outputs, node))
-        assigning = {node for node in nodes if node.op.type in ("Assign", "AssignVariableOp")}
+        assigning = {node for node in nodes if node.has(Trait.ASSIGNS)}
         for node in reversed(dict.fromkeys(from_nothing.values())):
             its_users = [user for slot in node.outputs for user in users[slot]]
             if assigning.issuperset(its_users) and len({self.places[user] for user in its_users}) == 1:
@@ -113,7 +111,7 @@ class Assignment:
             if not variable.is_stream:
                 yield self.homes[variable], variable.op
         for inner in every_node([node]):
-            if inner.op.type.startswith("PyFunc"):
+            if inner.has(Trait.CALLS_PYTHON):
                 yield None, inner.op
             elif "shared_name" in inner.op.attrs and Effect.EXTERNAL in inner.effects():
                 yield self._place_of(inner.op), inner.op
@@ -136,7 +134,12 @@ class Assignment:
         first = group[0]
         if isinstance(first, KernelNode) and first.inputs and first.inputs[0] in self._slots.variables:
             variable = self._slots.variables[first.inputs[0]]
-            is_partial = first.op.type in _PARTIAL_READERS or first.rule.effect is Effect.READS_VARIABLES
+            # These give little of a variable, so they go to it wherever they were placed.
+            is_partial = (
+                first.has(Trait.GATHERS)
+                or first.has(Trait.READS_SHAPE)
+                or first.rule.effect is Effect.READS_VARIABLES
+            )
             if not variable.is_stream and (is_partial or first.rule is COPY):
                 return self.homes[variable]
         return self._place_of(first.op)

@@ -21,9 +21,10 @@ from stillflow.runtime.cluster.shipping import Packer
 from stillflow.runtime.cluster.stages import Stage, split
 from stillflow.runtime.cluster.tasks import Membership, Task, split_address
 from stillflow.runtime.devices.placement import Device, Placement, requested_device, unassignable
-from stillflow.runtime.ir.nodes import Node, Slots
+from stillflow.runtime.ir.code import Code
 from stillflow.runtime.ir.rounds import without_barriers
-from stillflow.runtime.state.session import Run, Stored
+from stillflow.runtime.state.run import Run
+from stillflow.runtime.state.variables import Stored, variable_key
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.25
@@ -161,22 +162,22 @@ class ClusterState(TaskState):
     def variable(self, op: Operation) -> Stored:
         if (task := self._place_of(op)) is None:
             return super().variable(op)
-        key = (task, self.variable_key(op))
-        stand_in = self.resource(key, lambda: Stored(op, self._variables_lock))
+        key = (task, variable_key(op))
+        stand_in = self.resource(key, lambda: Stored(op, self.variables))
         self._homes[stand_in] = task
         return stand_in
 
-    def distribute(
-        self, nodes: list[Node], results: Sequence[int], initial: dict[int, Stored], slots: Slots
-    ) -> tuple[list[Node], dict[int, Stored]]:
-        nodes, plan = without_barriers(nodes), next(self._plans)
-        assigned = Assignment(nodes, slots, self._place_of, self._homes.get)
+    def distribute(self, code: Code) -> None:  # type: ignore[override]
+        nodes, plan = without_barriers(code.nodes), next(self._plans)
+        assigned = Assignment(nodes, code.slots, self._place_of, self._homes.get)
 
         def exchange(stages: list[Stage]) -> _Exchange:
             return _Exchange(stages, [self._link(stage.task) for stage in stages], self._packer, plan)
 
-        own = {slot: variable for slot, variable in initial.items() if assigned.homes[variable] is None}
-        return split(nodes, results, initial, slots, assigned, exchange), own
+        code.nodes = split(nodes, code.results, code.stored, code.slots, assigned, exchange)
+        own = {slot: variable for slot, variable in code.stored.items() if assigned.homes[variable] is None}
+        code.inputs = [slot for slot in code.inputs if slot in own or slot not in code.stored]
+        code.stored = own
 
     def reset(self, containers: Iterable[str]) -> None:
         names = list(containers)

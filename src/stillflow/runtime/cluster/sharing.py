@@ -1,6 +1,5 @@
 """What a task keeps for all of its sessions: variables, and the queues and tables that have a name."""
 
-import itertools
 import threading
 import weakref
 from collections.abc import Callable, Collection, Hashable
@@ -9,16 +8,15 @@ from typing import Any, TypeVar
 from stillflow.base.errors import AbortedError, InvalidArgumentError
 from stillflow.graph.operation import Operation
 from stillflow.runtime.devices.placement import Placement
-from stillflow.runtime.state.session import State, Stored
+from stillflow.runtime.state.session import State
+from stillflow.runtime.state.variables import Stored, VariableStore
 
 T = TypeVar("T")
-_LAYOUTS = itertools.count()
 
 
 class Store:
     def __init__(self) -> None:
-        self.layout = next(_LAYOUTS)
-        self.variables_lock = threading.RLock()
+        self.variables = VariableStore()
         self.lock = threading.RLock()
         self.resources: dict[Any, Any] = {}
         self.sessions: weakref.WeakSet[TaskState] = weakref.WeakSet()
@@ -28,6 +26,7 @@ class Store:
         with self.lock:
             sessions = list(self.sessions)
             self.resources = {key: x for key, x in self.resources.items() if key[1] not in containers}
+            self.variables.forget(containers.__contains__)
         for session in sessions:
             session.was_reset = not session.closed
             session.close()
@@ -46,18 +45,10 @@ class TaskState(State):
     def __init__(self, store: Store, placement: Placement) -> None:
         self._store = store
         super().__init__(placement)
-        self._variables_lock = store.variables_lock
+        self.variables = store.variables
         self.was_reset = False
         with store.lock:
             store.sessions.add(self)
-
-    @property
-    def layout(self) -> int:
-        return self._store.layout
-
-    @layout.setter
-    def layout(self, _: int) -> None:
-        self._store.layout = next(_LAYOUTS)
 
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
         if not _is_named(key):

@@ -5,7 +5,6 @@ import dataclasses
 import io
 import itertools
 import pickle
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +17,8 @@ from stillflow.graph.registry import RULES, Rule
 from stillflow.graph.tensor import Tensor
 from stillflow.runtime.cluster.stages import PULL, Stage
 from stillflow.runtime.ir.nodes import COPY, KernelNode, LoopNode, Node, every_node
-from stillflow.runtime.state.session import State, Stored
+from stillflow.runtime.state.session import State
+from stillflow.runtime.state.variables import Stored, VariableStore
 
 
 class _Pickler(pickle.Pickler):
@@ -136,7 +136,7 @@ class Unpacker:
         """Of another task's variable, a stage only needs to know what it is."""
         if (number, is_held) not in self._variables:
             if not is_held:
-                stored = Stored(op, threading.RLock(), is_stream)
+                stored = Stored(op, VariableStore(), is_stream)
             else:
                 stored = self._state.stream(op, (number,)) if is_stream else self._state.variable(op)
             self._variables[number, is_held] = stored

@@ -13,9 +13,10 @@ from stillflow.graph.graph import Graph
 from stillflow.graph.registry import Effect, Rule
 from stillflow.runtime.cluster.assignment import Assignment, handle_slots
 from stillflow.runtime.cluster.tasks import Task
-from stillflow.runtime.ir.nodes import COPY, KernelNode, Node, Slots, outside_inputs
+from stillflow.runtime.ir.nodes import COPY, KernelNode, Node, kernel_node, outside_inputs
 from stillflow.runtime.ir.rounds import in_rounds
-from stillflow.runtime.state.session import Stored
+from stillflow.runtime.ir.slots import Slots
+from stillflow.runtime.state.variables import Stored
 
 PULL = Rule(lambda k, value: None, shape=None)
 """Does nothing, but has a stage load a variable that is wanted elsewhere."""
@@ -37,17 +38,9 @@ class Stage:
 
 def _node(op: Any, rule: Rule, inputs: list[int], outputs: list[int]) -> KernelNode:
     """One that passes its inputs on as they are, even those that have no value."""
-    assert rule.kernel is not None
-    return KernelNode(
-        op=op,
-        rule=rule,
-        kernel=rule.kernel,
-        attrs=op.attrs,
-        inputs=inputs,
-        outputs=outputs,
-        variables=list(range(len(inputs))),
-        host_reason="it exchanges values with other tasks",
-    )
+    variables, reason = list(range(len(inputs))), "it exchanges values with other tasks"
+    kind = "Pull" if rule is PULL else "CallTasks"
+    return kernel_node(kind, rule, op, inputs, outputs, variables=variables, host_reason=reason)
 
 
 def _with_pulls(nodes: Sequence[Node], initial: Mapping[int, Stored], assigned: Assignment) -> list[Node]:

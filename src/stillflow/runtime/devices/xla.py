@@ -6,22 +6,24 @@ import os
 import warnings
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 
 from stillflow.base.cores import intra_op_threads
+from stillflow.base.errors import InternalError, OpError, ResourceExhaustedError
+
+if TYPE_CHECKING:
+    from stillflow.runtime.devices.placement import Device
 
 _ASYNC = "jax_cpu_enable_async_dispatch"
 _POOL_SIZE = "PJRT_NPROC"
 _ALIGNMENT = 64
+# In bytes. JAX copies a smaller argument before the call returns.
 _COPIED_AT_ONCE = 100_000
 _COPIES: weakref.WeakValueDictionary[tuple[int, Any], Any] = weakref.WeakValueDictionary()
 x64 = jax.enable_x64
-OPTIONS: dict[str, dict[str, Any]] = {"cpu": {}, "gpu": {}}
-if jax.__version_info__ < (0, 12):  # which drops optimization barriers before it fuses
-    OPTIONS["cpu"]["xla_disable_hlo_passes"] = "cse_barrier_expander"
 # A program that lowers the root logger's level, as `tf.app.run` does, has not asked for JAX's chatter.
 if (_logger := logging.getLogger("jax")).level == logging.NOTSET:
     _logger.setLevel(logging.WARNING)
@@ -52,10 +54,19 @@ def devices(platform: str) -> list[Any]:
         return []
 
 
-def device(platform: str, number: int) -> Any:
+def device(named: "Device") -> Any:
     """A session may name more CPU devices than XLA was started with. They then take turns."""
-    found = jax.local_devices(backend=platform)
-    return found[number % len(found)]
+    found = jax.local_devices(backend=named.device_type.lower())
+    return found[named.number % len(found)]
+
+
+def on_device(array: Any, target: Any) -> Any:
+    return array if array.device == target else jax.device_put(array, target)
+
+
+def as_op_error(error: Exception) -> OpError:
+    kind = ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else InternalError
+    return kind.of(str(error))
 
 
 def shared_copy(constant: np.ndarray, target: Any) -> Any:
@@ -64,24 +75,6 @@ def shared_copy(constant: np.ndarray, target: Any) -> Any:
     if (copy := _COPIES.get(key)) is None:
         copy = _COPIES[key] = jax.device_put(constant, target)
     return copy
-
-
-def _has_control_flow(jaxpr: Any) -> bool:
-    return any(
-        equation.primitive.name in ("while", "scan", "cond")
-        or any(_has_control_flow(inner) for inner in equation.params.values() if hasattr(inner, "eqns"))
-        for equation in jaxpr.eqns
-    )
-
-
-def compiler_options(platform: str, jaxpr: Any) -> dict[str, Any]:
-    """With region analysis, XLA orders a variable's readers before its update in place, rather than copy it.
-
-    Around loops the analysis also removes copies that are needed, which gives wrong numbers.
-    """
-    if platform != "cpu" or _has_control_flow(jaxpr):
-        return OPTIONS[platform]
-    return OPTIONS[platform] | {"xla_cpu_copy_insertion_use_region_analysis": True}
 
 
 def ready_to_use(value: Any) -> Any:

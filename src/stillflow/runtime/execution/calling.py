@@ -1,4 +1,4 @@
-"""Lets a host kernel call a function of the graph's library, which is planned like any other run."""
+"""A graph that makes one call to a function of a library."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,11 +6,9 @@ from typing import Any
 from stillflow.graph import attrs as attr_values
 from stillflow.graph.functions import inner_graph, named_body
 from stillflow.graph.graph import Graph
-from stillflow.graph.kernel import Element
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.execution.plan import Plan
-from stillflow.runtime.state.session import Run, State, Stored
+from stillflow.runtime.state.variables import Stored
 
 
 def _stand_in(graph: Graph, argument: Tensor, variable: Stored | None) -> Tensor:
@@ -23,8 +21,10 @@ def _stand_in(graph: Graph, argument: Tensor, variable: Stored | None) -> Tensor
     return graph.add_node(name, op.signature, [], attrs).outputs[0]
 
 
-def plan_call(state: State, op: Operation, reference: Any, variables: Sequence[Stored | None]) -> Plan:
-    """`variables` lines up with the last arguments. The plan is fed all those that are not variables."""
+def graph_of_call(
+    op: Operation, reference: Any, variables: Sequence[Stored | None]
+) -> tuple[Operation, list[Tensor]]:
+    """The call, and its arguments that are to be fed. `variables` lines up with the last arguments."""
     arguments = named_body(op.graph, reference).arguments
     graph = inner_graph(op.graph)
     bound = [None] * (len(arguments) - len(variables)) + list(variables)
@@ -32,15 +32,4 @@ def plan_call(state: State, op: Operation, reference: Any, variables: Sequence[S
     attrs = {name: attr_values.decode(attr) for name, attr in reference.attr.items()}
     call = graph.add_node("call", graph.signature(reference.name), inputs, attrs)
     feeds = [tensor for tensor, variable in zip(inputs, bound) if variable is None]
-    return Plan(state, f"function of {op.name}", call.outputs, [call], feeds)
-
-
-class BoundFunction:
-    def __init__(self, plan: Plan, captured: Sequence[Any]) -> None:
-        self._plan = plan
-        self._captured = [value for value in captured if not isinstance(value, Stored)]
-
-    def __call__(self, caller: Run, element: Element) -> Element:
-        run = Run(caller.state, 0, None)
-        run.deadline, run.sources = caller.deadline, element[1]
-        return self._plan.execute([*element[0], *self._captured], run), run.sources
+    return call, feeds

@@ -10,10 +10,12 @@ from stillflow.base.errors import InvalidArgumentError
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 from stillflow.runtime.backends.host.interpreter import Interpreter
+from stillflow.runtime.execution.plan import bind_function
 from stillflow.runtime.ir.nodes import Node
 from stillflow.runtime.lowering.block import When
 from stillflow.runtime.lowering.whole_run import WholeRun, check_taken
-from stillflow.runtime.state.session import Run, State
+from stillflow.runtime.state.run import Run
+from stillflow.runtime.state.session import State
 
 
 class Piece(NamedTuple):
@@ -87,9 +89,11 @@ class PartialRun:
             env[self._feeds[tensor]] = value.copy()
         for stored, slot in whole.initial.items():
             if slot in slots and env[slot] is None:
-                with stored.lock:
+                with stored.store.lock:
                     env[slot] = None if stored.value is None else np.array(stored.value)
-        interpreter = Interpreter(nodes, range(len(env)), whole.slots, self._state, whole.slots.variables)
+        interpreter = Interpreter(
+            nodes, range(len(env)), whole.slots, self._state, bind_function, whole.slots.variables
+        )
         with np.errstate(all="ignore"):
             interpreter.run(env, Run(self._state, timeout_ms, None))
         results = [env[self._results[tensor]] for tensor in fetches]

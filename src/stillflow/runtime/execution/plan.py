@@ -1,19 +1,30 @@
 """Everything that is worked out once for a set of fetches and fed tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from stillflow.base.errors import InvalidArgumentError, NotFoundError, UnknownError
+from stillflow.graph.kernel import Callee, Element
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.execution.program import Program, Scope
+from stillflow.runtime.execution.calling import graph_of_call
+from stillflow.runtime.execution.program import Program
 from stillflow.runtime.lowering.whole_run import WholeRun, check_taken
-from stillflow.runtime.passes.dead_code import drop_unused_merges
-from stillflow.runtime.passes.overlap_buffers import overlap_puts_and_takes, withdraw_unfinished_puts
-from stillflow.runtime.passes.pad_unique_rows import pad_unique_rows
-from stillflow.runtime.state.session import Run, State
+from stillflow.runtime.passes.context import Context
+from stillflow.runtime.passes.overlap_buffers import withdraw_unfinished_puts
+from stillflow.runtime.passes.pipeline import Stage, inspect, run_passes
+from stillflow.runtime.state.run import Run
+from stillflow.runtime.state.session import State
+from stillflow.runtime.state.variables import Stored
+
+_MOST_NAMED = 6
+
+
+def _listed(elements: Sequence[Tensor | Operation]) -> str:
+    names = [element.name for element in elements[:_MOST_NAMED]]
+    return ", ".join([*names, "..."] if len(elements) > _MOST_NAMED else names) or "nothing"
 
 
 class Plan:
@@ -28,23 +39,16 @@ class Plan:
         self._state = state
         self._fetches = fetches
         whole = WholeRun(state, fetches, targets, feeds)
-        self._slots = slots = whole.slots
-        self._feeds = whole.feeds
-        self._results = [whole.result(tensor) for tensor in fetches]
-        block, initial = whole.block, whole.initial
-        nodes = drop_unused_merges(block.nodes, self._results, slots)
-        stored = {slot: variable for variable, slot in initial.items()}
-        nodes, stored = state.distribute(nodes, self._results, stored, slots)
-        nodes = overlap_puts_and_takes(nodes, slots)
-        if state.settings.compile != "never":
-            pad_unique_rows(nodes, self._results, slots)
+        code = whole.code(fetches)
+        self._slots, self._feeds, self._results = code.slots, whole.feeds, code.results
         # A run that fetches nothing, such as a queue runner's, has no answer to keep the same.
-        self._reads = None if block.versions.written or not fetches else list(initial)
-        names = [tensor.name for tensor in fetches] + [op.name for op in targets]
-        shown = ", ".join(names[:6]) + ", ..." * (len(names) > 6)
-        state.settings.log(f"{name} runs {shown}, fed {', '.join(x.name for x in feeds) or 'nothing'}")
-        self.nodes = nodes
-        self._program = Program(nodes, self._results, stored, Scope(name, slots, state))
+        self._reads = None if whole.block.versions.written or not fetches else list(whole.initial)
+        state.settings.log(f"{name} runs {_listed([*fetches, *targets])}, fed {_listed(feeds)}")
+        context = Context(name, state.settings, state.placement, state.distribute)
+        inspect(code, context, "lowering")
+        run_passes(code, context, Stage.PLAN, Stage.PROCESS)
+        self.nodes = code.nodes
+        self._program = Program(code, context, state, bind_function)
 
     def run(self, fed: Sequence[np.ndarray], timeout_ms: int = 0) -> list[Any]:
         """The fetched arrays, which may share memory with feeds, constants and variables."""
@@ -71,3 +75,29 @@ class Plan:
         results = [env[slot] for slot in self._results]
         check_taken(self._fetches, results)
         return results
+
+    def bound(self, captured: Sequence[Any]) -> Callee:
+        """As a function, whose last arguments are those of `captured` that are not variables."""
+        values = [value for value in captured if not isinstance(value, Stored)]
+
+        def call(caller: Any, element: Element) -> Element:
+            run = Run(caller.state, 0, None)
+            run.deadline, run.sources = caller.deadline, element[1]
+            return self.execute([*element[0], *values], run), run.sources
+
+        return call
+
+
+def bind_function(
+    state: State, op: Operation, reference: Any, captured: Sequence[Any], plans: dict[Hashable, Plan] | None
+) -> Callee:
+    """Lets a host kernel call a function of the graph's library, which is planned like any other run."""
+    variables = tuple(value if isinstance(value, Stored) else None for value in captured)
+
+    def plan() -> Plan:
+        call, feeds = graph_of_call(op, reference, variables)
+        return Plan(state, f"function of {op.name}", call.outputs, [call], feeds)
+
+    key = (op, reference.name, variables)
+    found = state.resource(key, plan) if plans is None else plans.get(key) or plans.setdefault(key, plan())
+    return found.bound(captured)

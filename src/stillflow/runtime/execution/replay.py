@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +16,7 @@ from stillflow.runtime.devices.placement import Placement
 from stillflow.runtime.execution.plan import Plan
 from stillflow.runtime.execution.request import Request
 from stillflow.runtime.ir.nodes import KernelNode, every_node
+from stillflow.runtime.settings import Settings
 from stillflow.runtime.state.session import State
 
 Observer: TypeAlias = Callable[[Operation, Sequence[Any], Sequence[Any]], None]
@@ -47,7 +47,7 @@ class Replayer:
         copies = {}
         for variable in variables:
             stored = self._state.variable(variable)
-            with stored.lock:
+            with stored.store.lock:
                 if stored.value is not None:
                     copies[variable] = np.array(stored.value)
         return copies
@@ -61,9 +61,9 @@ class Replayer:
     ) -> list[Any] | None:
         """Shows `observe` each op with its inputs and outputs. None if the run cannot be repeated."""
         scratch = State(Placement(protos.ConfigProto(allow_soft_placement=True, device_count={"GPU": 0})))
-        scratch.settings = replace(scratch.settings, compile="never", debug=False)
+        scratch.settings = Settings(compile="never")
         for variable, value in variables.items():
-            scratch.commit(scratch.variable(variable), value.copy())
+            scratch.variable(variable).commit(value.copy())
 
         def observed_plan(*parts: Any) -> Plan:
             plan = Plan(scratch, "replay", *parts)

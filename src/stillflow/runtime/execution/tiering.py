@@ -1,71 +1,58 @@
-"""Decides when a segment is compiled for one signature of shapes."""
+"""The policy that picks a tier for one run of a segment. It is a function of counts and estimates alone.
 
-import zlib
-from collections.abc import Sequence
-from typing import Any
+A clock or the compile cache would make the choice, and so the last bits of a seeded program, unrepeatable.
+"""
 
-import numpy as np
+import enum
+from typing import NamedTuple
 
-from stillflow.runtime.ir.nodes import KernelNode, Node, every_node
-from stillflow.runtime.state.session import Stored
-
-_SAMPLE = 4096
+# A step that has come twice in one shape will very likely come a few hundred times more.
 _EXPECTED_RUNS = 300
+# Shares of a compile's cost to lose on the host first. Most programs repeat their first shapes for long.
+_PATIENCE = 0.25
+# A read-only run that starts on the host stays there for the same input, so the first time counts most.
+_PATIENCE_AT_LAST_CHANCE = 0.08
+# Each further shape must earn this much more, up to a limit, or changing shapes would compile for ever.
+_GROWTH, _MOST_PATIENCE = 1.5, 1.5
+# Training, validation and a last short batch. With more shapes, the lengths probably keep changing.
+_MOST_STEADY_SHAPES = 3
 
 
-def patience(compiled_so_far: int, is_last_chance: bool) -> float:
-    """The share of a compile's cost to lose on the host before paying it.
-
-    Most programs repeat their first few shapes for long, so those compile early; each further shape
-    must earn more. A read-only run that starts on the host stays there for the same input.
-    """
-    return min((0.08 if is_last_chance else 0.25) * 1.5**compiled_so_far, 1.5)
+class Tier(enum.Enum):
+    HOST = enum.auto()
+    PADDED = enum.auto()
+    """Cut at its loops, which are compiled for padded lengths."""
+    COMPILED = enum.auto()
 
 
-def pays_back_soon(runs: int, lost: float, cost: float, compiled_so_far: int) -> bool:
-    """A step that has come twice in one shape will very likely come a few hundred times more."""
-    return runs >= 2 and lost / runs * max(_EXPECTED_RUNS, 4 * runs) / 1.5**compiled_so_far > cost
+class Situation(NamedTuple):
+    """Of a segment under a signature that is not compiled yet. Times are estimates, in seconds."""
+
+    compile_cost: float
+    gain: float
+    """What compiled code would save each run."""
+    runs: int = 0
+    lost: float = 0
+    """What those runs have lost by not being compiled."""
+    signatures: int = 1
+    compiled: int = 0
+    """How many of the segment's signatures are compiled."""
+    wait: int = 0
+    """How many runs stay on the host, whatever the estimates."""
+    is_read_only: bool = False
+    has_input: bool = True
+    has_sequences: bool = False
 
 
-def initializer_wait(nodes: Sequence[Node]) -> int:
-    """How many runs a part of an initializer spends on the host, however large it is.
-
-    Cross-validation initializes again for each fold, and compiled random fills take many times their size
-    in scratch space. A part with products may well be a network whose answer is kept in a variable.
-    """
-    has_products = any(isinstance(x, KernelNode) and x.rule.flops is not None for x in every_node(nodes))
-    return 2 if has_products else 32
-
-
-def _fingerprint(values: Sequence[Any]) -> int:
-    digest = 0
-    for value in values:
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            sample = value if value.size <= _SAMPLE else value.flat[:: value.size // _SAMPLE | 1]
-            digest = zlib.crc32(sample.tobytes(), digest)
-    return digest
-
-
-class HostHistory:
-    """The inputs that a read-only run has answered on the host since its variables last changed.
-
-    The tiers differ in the last bits, and the same question must get the same answer.
-    """
-
-    def __init__(self) -> None:
-        self._writes = -1
-        self._inputs: set[int] = set()
-
-    def _forget_if_changed(self, variables: Sequence[Stored]) -> None:
-        writes = sum(variable.writes for variable in variables)
-        if writes != self._writes:
-            self._writes, self._inputs = writes, set()
-
-    def add(self, values: Sequence[Any], variables: Sequence[Stored]) -> None:
-        self._forget_if_changed(variables)
-        self._inputs.add(_fingerprint(values))
-
-    def has(self, values: Sequence[Any], variables: Sequence[Stored]) -> bool:
-        if self._inputs:
-            self._forget_if_changed(variables)
-        return bool(self._inputs) and _fingerprint(values) in self._inputs
+def choose_tier(s: Situation) -> Tier:
+    reluctance = _GROWTH**s.compiled
+    patience = _PATIENCE_AT_LAST_CHANCE if s.is_read_only and not s.runs else _PATIENCE
+    allowance = s.compile_cost * min(patience * reluctance, _MOST_PATIENCE) - s.lost
+    if s.has_sequences and s.signatures > _MOST_STEADY_SHAPES and allowance > 0:
+        return Tier.PADDED
+    # A run that takes nothing in, such as a random fill, may well be the only one of its kind.
+    expected = s.gain if s.has_input or s.runs or s.is_read_only else 0
+    pays_back = (
+        s.runs >= 2 and s.lost / s.runs * max(_EXPECTED_RUNS, 4 * s.runs) / reluctance > s.compile_cost
+    )
+    return Tier.COMPILED if s.runs >= s.wait and (expected > allowance or pays_back) else Tier.HOST

@@ -1,86 +1,59 @@
-"""Spreads compilable nodes over the devices of this process, and lets those work at the same time."""
+"""Lets segments on different devices work at the same time."""
 
 import contextvars
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from stillflow.graph.operation import Operation
-from stillflow.graph.registry import Effect
 from stillflow.runtime.backends.host.interpreter import Runnable
-from stillflow.runtime.backends.host.kernel_steps import Env
-from stillflow.runtime.devices.placement import Placement
-from stillflow.runtime.execution.segment import HostSegment, Segment
-from stillflow.runtime.ir.nodes import KernelNode, MergeNode, Node, Slots
-from stillflow.runtime.ir.rounds import in_rounds, without_barriers
-from stillflow.runtime.state.session import Run
+from stillflow.runtime.ir.nodes import Node, SegmentNode
+from stillflow.runtime.ir.slots import Env, Slots
+from stillflow.runtime.state.run import Run
 
 
-def _deciding_op(node: Node, slots: Slots) -> Operation:
-    """A write happens where its variable is."""
-    if isinstance(node, KernelNode) and node.rule.effect is Effect.WRITES_VARIABLES and node.variables:
-        return slots.variables[node.inputs[node.variables[0]]].op
-    if isinstance(node, MergeNode) and node.outputs[0] in slots.variables:
-        return slots.variables[node.outputs[0]].op
-    return node.op
-
-
-def device_of(nodes: Sequence[Node], slots: Slots, placement: Placement) -> tuple[str, int]:
-    """JAX's platform and number for the device of a group from `by_device`."""
-    node = next((node for node in nodes if type(node) is not Node), nodes[0])
-    device = placement.device_of(_deciding_op(node, slots))
-    return device.device_type.lower(), device.number
-
-
-def by_device(nodes: list[Node], slots: Slots, placement: Placement) -> list[list[Node]]:
-    """The nodes in groups for one device each, in running order."""
-    placed = [node for node in nodes if type(node) is not Node] if placement.has_several else []
-    devices = {node: device_of([node], slots, placement) for node in placed}
-    if len(set(devices.values())) < 2:
-        return [nodes]
-    return [group for groups in in_rounds(without_barriers(nodes), devices) for group in groups.values()]
-
-
-class _SideBySide:
-    def __init__(self, segments: list[HostSegment]) -> None:
-        self._segments = segments
+class SideBySide:
+    def __init__(self, works: Mapping[SegmentNode, Runnable]) -> None:
+        self._works = works
 
     def run(self, env: Env, run: Run) -> None:
         # A segment clears the slots that it has done with, which another may still need.
-        envs = [env.copy() for _ in self._segments]
+        envs = [env.copy() for _ in self._works]
         with ThreadPoolExecutor(len(envs)) as threads:
             running = [  # the context holds NumPy's error settings
-                threads.submit(contextvars.copy_context().run, segment.run, its_env, copy.copy(run))
-                for segment, its_env in zip(self._segments, envs)
+                threads.submit(contextvars.copy_context().run, work.run, its_env, copy.copy(run))
+                for work, its_env in zip(self._works.values(), envs)
             ]
-        for segment, its_env, work in zip(self._segments, envs, running):
-            work.result()
-            for slot in segment.boundary.outputs:
+        for segment, its_env, future in zip(self._works, envs, running):
+            future.result()
+            for slot in segment.outputs:
                 env[slot] = its_env[slot]
 
 
-def _only_computes(segment: HostSegment) -> bool:
-    boundary = segment.boundary
-    writes = any(not variable.is_stream for variable in boundary.commits())
-    return isinstance(segment, Segment) and not writes and not boundary.handles
+def _only_computes(segment: SegmentNode, slots: Slots) -> bool:
+    writes = any(not variable.is_stream for variable in segment.commits())
+    return segment.device is not None and not writes and not any(map(slots.holds_handle, segment.inputs))
 
 
-def _are_independent(earlier: HostSegment, later: HostSegment) -> bool:
-    first, second = earlier.boundary, later.boundary
+def _can_join(batch: list[Node], joining: list[Node], slots: Slots) -> bool:
+    segments = [node for node in batch + joining if isinstance(node, SegmentNode)]
+    made = {slot for node in batch if isinstance(node, SegmentNode) for slot in node.outputs}
     return (
-        first.device != second.device
-        and set(first.outputs).isdisjoint(second.arrays + second.keys)
-        and _only_computes(earlier)
-        and _only_computes(later)
+        len({segment.device for segment in segments}) == len(segments)
+        and all(_only_computes(segment, slots) for segment in segments)
+        and made.isdisjoint(slot for node in joining for slot in node.inputs)
     )
 
 
-def side_by_side(steps: Sequence[tuple[HostSegment, list[int]]]) -> list[tuple[Runnable, list[int]]]:
-    """Joins neighbours that need nothing of each other. Each step comes with the slots that it finishes."""
-    batches: list[tuple[list[HostSegment], list[int]]] = []
-    for segment, finished in steps:
-        if not batches or not all(_are_independent(other, segment) for other in batches[-1][0]):
-            batches.append(([], []))
-        batches[-1][0].append(segment)
-        batches[-1][1].extend(finished)
-    return [(batch[0] if len(batch) == 1 else _SideBySide(batch), finished) for batch, finished in batches]
+def in_batches(nodes: Sequence[Node], slots: Slots) -> list[list[Node]]:
+    """Joins neighbours that need nothing of each other. A batch's transfers go first, then its segments."""
+    batches: list[list[Node]] = []
+    waiting: list[Node] = []
+    for node in nodes:
+        waiting.append(node)
+        if isinstance(node, SegmentNode):
+            if batches and _can_join(batches[-1], waiting, slots):
+                batches[-1] += waiting
+            else:
+                batches.append(waiting)
+            waiting = []
+    return [*batches, waiting] if waiting else batches

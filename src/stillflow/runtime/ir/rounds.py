@@ -4,7 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
 from stillflow.graph.registry import Effect
-from stillflow.runtime.ir.nodes import Node
+from stillflow.runtime.ir.def_use import DefUse
+from stillflow.runtime.ir.nodes import Barrier, Node, computing
 
 P = TypeVar("P", bound=Hashable)
 
@@ -12,14 +13,14 @@ P = TypeVar("P", bound=Hashable)
 def without_barriers(nodes: Sequence[Node]) -> list[Node]:
     """The nodes that compute. Each now waits directly for what its barriers waited for."""
     for node in nodes:
-        waits = (x for other in node.after for x in (other.after if type(other) is Node else [other]))
+        waits = (x for other in node.after for x in (other.after if isinstance(other, Barrier) else [other]))
         node.after = tuple(dict.fromkeys(waits))
-    return [node for node in nodes if type(node) is not Node]
+    return computing(nodes)
 
 
 def in_rounds(nodes: Sequence[Node], places: Mapping[Node, P]) -> list[dict[P, list[Node]]]:
     """Each round's nodes by place. In a round the place None goes first, and then the others side by side."""
-    producers = {slot: node for node in nodes for slot in node.outputs}
+    def_use = DefUse(nodes)
     numbers: dict[Node, int] = {}
     followers: dict[Node, list[Node]] = {}
 
@@ -27,8 +28,7 @@ def in_rounds(nodes: Sequence[Node], places: Mapping[Node, P]) -> list[dict[P, l
         return places[source] is not None and places[source] != places[node]
 
     for node in nodes:
-        sources = {*node.after, *(producers[slot] for slot in node.uses() if slot in producers)}
-        sources = {source for source in sources if source in numbers}
+        sources = set(def_use.sources(node))
         numbers[node] = max((numbers[source] + gap(source, node) for source in sources), default=0)
         followers[node] = []
         for source in sources:

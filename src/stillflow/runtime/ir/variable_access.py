@@ -1,6 +1,7 @@
 """Lets a kernel that reads and assigns variables run as a pure function of their versions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from stillflow.base import dtypes
 from stillflow.base.arguments import as_results
 from stillflow.base.errors import FailedPreconditionError, OpError
 from stillflow.base.facts import Uninitialized
-from stillflow.graph.kernel import Array, ScatterMode, is_concrete
+from stillflow.graph.kernel import Array, Guarantee, ScatterMode, is_concrete
 from stillflow.graph.operation import Operation
-from stillflow.runtime.state.session import Stored
+from stillflow.runtime.state.variables import Stored
 
 
 def uninitialized(variable: Operation) -> OpError:
@@ -44,6 +45,8 @@ class _Access:
         return self.current
 
     def assign(self, value: Array) -> None:
+        if self._k.traced and Guarantee.MASKED in self._k.guarantees:
+            value = self._k.xp.where(self._k.may_write, value, self.current)
         if self._k.traced and not is_concrete(value):
             self.current = value.astype(self._type)
             return
@@ -60,25 +63,23 @@ class _Access:
         self.current = self._k.scatter(self.value, rows, updates, mode)
 
 
+@dataclass(frozen=True)
 class VariableKernel:
     """Takes versions in place of variables, and gives the new versions after the kernel's own results."""
 
-    def __init__(
-        self, kernel: Callable[..., Any], variables: Sequence[tuple[int, Stored]], writes: bool
-    ) -> None:
-        self._kernel = kernel
-        self._variables = variables
-        self._writes = writes
-        self.takes_row_mask = False
-        """Whether a last input tells which rows of a scatter are real and which are padding."""
+    kernel: Callable[..., Any]
+    variables: Sequence[tuple[int, Stored]]
+    writes: bool
+    takes_row_mask: bool = False
+    """Whether a last input tells which rows of a scatter are real and which are padding."""
 
     def __call__(self, k: Any, *inputs: Array) -> list[Array]:
         arguments = list(inputs)
         real_rows = arguments.pop() if self.takes_row_mask else None
-        accesses = [_Access(k, stored, inputs[position], real_rows) for position, stored in self._variables]
-        for (position, stored), access in zip(self._variables, accesses):
+        accesses = [_Access(k, stored, inputs[position], real_rows) for position, stored in self.variables]
+        for (position, stored), access in zip(self.variables, accesses):
             arguments[position] = access
             if stored.is_stream:
                 arguments.insert(0, arguments.pop())
-        results = as_results(self._kernel(k, *arguments))
-        return results + [access.current for access in accesses] if self._writes else results
+        results = as_results(self.kernel(k, *arguments))
+        return results + [access.current for access in accesses] if self.writes else results

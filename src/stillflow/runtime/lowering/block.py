@@ -6,17 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.base import denormals, dtypes, shapes
-from stillflow.base.arguments import as_results
-from stillflow.base.errors import OpError
-from stillflow.graph.host_kernel import HostKernel
+from stillflow.base import dtypes
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import RULES, Effect, Rule
-from stillflow.runtime.ir.nodes import Guard, KernelNode, MergeNode, Node, Slots
+from stillflow.graph.registry import RULES, Rule
+from stillflow.runtime.ir.nodes import COPY, Barrier, Guard, KernelNode, MergeNode, Node, kernel_node
+from stillflow.runtime.ir.slots import Slots
 from stillflow.runtime.lowering.versions import Versions
-from stillflow.runtime.state.session import Stored
+from stillflow.runtime.state.variables import Stored
 
-_LARGEST_FOLD = 4096
+# More are joined by a barrier, or a long chain of control inputs would be quadratic.
 _MOST_WAITS = 4
 
 
@@ -57,7 +55,7 @@ class Block:
             after.update(dict.fromkeys(when.after))
             writes |= when.writes
         if len(after) > _MOST_WAITS:
-            self.nodes.append(barrier := Node(op=op, after=tuple(after)))
+            self.nodes.append(barrier := Barrier(op=op, after=tuple(after)))
             return When(guard, (barrier,), writes)
         return When(guard, tuple(after), writes)
 
@@ -87,35 +85,11 @@ class Block:
     def add_kernel(
         self, op: Operation, rule: Rule, inputs: list[int], outputs: list[int], when: When
     ) -> KernelNode:
-        assert rule.kernel is not None
-        node = KernelNode(
-            op=op,
-            rule=rule,
-            kernel=rule.kernel,
-            attrs=op.attrs,
-            inputs=inputs,
-            outputs=outputs,
-            guard=when.guard,
-            after=when.after,
-            static=rule.static_inputs(op),
-        )
-        if rule.host:
-            node.host_reason = "it runs only on the host"
-        elif rule.effect is Effect.MUTATES_HANDLES:
-            data = [op.attrs[name] for name in ("dtype", "elem_type", "T") if name in op.attrs]
-            old_handles = [slot for slot in inputs + outputs if self.slots.dtypes[slot] is dtypes.string]
-            if old_handles or any(dtype.numpy.hasobject for dtype in data):
-                node.host_reason = "it handles strings or handles"
-        else:
-            node.host_reason = self._objects_reason(inputs + outputs)
+        kind = "Copy" if rule is COPY else op.type
+        static = rule.static_inputs(op)
+        node = kernel_node(kind, rule, op, inputs, outputs, guard=when.guard, after=when.after, static=static)
         self.nodes.append(node)
         return node
-
-    def _objects_reason(self, slots: Iterable[int]) -> str:
-        for slot in slots:
-            if self.slots.holds_objects(slot) and not self.slots.is_constant(slot):
-                return f"it handles {self.slots.dtypes[slot].name} values"
-        return ""
 
     def add_merge(self, op: Operation, choices: Sequence[tuple[Guard, int]], output: int, when: When) -> Node:
         node = MergeNode(
@@ -125,7 +99,6 @@ class Block:
             outputs=[output],
             guard=when.guard,
             after=when.after,
-            host_reason=self._objects_reason([output]),
         )
         self.nodes.append(node)
         return node
@@ -143,19 +116,3 @@ class Block:
                 node.outputs.append(version)
             self.versions.record(variable, bit, version)
         return When(when.guard, (node,), when.writes | bit)
-
-    def fold(self, op: Operation, rule: Rule, inputs: list[int]) -> list[int] | None:
-        """The outputs as constants, if the inputs are and the outputs are small."""
-        if rule.effect is not Effect.PURE or not inputs or not all(map(self.slots.is_constant, inputs)):
-            return None
-        sizes = [shapes.size_of(output.static_shape) for output in op.outputs]
-        if not sizes or any(size is None or size > _LARGEST_FOLD for size in sizes):
-            return None
-        assert rule.kernel is not None
-        try:
-            with np.errstate(all="ignore"):
-                values = [self.slots.constants[slot] for slot in inputs]
-                results = as_results(denormals.flushed(rule.kernel, HostKernel(op), *values))
-        except (OpError, ValueError, IndexError):
-            return None  # the run reports it, if it ever gets there
-        return [self.constant(np.asarray(x, output.dtype.numpy)) for x, output in zip(results, op.outputs)]

@@ -6,10 +6,10 @@ from stillflow.base.errors import UnimplementedError
 from stillflow.graph.flow.kinds import ENTER, EXIT, MERGE, NEXT_ITERATION, SWITCH
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.ir.nodes import Carried, LoopNode, outside_inputs
+from stillflow.runtime.ir.nodes import Carried, LoopNode
 from stillflow.runtime.lowering.block import Block, Value, When
 from stillflow.runtime.lowering.schedule import Frame, Member
-from stillflow.runtime.state.session import Stored
+from stillflow.runtime.state.variables import Stored
 
 if TYPE_CHECKING:
     from stillflow.runtime.lowering.lowering import Lowering
@@ -100,12 +100,8 @@ def _build(
         carried.append(Carried(outer.read(first, when), now, block.read(following, following.when)))
     carried += [Carried(outer.versions.latest(v), current[v], block.versions.latest(v)) for v in written]
 
-    inside = head + block.nodes
-    made = {slot for node in inside for slot in node.outputs} | {entry.current for entry in carried}
-    used = [*outside_inputs(inside), predicate, *results, *(entry.following for entry in carried)]
     node = LoopNode(
         op=parts.condition.op,
-        inputs=list({*(entry.initial for entry in carried), *(slot for slot in used if slot not in made)}),
         outputs=[slots.add_like(slot) for slot in results[: len(parts.exits)]],
         guard=when.guard,
         after=when.after,
@@ -115,10 +111,7 @@ def _build(
         body=block.nodes,
         results=results,
     )
-    if blocker := next((inner for inner in inside if inner.host_reason), None):
-        node.host_reason = f"it holds {blocker.op.name} ({blocker.op.type}): {blocker.host_reason}"
-    elif any(slots.holds_objects(entry.current) for entry in carried):
-        node.host_reason = "it carries strings or handles"
+    node.capture()
     return node, list(block.versions.written)
 
 

@@ -7,20 +7,19 @@ import numpy as np
 from stillflow.base import dtypes
 from stillflow.base.errors import InvalidArgumentError, UnimplementedError
 from stillflow.graph.calls import body_of
-from stillflow.graph.flow.kinds import MERGE, NEXT_ITERATION, SWITCH
+from stillflow.graph.flow.kinds import MERGE, SWITCH
 from stillflow.graph.functions import Body
 from stillflow.graph.inference import VARIABLE_TYPES
 from stillflow.graph.operation import Operation
-from stillflow.graph.registry import RULES, Effect
+from stillflow.graph.registry import RULES, Effect, Trait
 from stillflow.graph.tensor import Tensor
 from stillflow.runtime.ir.nodes import COPY, Guard
 from stillflow.runtime.ir.variable_access import VariableKernel
 from stillflow.runtime.lowering.block import Block, Value, When
 from stillflow.runtime.lowering.loops import lower_loop
 from stillflow.runtime.lowering.schedule import Frame, Member, operations_in, schedule
-from stillflow.runtime.state.session import State, Stored
-
-_ALIASES = ("Identity", "RefIdentity", "PlaceholderWithDefault", "LoopCond", *NEXT_ITERATION)
+from stillflow.runtime.state.session import State
+from stillflow.runtime.state.variables import Stored
 
 
 def require_kernels(frame: Frame) -> None:
@@ -77,7 +76,7 @@ class Lowering:
             source = block.read(inputs[0], when)
             node = block.add_kernel(op, COPY, [source], [block.slots.add_like(source)], when)
             return when._replace(after=(node,)), [Value(when._replace(after=(node,)), node.outputs[0])]
-        if op.type in _ALIASES:
+        if op.type in RULES and Trait.ALIAS in RULES[op.type].traits:
             return when, [inputs[0]._replace(when=when)]
         if op.type in SWITCH:
             predicate = block.read(inputs[1], when)
@@ -117,8 +116,6 @@ class Lowering:
                 if dtype.is_ref or dtype is dtypes.resource:
                     variables.append((position, self._variable(op, inputs[position])))
         slots = [block.read(value, when) for value in inputs]
-        if (folded := block.fold(op, rule, slots)) is not None:
-            return when, [Value(when, slot) for slot in folded]
         if rule.effect is Effect.RANDOM:
             variables.append((len(slots), self.state.stream(op, self.callers)))
             slots.append(-1)

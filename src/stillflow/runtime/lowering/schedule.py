@@ -1,6 +1,5 @@
 """Finds the ops that a run needs, gathers each loop's ops into a frame, and puts them all in order."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping
 from typing import TypeAlias, TypeVar
@@ -9,6 +8,7 @@ from stillflow.base.errors import InvalidArgumentError
 from stillflow.graph.flow.kinds import ENTER, EXIT, NEXT_ITERATION
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
+from stillflow.runtime.ir.ordering import sources_first
 from stillflow.runtime.lowering.late_counters import free_late_counters
 
 
@@ -24,7 +24,6 @@ class Frame:
 
 
 Member: TypeAlias = Operation | Frame
-T = TypeVar("T")
 M = TypeVar("M", bound=Member)
 
 
@@ -44,25 +43,6 @@ def _prune(targets: Iterable[Operation], fed: Container[Tensor]) -> dict[Operati
             sources[op] = [source for source in found if source.type not in NEXT_ITERATION]
             pending += found
     return sources
-
-
-def sources_first(sources: Mapping[T, Iterable[T]], rank: Callable[[T], int]) -> list[T]:
-    """Otherwise by rank, which no two share. What is in or after a cycle is left out."""
-    waiting, followers = {}, defaultdict(list)
-    for member, members in sources.items():
-        waiting[member] = len(unique := set(members))
-        for source in unique:
-            followers[source].append(member)
-    ready = [(rank(member), member) for member, count in waiting.items() if not count]
-    heapq.heapify(ready)
-    ordered = []
-    while ready:
-        ordered.append(heapq.heappop(ready)[1])
-        for follower in followers[ordered[-1]]:
-            waiting[follower] -= 1
-            if not waiting[follower]:
-                heapq.heappush(ready, (rank(follower), follower))
-    return ordered
 
 
 def _in_order(sources: Mapping[M, Iterable[M]], describe: Callable[[M], Operation | None]) -> list[M]:

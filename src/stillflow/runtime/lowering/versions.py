@@ -6,7 +6,7 @@ the latest of those, or the initial version if there is none. Writes build on ea
 
 from collections.abc import Callable
 
-from stillflow.runtime.state.session import Stored
+from stillflow.runtime.state.variables import Stored
 
 
 class Versions:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from stillflow.base.errors import InvalidArgumentError
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.ir.nodes import COPY, Slots
+from stillflow.runtime.ir.code import Code
+from stillflow.runtime.ir.nodes import COPY
+from stillflow.runtime.ir.slots import Slots
 from stillflow.runtime.lowering.block import Block, Value, When
 from stillflow.runtime.lowering.lowering import Lowering, require_kernels
 from stillflow.runtime.lowering.schedule import schedule
-from stillflow.runtime.state.session import State, Stored
+from stillflow.runtime.state.session import State
+from stillflow.runtime.state.variables import Stored
 
 
 class WholeRun:
@@ -44,6 +47,11 @@ class WholeRun:
             return slot
         copy = self.block.add_kernel(tensor.op, COPY, [slot], [self.slots.add_like(slot)], value.when)
         return copy.outputs[0]
+
+    def code(self, fetches: Sequence[Tensor]) -> Code:
+        results = [self.result(tensor) for tensor in fetches]
+        stored = {slot: variable for variable, slot in self.initial.items()}
+        return Code(self.block.nodes, self.slots, [*self.feeds, *stored], results, stored)
 
 
 def check_taken(fetches: Sequence[Tensor], results: Sequence[object]) -> None:

@@ -11,8 +11,12 @@ from typing import Any
 from stillflow.base import dtypes
 from stillflow.graph.kernel import ExternalKernel, PendingPut
 from stillflow.graph.registry import BufferAccess
-from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Node, Slots, every_node
-from stillflow.runtime.lowering.schedule import sources_first
+from stillflow.runtime.ir.code import Code
+from stillflow.runtime.ir.def_use import DefUse
+from stillflow.runtime.ir.nodes import KernelNode, Node, every_node
+from stillflow.runtime.ir.ordering import sources_first
+from stillflow.runtime.ir.slots import Slots
+from stillflow.runtime.passes.context import Context
 
 
 def _accesses(node: Node, access: BufferAccess) -> bool:
@@ -27,14 +31,8 @@ def _share_a_buffer(put: Node, take: Node) -> bool:
 
 
 def _sources(nodes: Sequence[Node]) -> dict[Node, list[Node]]:
-    producers, members = {slot: node for node in nodes for slot in node.outputs}, set(nodes)
-    return {
-        node: [
-            *(producers[s] for s in node.uses() if s in producers),
-            *(x for x in node.after if x in members),
-        ]
-        for node in nodes
-    }
+    def_use = DefUse(nodes)
+    return {node: def_use.sources(node) for node in nodes}
 
 
 class _Precedence:
@@ -71,14 +69,11 @@ def _split(put: Node, slots: Slots) -> Node:
         return put
     pending = slots.add(dtypes.resource, ())
     beginning = replace(put, kernel=put.rule.begin_put, outputs=[pending])
-    put.kernel, put.inputs, put.after = _finish, [pending], ()
+    put.kind, put.kernel, put.inputs, put.after = "FinishPut", _finish, [pending], ()
     return beginning
 
 
-def overlap_puts_and_takes(nodes: list[Node], slots: Slots) -> list[Node]:
-    for node in nodes:
-        if isinstance(node, LoopNode):
-            node.body = overlap_puts_and_takes(node.body, slots)
+def _overlapped(nodes: list[Node], slots: Slots) -> list[Node]:
     puts = [node for node in nodes if _accesses(node, BufferAccess.PUT)]
     if not puts:
         return nodes
@@ -99,6 +94,11 @@ def overlap_puts_and_takes(nodes: list[Node], slots: Slots) -> list[Node]:
             order.order_if_free(take, put)
     positions = {node: at for at, node in enumerate(nodes)}
     return sources_first(_sources(nodes), positions.__getitem__)
+
+
+def overlap_buffers(code: Code, context: Context) -> None:
+    for block in code.blocks():
+        block.nodes[:] = _overlapped(block.nodes, code.slots)
 
 
 def withdraw_unfinished_puts(nodes: Sequence[Node], env: Sequence[Any]) -> None:

@@ -1,20 +1,19 @@
 """Keeps a sparse update compiled: the Unique that sums repeated rows gets an output of steady size."""
 
 import dataclasses
-from collections import defaultdict
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from stillflow.base import dtypes
-from stillflow.graph.kernel import Array, padded_length
-from stillflow.runtime.ir.nodes import KernelNode, Node, Slots
+from stillflow.graph.kernel import Array, Guarantee, padded_length
+from stillflow.graph.registry import Trait
+from stillflow.runtime.ir.code import Code
+from stillflow.runtime.ir.def_use import DefUse
+from stillflow.runtime.ir.nodes import KernelNode
+from stillflow.runtime.ir.slots import Slots
 from stillflow.runtime.ir.variable_access import VariableKernel
-
-_ROW_WISE = frozenset(
-    {"Add", "AddV2", "Sub", "Mul", "RealDiv", "Neg", "Square", "Sqrt", "Rsqrt", "Abs", "Maximum"}
-)
+from stillflow.runtime.passes.context import Context
 
 
 def _sorted_unique(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,84 +38,79 @@ def _padded_unique(k: Any, x: Array) -> tuple[Array, Array, Array]:
     return values, positions, k.xp.arange(x.size) <= positions.max()
 
 
-def _row_writers(
-    unique: KernelNode, users: dict[int, list[Node]], needed: Collection[int], slots: Slots
-) -> list[KernelNode]:
-    """The sparse updates that `unique` feeds, if nothing else could tell that it was padded."""
-    rows, positions = unique.outputs
-    writers: dict[KernelNode, None] = {}
-    aligned, counts = {rows, positions}, set()
-    pending = [rows, positions]
-    while pending:
-        if (slot := pending.pop()) in needed:
-            return []
-        for node in users[slot]:
-            if not isinstance(node, KernelNode):
-                return []
-            kind, inputs = node.op.type, node.inputs
-            if (
-                "Nd" not in kind
-                and ("Scatter" in kind or "SparseApply" in kind)
-                and node.variables
-                and rows in inputs
-            ):
-                writers[node] = None
-                continue
-            if (kind == "Shape" and slot == rows) or (kind == "StridedSlice" and slot in counts):
-                counts.add(node.outputs[0])
-            elif (
-                (kind == "UnsortedSegmentSum" and inputs[1] == positions and inputs[0] not in aligned)
-                or (kind in ("Gather", "ResourceGather", "GatherV2") and _gathers_rows(node, rows, slots))
-                or (kind in _ROW_WISE and slot not in {rows, positions, *counts})
-            ):
-                aligned.add(node.outputs[0])
-            else:
-                return []
-            pending.append(node.outputs[0])
-    followed = {node for slot in aligned for node in users[slot] if node.op.type in _ROW_WISE}
-    if any(slot not in aligned and slots.shapes[slot] != () for node in followed for slot in node.inputs):
-        return []
-    sums = [node for node in users[positions] if node.inputs[-1] in counts]
-    updates = [slot for node in writers for at, slot in enumerate(node.inputs) if at not in node.variables]
-    fits = len(sums) == len(users[positions]) and all(s in aligned or slots.shapes[s] == () for s in updates)
-    return list(writers) if fits else []
+def _is_row_wise(node: KernelNode, slots: Slots) -> bool:
+    """On integers, such an op may fail for the padding, as a division by zero does."""
+    return node.has(Trait.ELEMENTWISE) and slots.dtypes[node.outputs[0]].is_floating
 
 
 def _gathers_rows(node: KernelNode, rows: int, slots: Slots) -> bool:
-    axes = [slots.constants[slot] for slot in node.inputs[2:]]
-    return node.inputs[1] == rows and all(axis == 0 for axis in axes) and not node.op.attrs.get("batch_dims")
+    if not node.has(Trait.GATHERS_ROWS) or node.inputs[1] != rows or node.attrs.get("batch_dims"):
+        return False
+    return all(slots.constants[axis] == 0 for axis in node.inputs[2:])
 
 
-def _follows_from_variables(slot: int, producers: dict[int, Node], slots: Slots) -> bool:
+def _row_writers(unique: KernelNode, def_use: DefUse, slots: Slots) -> list[KernelNode]:
+    """The sparse updates that `unique` feeds, if nothing else could tell that it was padded."""
+    rows, positions = unique.outputs
+    writers: dict[KernelNode, None] = {}
+    aligned, counts, row_wise = {rows, positions}, set(), []
+    pending = [rows, positions]
+    while pending:
+        if (slot := pending.pop()) in def_use.needed:
+            return []
+        for node in def_use.users[slot]:
+            if not isinstance(node, KernelNode):
+                return []
+            if node.has(Trait.UPDATES_ROWS) and rows in node.inputs:
+                writers[node] = None
+                continue
+            is_sum = node.kind == "UnsortedSegmentSum" and node.inputs[1] == positions
+            if (node.kind == "Shape" and slot == rows) or (node.kind == "StridedSlice" and slot in counts):
+                counts.add(node.outputs[0])
+            elif (is_sum and node.inputs[0] not in aligned) or _gathers_rows(node, rows, slots):
+                aligned.add(node.outputs[0])
+            elif _is_row_wise(node, slots) and slot not in {rows, positions, *counts}:
+                aligned.add(node.outputs[0])
+                row_wise.append(node)
+            else:
+                return []
+            pending.append(node.outputs[0])
+    operands = [slot for node in row_wise for slot in node.inputs]
+    operands += [slot for node in writers for at, slot in enumerate(node.inputs) if at not in node.variables]
+    is_aligned = all(slot in aligned or slots.shapes[slot] == () for slot in operands)
+    has_padded_sums = all(node.inputs[-1] in counts for node in def_use.users[positions])
+    return list(writers) if is_aligned and has_padded_sums else []
+
+
+def _follows_from_variables(slot: int, def_use: DefUse, slots: Slots) -> bool:
     seen, pending = set(), [slot]
     while pending:
-        if (slot := pending.pop()) not in seen and slot in producers and not producers[slot].host_reason:
-            pending += producers[slot].uses()
+        node = def_use.producers.get(slot := pending.pop())
+        if slot not in seen and node is not None and not node.host_reason:
+            pending += node.uses()
         seen.add(slot)
     return not seen.isdisjoint(slots.variables)
 
 
-def pad_unique_rows(nodes: list[Node], needed: Collection[int], slots: Slots) -> None:
-    producers = {slot: node for node in nodes for slot in node.outputs}
-    users = defaultdict(list)
-    for node in nodes:
-        for slot in set(node.uses()):
-            users[slot].append(node)
-    for node in nodes:
-        if not isinstance(node, KernelNode) or node.op.type != "Unique":
-            continue
-        if not slots.dtypes[node.inputs[0]].is_integer or not (
-            writers := _row_writers(node, users, needed, slots)
-        ):
-            continue
-        node.kernel = _padded_unique
-        # NumPy sorts faster than XLA and pads less, but must not cut a step in two.
-        if _follows_from_variables(node.inputs[0], producers, slots):
-            node.host_reason = ""
-        node.rule = dataclasses.replace(node.rule, host=False)
-        node.outputs.append(slots.add(dtypes.bool, (None,)))
-        for writer in writers:
-            assert isinstance(writer.kernel, VariableKernel)
-            writer.kernel.takes_row_mask = True
-            writer.inputs.append(node.outputs[-1])
-            writer.attrs = writer.op.attrs | {"_unique_rows": True}
+def _pad(unique: KernelNode, def_use: DefUse, slots: Slots) -> None:
+    if not slots.dtypes[unique.inputs[0]].is_integer or not (writers := _row_writers(unique, def_use, slots)):
+        return
+    unique.kind, unique.kernel = "PaddedUnique", _padded_unique
+    unique.rule = dataclasses.replace(unique.rule, host=False)
+    # NumPy sorts faster than XLA and pads less, but must not cut a step in two.
+    if _follows_from_variables(unique.inputs[0], def_use, slots):
+        unique.host_reason = ""
+    unique.outputs.append(slots.add(dtypes.bool, (None,)))
+    for writer in writers:
+        assert isinstance(writer.kernel, VariableKernel)
+        writer.kernel = dataclasses.replace(writer.kernel, takes_row_mask=True)
+        writer.inputs.append(unique.outputs[-1])
+        writer.guarantees |= Guarantee.UNIQUE_ROWS
+
+
+def pad_unique_rows(code: Code, context: Context) -> None:
+    found = [node for node in code.nodes if isinstance(node, KernelNode) and node.kind == "Unique"]
+    if found and context.settings.compile != "never":
+        def_use = DefUse(code.nodes, code.results)
+        for unique in found:
+            _pad(unique, def_use, code.slots)

@@ -4,11 +4,16 @@ JAX keeps those interfaces for only a year or so. Losing one must cost speed, be
 """
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from stillflow.native.calling import without_kernels
-from stillflow.runtime.backends.host.kernel_steps import Env
-from stillflow.runtime.execution.boundary import Boundary, Obstacle
+from stillflow.runtime.backends.backend import Backend
+from stillflow.runtime.backends.choosing import backend_for, fallback_for
+from stillflow.runtime.backends.compiled.obstacle import Obstacle
+from stillflow.runtime.backends.compiled.signature import Signature
+from stillflow.runtime.backends.compiled.status import status_line
+from stillflow.runtime.ir.nodes import SegmentNode
+from stillflow.runtime.ir.slots import Env, Slots
+from stillflow.runtime.passes.context import Context
 from stillflow.runtime.state.session import State
 
 if TYPE_CHECKING:
@@ -33,36 +38,45 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {first_line}"
 
 
-def compile_segment(boundary: Boundary, env: Env, state: State, lock: Any) -> "Executable | None":
-    """None if the segment must stay on the host. Raises an Obstacle if it must be cut differently."""
+def compile_segment(
+    segment: SegmentNode, slots: Slots, env: Env, state: State, name: str
+) -> "Executable | Obstacle | None":
+    """None if the segment must stay on the host."""
+    assert segment.device is not None
     if _NO_JAX in _FALLBACKS:
         return None
     is_strict = state.settings.compile == "always"
-    try:
-        from stillflow.runtime.backends.compiled.executable import (
-            Executable,  # importing JAX takes half a second
-        )
+    try:  # importing JAX takes half a second
+        from stillflow.runtime.backends.compiled.compiler import compile_signature
+        from stillflow.runtime.backends.compiled.executable import Executable
+        from stillflow.runtime.devices import xla
     except Exception as error:
         if is_strict:
             raise
         _fall_back(_NO_JAX, _describe(error))
         return None
+    signature, device = Signature(segment, slots, env), xla.device(segment.device)
+    context = Context(name, state.settings, state.placement, pads_loops=segment.pads)
+
+    def attempt(backend: Backend) -> Executable | Obstacle:
+        with xla.tracing_settings(device), status_line("stillflow: compiling..."):
+            found = compile_signature(signature, backend, context)
+            return (
+                found if isinstance(found, Obstacle) else Executable(found, signature, slots, state, device)
+            )
 
     cause = ""
     if _PLAIN not in _FALLBACKS:
         try:
-            return Executable(boundary, env, state, lock)
+            return attempt(backend_for(segment.device, state.settings))
         except Exception as error:
-            if is_strict or isinstance(error, Obstacle):
+            if is_strict:
                 raise
             cause = _describe(error)
     try:
-        with without_kernels():
-            executable = Executable(boundary, env, state, lock, is_plain=True)
-    except Obstacle:
-        raise
+        found = attempt(fallback_for(segment.device))
     except Exception as error:
         _fall_back(_HOST, _describe(error))
         return None
     _fall_back(_PLAIN, cause)
-    return executable
+    return found

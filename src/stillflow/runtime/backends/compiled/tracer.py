@@ -1,4 +1,4 @@
-"""Traces nodes with JAX. Whatever follows from constants and shapes is worked out in NumPy instead."""
+"""Turns nodes into JAX's ops, one by one and as they are."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,37 +8,33 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from stillflow.base import shapes
 from stillflow.base.arguments import as_results
-from stillflow.base.errors import OpError
-from stillflow.graph.host_kernel import HostKernel
-from stillflow.graph.kernel import Array, NotCompilable, Portable, is_concrete
-from stillflow.graph.registry import Effect
-from stillflow.graph.shape_query import output_shapes
-from stillflow.native.calling import KernelCallError
-from stillflow.native.contraction import watching_products
-from stillflow.runtime.backends.compiled.finishing import Finishing, read_once
+from stillflow.graph.kernel import Array, Portable, is_concrete
+from stillflow.graph.primitive import Lowerings
 from stillflow.runtime.backends.compiled.loops import trace_loop
-from stillflow.runtime.backends.compiled.sharing import Sharing
+from stillflow.runtime.backends.compiled.obstacle import Untraceable
 from stillflow.runtime.backends.compiled.trace import Trace, TracedKernel, earlier_like
-from stillflow.runtime.backends.host.kernel_steps import apply_shape_rule, input_shapes
-from stillflow.runtime.execution.boundary import Boundary, Obstacle
-from stillflow.runtime.ir.nodes import Guard, KernelNode, LoopNode, MergeNode, Node
+from stillflow.runtime.ir.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, computing
+from stillflow.runtime.ir.slots import Slots
 
-# A larger result would be embedded in the compiled code, which compiles slowly.
-_LARGEST_CONCRETE = 1 << 14
+
+def _typed(value: Any, dtype: np.dtype) -> Any:
+    if value is None or isinstance(value, Portable):
+        return value
+    if not isinstance(value, jax.Array):
+        return np.asarray(value, dtype)
+    return value if value.dtype == dtype and not value.weak_type else value.astype(dtype)
 
 
 class Tracer:
-    def __init__(self, boundary: Boundary, env: list[Any], strict: bool) -> None:
-        self._sharing = Sharing(boundary.nodes)
-        self._read_once = read_once(boundary)
-        self.slots = boundary.slots
-        self.is_padded = boundary.pads
-        self.env = env
-        self.trace = Trace(boundary.device[0])
-        self._strict = strict
+    def __init__(self, slots: Slots, lowerings: Lowerings) -> None:
+        self.slots = slots
+        self.env = slots.constants.copy()
+        self.trace = Trace(lowerings)
         self._assumed: dict[int, bool] = {}
+
+    def set(self, slot: int, value: Any) -> None:
+        self.env[slot] = value
 
     def _open_terms(self, guard: Guard, node: Node) -> Guard | None:
         """The terms of `guard` that only the run can decide, or None if it cannot hold."""
@@ -48,7 +44,7 @@ class Tracer:
             if predicate is None and terms:
                 return None
             if predicate is None or np.ndim(predicate):
-                raise Obstacle(node, "its predicate is not a scalar with a value")
+                raise Untraceable(node, "its predicate is not a scalar with a value")
             if not isinstance(predicate, bool) and not is_concrete(predicate):
                 terms.append((slot, wanted))
             elif bool(predicate) is not wanted:
@@ -56,8 +52,7 @@ class Tracer:
         return tuple(terms)
 
     def run(self, nodes: Sequence[Node]) -> None:
-        nodes = [node for node in nodes if type(node) is not Node]
-        position, finishing = 0, Finishing(self._read_once)
+        nodes, position = computing(nodes), 0
         while position < len(nodes):
             node = nodes[position]
             terms = self._open_terms(node.guard, node)
@@ -70,73 +65,26 @@ class Tracer:
             for slot in node.outputs:
                 self.env[slot] = None
             if terms is not None:
-                self._node(node, finishing)
+                self.node(node)
 
-    def _node(self, node: Node, finishing: Finishing) -> None:
-        try:
-            if isinstance(node, KernelNode):
-                self.kernel(node, finishing)
-            elif isinstance(node, MergeNode):
-                self._merge(node)
-            elif isinstance(node, LoopNode):
-                self._loop(node)
-        except (Obstacle, KernelCallError):
-            raise
-        except (NotCompilable, OpError) as error:
-            raise Obstacle(node, getattr(error, "message", str(error))) from None
-        except Exception as error:
-            # NumPy may well manage what JAX could not. Forcing the compiled tier shows such faults.
-            if self._strict and type(error) is not ValueError:
-                raise
-            raise Obstacle(node, f"{type(error).__name__}: {error}") from None
+    def node(self, node: Node) -> None:
+        if isinstance(node, KernelNode):
+            self.kernel(node)
+        elif isinstance(node, MergeNode):
+            self._merge(node)
+        elif isinstance(node, LoopNode):
+            self.loop(node)
 
-    def _loop(self, node: LoopNode) -> None:
-        try:
-            trace_loop(self, node)
-        except Obstacle as inner:
-            key = inner.key if inner.key in node.inputs else None
-            raise Obstacle(node, f"{inner.node.op.name} ({inner.node.op.type}): {inner}", key) from None
+    def loop(self, node: LoopNode) -> None:
+        trace_loop(self, node, node.trips, {})
 
-    def kernel(self, node: KernelNode, finishing: Finishing | None = None) -> None:
-        values = [self.env[slot] for slot in node.inputs]
-        for position in node.static:
-            if values[position] is not None and not is_concrete(values[position]):
-                raise Obstacle(node, "an input that decides its shape is computed", node.inputs[position])
-        try:
-            inferred = apply_shape_rule(node, input_shapes(node, values, self.slots), values)
-        except (ValueError, IndexError) as error:
-            raise Obstacle(node, str(error)) from None
-        k: Any = TracedKernel(self.trace, node.op, node.attrs)
-        if (
-            node.rule.effect is Effect.PURE
-            and all(map(is_concrete, values))
-            and self._is_small(node, inferred)
-        ):
-            k = HostKernel(node.op)
-            values = [np.asarray(value) for value in values]
-        with watching_products() as products:
-            joined = finishing and finishing.joined(node, values)
-            results = [] if joined and len(node.outputs) == 1 else as_results(node.kernel(k, *values))
-            if joined:
-                results[:1] = [joined.traced()]
+    def kernel(self, node: KernelNode) -> None:
+        self.call(node, TracedKernel(self.trace, node.op, node.attrs, node.guarantees))
+
+    def call(self, node: KernelNode, k: Any) -> None:
+        results = as_results(node.kernel(k, *(self.env[slot] for slot in node.inputs)))
         for slot, result in zip(node.outputs, results, strict=True):
-            self.env[slot] = self._typed(result, self.slots.dtypes[slot].numpy)
-            if finishing and products and products[-1][0] is self.env[slot]:
-                finishing.offer(slot, products[-1][1])
-            else:
-                self._sharing.settle(node, slot, self.env, bool(self.trace.loops))
-
-    def _is_small(self, node: KernelNode, inferred: Any) -> bool:
-        sizes = map(shapes.size_of, output_shapes(inferred, len(node.outputs)))
-        return all((size or 0) <= _LARGEST_CONCRETE for size in sizes)
-
-    @staticmethod
-    def _typed(value: Any, dtype: np.dtype) -> Any:
-        if value is None or isinstance(value, Portable):
-            return value
-        if not isinstance(value, jax.Array):
-            return np.asarray(value, dtype)
-        return value if value.dtype == dtype and not value.weak_type else value.astype(dtype)
+            self.env[slot] = _typed(result, self.slots.dtypes[slot].numpy)
 
     def _merge(self, node: MergeNode) -> None:
         options: list[tuple[Guard, Array]] = []
@@ -152,11 +100,11 @@ class Tracer:
             ):
                 continue
             if value is None or merged is None or value.shape != merged.shape:
-                raise Obstacle(node, "its branches differ in shape", terms[0][0])
+                raise Untraceable(node, "its branches differ in shape", terms[0][0])
             holds = jnp.all(jnp.array([self.env[slot] == wanted for slot, wanted in terms]))
             merged = jnp.where(holds, value, merged)
         if merged is None and node.outputs[0] not in self.slots.variables:
-            raise Obstacle(node, "it reads an uninitialized variable")
+            raise Untraceable(node, "it reads an uninitialized variable")
         self.env[node.outputs[0]] = merged
 
     def _branch(self, predicate: int, wanted: bool, nodes: list[Node]) -> None:
@@ -183,8 +131,8 @@ class Tracer:
         try:
             # `switch` traces its functions in order, so the second can see what the first made.
             values, cells = jax.lax.switch((self.env[predicate] != wanted).astype(np.int32), [taken, skipped])
-        except Obstacle as inner:
-            raise Obstacle(inner.node, str(inner), predicate) from None
+        except Untraceable as inner:
+            raise Untraceable(inner.node, str(inner), predicate) from None
         for slot, value in zip(made, values):
             self.env[slot] = value
         for cell, value in zip(changed, cells):

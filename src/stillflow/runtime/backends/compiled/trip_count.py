@@ -1,46 +1,38 @@
 """Finds how often a loop runs by running its counters alone. Gradients size their stacks by it."""
 
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stillflow.graph.kernel import is_concrete
-from stillflow.graph.registry import Effect
-from stillflow.runtime.ir.nodes import SHAPE_READERS, KernelNode, LoopNode, Node
+from stillflow.runtime.ir.def_use import DefUse
+from stillflow.runtime.ir.matching import Pattern
+from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Trips
+from stillflow.runtime.ir.static import is_pure, static_nodes
 
 if TYPE_CHECKING:
-    from stillflow.runtime.backends.compiled.tracer import Tracer
+    from stillflow.runtime.backends.compiled.observer import Observer
 
+# Counting takes about 30 microseconds a trip, so this is a second.
 _MOST_TRIPS = 1 << 15
+_CONJUNCTION = Pattern("both", "LogicalAnd", "first", "second")
 
 
-@dataclass(frozen=True)
-class Trips:
-    bound: int | None = None
-    counters: dict[int, np.ndarray] = field(default_factory=dict)
-    """The counters' final values, by slot, if `bound` is exact."""
-
-
-def _computable(tracer: "Tracer", node: LoopNode, counters: set[int]) -> tuple[set[int], list[KernelNode]]:
+def _computable(tracer: "Observer", node: LoopNode, counters: set[int]) -> tuple[set[int], list[KernelNode]]:
     """The slots that follow from `counters` and from what is known outside, and the nodes that make them."""
     outside = set(node.inputs)
     known = counters | {slot for slot in outside if is_concrete(tracer.env[slot])}
-    nodes = []
-    for inner in node.head + node.body:
-        if isinstance(inner, KernelNode) and inner.rule.effect is Effect.PURE and not inner.guard:
-            reads_shapes = inner.op.type in SHAPE_READERS and outside.issuperset(inner.inputs)
-            if reads_shapes or known.issuperset(inner.inputs):
-                known.update(inner.outputs)
-                nodes.append(inner)
-    return known, nodes
+    candidates = [
+        x for x in node.head + node.body if isinstance(x, KernelNode) and is_pure(x) and not x.guard
+    ]
+    nodes = static_nodes(candidates, known.__contains__, outside.__contains__)
+    return known.union(*(inner.outputs for inner in nodes)), nodes
 
 
-def _conjuncts(predicate: int, head: list[Node]) -> list[int]:
+def _conjuncts(predicate: int, head: DefUse) -> list[int]:
     """Conditions that must each hold for the loop to go on."""
-    for node in head:
-        if predicate in node.outputs and node.op.type == "LogicalAnd":
-            return [slot for operand in node.inputs for slot in _conjuncts(operand, head)]
+    if found := _CONJUNCTION.match_slot(predicate, head):
+        return _conjuncts(found["first"], head) + _conjuncts(found["second"], head)
     return [predicate]
 
 
@@ -53,7 +45,8 @@ def _feeding(nodes: list[KernelNode], slots: set[int]) -> list[KernelNode]:
     return kept[::-1]
 
 
-def count_trips(tracer: "Tracer", node: LoopNode) -> Trips:
+def count_trips(tracer: "Observer", node: LoopNode) -> tuple[Trips, dict[int, np.ndarray]]:
+    """With the counters' final values, by slot, if the count is exact."""
     env = tracer.env
     counters = [x for x in node.carried if is_concrete(env[x.initial]) and env[x.initial].dtype.kind == "i"]
     counters = [entry for entry in counters if not env[entry.initial].shape]
@@ -62,10 +55,10 @@ def count_trips(tracer: "Tracer", node: LoopNode) -> Trips:
         if all(entry.following in known for entry in counters):
             break
         counters = [entry for entry in counters if entry.following in known]
-    conjuncts = _conjuncts(node.predicate, node.head)
+    conjuncts = _conjuncts(node.predicate, DefUse(node.head))
     conditions = [slot for slot in conjuncts if slot in known]
     if not conditions:
-        return Trips()
+        return Trips(), {}
     nodes = _feeding(nodes, {*conditions, *(entry.following for entry in counters)})
     head = [inner for inner in nodes if inner in node.head]
     values = [env[entry.initial] for entry in counters]
@@ -76,8 +69,9 @@ def count_trips(tracer: "Tracer", node: LoopNode) -> Trips:
             tracer.kernel(inner)
         if not all(np.all(env[slot]) for slot in conditions):
             final = {entry.current: value for entry, value in zip(counters, values)}
-            return Trips(trips, final if conditions == conjuncts else {})
+            is_exact = conditions == conjuncts and bool(final)
+            return Trips(trips, is_exact), final if is_exact else {}
         for inner in nodes[len(head) :]:
             tracer.kernel(inner)
         values = [env[entry.following] for entry in counters]
-    return Trips()
+    return Trips(), {}

@@ -8,10 +8,18 @@ from typing import Any, Protocol
 from stillflow.base import denormals
 from stillflow.base.errors import InvalidArgumentError
 from stillflow.graph.registry import Effect
-from stillflow.runtime.backends.host.kernel_steps import Env, KernelStep, RememberingStep, from_shapes_alone
-from stillflow.runtime.ir.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, Slots
+from stillflow.runtime.backends.host.kernel_steps import (
+    Binder,
+    KernelStep,
+    RememberingStep,
+    from_shapes_alone,
+)
+from stillflow.runtime.ir.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, computing
+from stillflow.runtime.ir.slots import Env, Slots
 from stillflow.runtime.ir.variable_access import uninitialized
-from stillflow.runtime.state.session import Run, State, Stored
+from stillflow.runtime.state.run import Run
+from stillflow.runtime.state.session import State
+from stillflow.runtime.state.variables import Stored
 from stillflow.runtime.timing.timer import Work, current_timer, timed
 
 
@@ -67,12 +75,6 @@ class _MergeStep:
         env[node.outputs[0]] = env[chosen]
 
 
-def loop_needs(node: LoopNode) -> tuple[set[int], set[int]]:
-    """The slots that must outlive a loop's head, and its body."""
-    after_body = {entry.following for entry in node.carried}
-    return {node.predicate, *node.results, *after_body, *(s for x in node.body for s in x.uses())}, after_body
-
-
 class LoopStep:
     def __init__(self, node: LoopNode, head: Runnable, body: Runnable, slots: Slots) -> None:
         self._node = node
@@ -109,13 +111,15 @@ class Interpreter:
         needed: Collection[int],
         slots: Slots,
         state: State,
+        bind: Binder,
         stores: Mapping[int, Stored] | None = None,
         loops: Mapping[Node, LoopStep] | None = None,
     ) -> None:
         self._slots = slots
         self._state = state
+        self._bind = bind
         stores = stores or {}
-        nodes = [node for node in nodes if type(node) is not Node]
+        nodes = computing(nodes)
         last_user = {slot: node for node in nodes for slot in node.outputs + node.uses()}
         owned = {*stores, *(slot for node in nodes for slot in node.outputs)}
         self._remembering = from_shapes_alone(nodes, slots)
@@ -142,13 +146,13 @@ class Interpreter:
     def _step(self, node: Node) -> Runnable:
         if isinstance(node, KernelNode):
             kind = RememberingStep if node in self._remembering else KernelStep
-            return kind(node, self._slots, self._state)
+            return kind(node, self._slots, self._state, self._bind)
         if isinstance(node, MergeNode):
             return _MergeStep(node, self._slots)
         assert isinstance(node, LoopNode)
         head, body = (
-            Interpreter(part, needed, self._slots, self._state)
-            for part, needed in zip((node.head, node.body), loop_needs(node))
+            Interpreter(part, set(needed), self._slots, self._state, self._bind)
+            for part, needed in ((node.head, node.needed_of_head()), (node.body, node.needed_of_body()))
         )
         return LoopStep(node, head, body, self._slots)
 
@@ -168,8 +172,7 @@ class Interpreter:
             if not node.guard or holds(node.guard, env, node, self._slots):
                 step.run(env, run)
                 for slot, stored in commits:
-                    with stored.lock:
-                        self._state.commit(stored, env[slot])
+                    stored.commit(env[slot])
             else:
                 for slot in node.outputs:
                     env[slot] = None

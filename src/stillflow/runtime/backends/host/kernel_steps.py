@@ -1,9 +1,8 @@
 """Calls one node's kernel on NumPy arrays. It is the source of the errors that ops raise at run time."""
 
-import functools
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,14 +13,22 @@ from stillflow.base.facts import fact_of
 from stillflow.base.shapes import is_known
 from stillflow.graph.host_kernel import HostKernel
 from stillflow.graph.kernel import Callee
-from stillflow.graph.registry import Effect
+from stillflow.graph.registry import Effect, Trait
 from stillflow.graph.shape_query import ShapeQuery, describe_inputs, output_shapes
-from stillflow.runtime.ir.nodes import SHAPE_READERS, KernelNode, Node, Slots
+from stillflow.runtime.backends.host.lowerings import LOWERINGS
+from stillflow.runtime.ir.nodes import KernelNode, Node
+from stillflow.runtime.ir.slots import Env, Slots
+from stillflow.runtime.ir.static import is_pure, static_nodes
 from stillflow.runtime.ir.variable_access import uninitialized
-from stillflow.runtime.state.session import Run, State, Stored
+from stillflow.runtime.passes.pipeline import KERNELS
+from stillflow.runtime.state.run import Run
+from stillflow.runtime.state.session import State
+from stillflow.runtime.state.variables import Stored
 
 T = TypeVar("T")
-Env = list[Any]
+Binder: TypeAlias = Callable[..., Callee]
+"""Gives `ExternalKernel.function`'s result, from the session, the op and that method's arguments."""
+# In elements: shapes, and the indices made from them.
 _LARGEST_REMEMBERED = 1024
 _ONE_RESULT = (np.ndarray, np.generic)
 _shape_of = operator.attrgetter("shape")
@@ -30,7 +37,8 @@ _shape_of = operator.attrgetter("shape")
 class _SessionKernel(HostKernel):
     def __init__(self, node: KernelNode, state: State) -> None:
         super().__init__(node.op)
-        self.attrs = node.attrs
+        self.attrs, self.guarantees = node.attrs, node.guarantees
+        self.lowerings = {} if KERNELS in state.settings.disabled else LOWERINGS
         self._state = state
 
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:
@@ -38,22 +46,13 @@ class _SessionKernel(HostKernel):
 
 
 class _ExternalKernel(_SessionKernel):
-    def __init__(self, node: KernelNode, run: Run) -> None:
-        self.op, self.attrs, self._state, self.run = node.op, node.attrs, run.state, run
+    def __init__(self, node: KernelNode, run: Run, bind: Binder) -> None:
+        self.op, self.attrs, self._state, self.run, self._bind = node.op, node.attrs, run.state, run, bind
 
     def function(
         self, reference: Any, captured: Sequence[Any], plans: dict[Hashable, Any] | None = None
     ) -> Callee:
-        from stillflow.runtime.execution.calling import (  # plans are built on this module
-            BoundFunction,
-            plan_call,
-        )
-
-        variables = tuple(value if isinstance(value, Stored) else None for value in captured)
-        make = functools.partial(plan_call, self._state, self.op, reference, variables)
-        key = (self.op, reference.name, variables)
-        plan = self.resource(key, make) if plans is None else plans.get(key) or plans.setdefault(key, make())
-        return BoundFunction(plan, captured)  # type: ignore[return-value]
+        return self._bind(self._state, self.op, reference, captured, plans)
 
 
 def captured_variables(node: KernelNode, slots: Slots) -> dict[int, Stored]:
@@ -99,8 +98,9 @@ def _picker(slots: Sequence[int]) -> Callable[[Env], Sequence[Any]]:
 
 
 class KernelStep:
-    def __init__(self, node: KernelNode, slots: Slots, state: State) -> None:
+    def __init__(self, node: KernelNode, slots: Slots, state: State, bind: Binder) -> None:
         self.node = node
+        self._bind = bind
         self.k = _SessionKernel(node, state)
         self._is_external = node.rule.effect is Effect.EXTERNAL
         self._captured = captured_variables(node, slots) if self._is_external else {}
@@ -116,7 +116,7 @@ class KernelStep:
     def run(self, env: Env, run: Run) -> None:
         node = self.node
         values = self._inputs_in(env)
-        k = _ExternalKernel(node, run) if self._is_external else self.k
+        k = _ExternalKernel(node, run, self._bind) if self._is_external else self.k
         if self._captured:
             values = [*map(self._captured.get, range(len(values)), values)]
         try:
@@ -157,15 +157,9 @@ class KernelStep:
 
 def from_shapes_alone(nodes: Sequence[Node], slots: Slots) -> set[Node]:
     """The nodes whose results follow from constants and the shapes of other values."""
-    found: set[Node] = set()
-    known: set[int] = set()
-    for node in nodes:
-        is_pure = isinstance(node, KernelNode) and node.rule.effect is Effect.PURE and not node.variables
-        is_known = all(slot in known or slots.is_constant(slot) for slot in node.inputs)
-        if is_pure and (is_known or node.op.type in SHAPE_READERS):
-            found.add(node)
-            known.update(node.outputs)
-    return found
+    return set(
+        static_nodes([x for x in nodes if isinstance(x, KernelNode) and is_pure(x)], slots.is_constant)
+    )
 
 
 def _may_be_kept(value: Any) -> bool:
@@ -178,9 +172,9 @@ class RememberingStep(KernelStep):
     The nodes after it therefore need only ask whether their inputs are the objects that they last saw.
     """
 
-    def __init__(self, node: KernelNode, slots: Slots, state: State) -> None:
-        super().__init__(node, slots, state)
-        self._reads_shapes = node.op.type in SHAPE_READERS
+    def __init__(self, node: KernelNode, slots: Slots, state: State, bind: Binder) -> None:
+        super().__init__(node, slots, state, bind)
+        self._reads_shapes = node.has(Trait.READS_SHAPE)
         self._is_same = operator.eq if self._reads_shapes else operator.is_
         self._last: tuple[Sequence[Any], list[tuple[int, Any]]] | None = None
 

@@ -10,9 +10,11 @@ from stillflow.base import shapes
 from stillflow.base.arguments import as_results
 from stillflow.base.errors import OpError
 from stillflow.graph.host_kernel import HostKernel
-from stillflow.graph.registry import Effect
+from stillflow.graph.registry import Effect, Trait
 from stillflow.graph.shape_query import ShapeQuery, output_shapes
-from stillflow.runtime.ir.nodes import KernelNode, Slots
+from stillflow.runtime.ir.nodes import KernelNode, Node, every_node
+from stillflow.runtime.ir.slots import Slots
+from stillflow.runtime.ir.static import static_nodes
 
 # Guesses feed on guesses, and would otherwise grow without bound through a deep graph.
 _MOST_GUESSED = 1 << 22
@@ -30,9 +32,10 @@ def _guess(shape: shapes.Shape, like: Sequence[Any]) -> tuple[int, ...]:
 
 
 class Sizes:
-    def __init__(self, input_shapes: Mapping[int, Any], slots: Slots) -> None:
+    def __init__(self, nodes: Sequence[Node], input_shapes: Mapping[int, Any], slots: Slots) -> None:
         self.shapes = dict(input_shapes)
         self._slots = slots
+        self._static = set(static_nodes(every_node(nodes), slots.is_constant))
         self._values = slots.constants.copy()
         given = [shape for slot, shape in input_shapes.items() if shape and slot not in slots.variables]
         self._batch = max(given, key=math.prod, default=(1,))[0]
@@ -60,17 +63,20 @@ class Sizes:
         return flops
 
     def _is_shape_arithmetic(self, node: KernelNode, outputs: Sequence[shapes.Shape]) -> bool:
-        return node.rule.effect is Effect.PURE and all(
-            self._slots.dtypes[slot].is_integer and 0 < (shapes.size_of(shape) or 0) <= _LONGEST_SHAPE
-            for slot, shape in zip(node.outputs, outputs)
+        return (
+            node in self._static
+            and not node.variables
+            and all(
+                self._slots.dtypes[slot].is_integer and 0 < (shapes.size_of(shape) or 0) <= _LONGEST_SHAPE
+                for slot, shape in zip(node.outputs, outputs)
+            )
         )
 
     def _evaluate(self, node: KernelNode, inputs: Sequence[Any], values: Sequence[Any]) -> None:
-        if node.op.type in ("Shape", "ShapeN"):
-            results = inputs
-        elif all(isinstance(value, np.ndarray) for value in values):
-            results = as_results(node.kernel(HostKernel(node.op), *values))
-        else:
+        if node.has(Trait.READS_SHAPE):
+            values = [np.broadcast_to(False, shape) for shape in inputs]
+        if not all(isinstance(value, np.ndarray) for value in values):
             return
+        results = as_results(node.kernel(HostKernel(node.op), *values))
         for slot, result in zip(node.outputs, results):
             self._values[slot] = np.asarray(result, self._slots.dtypes[slot].numpy)

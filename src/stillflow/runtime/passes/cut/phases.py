@@ -7,8 +7,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from stillflow.base import shapes
-from stillflow.graph.registry import Effect
-from stillflow.runtime.ir.nodes import KernelNode, Node, Slots
+from stillflow.graph.registry import Effect, Trait
+from stillflow.runtime.ir.def_use import DefUse
+from stillflow.runtime.ir.nodes import KernelNode, Node, computing
+from stillflow.runtime.ir.slots import Slots
 
 
 class Kind(enum.IntEnum):
@@ -18,20 +20,18 @@ class Kind(enum.IntEnum):
     """Compilable, but with shapes that depend on data. Kept apart so as not to unsettle the rest."""
 
 
-def _kinds(nodes: Sequence[Node], hosted: Collection[Node], slots: Slots) -> dict[Node, Kind]:
+def _kinds(nodes: Sequence[Node], slots: Slots) -> dict[Node, Kind]:
     kinds: dict[Node, Kind] = {}
     ragged: set[int] = set()
-    for node in nodes:
-        if type(node) is Node:
-            continue
+    for node in computing(nodes):
         is_ragged = not ragged.isdisjoint(node.inputs)
-        kinds[node] = Kind.HOST if node in hosted else Kind.RAGGED if is_ragged else Kind.STEADY
+        kinds[node] = Kind.HOST if node.host_reason else Kind.RAGGED if is_ragged else Kind.STEADY
         if isinstance(node, KernelNode):
             is_ragged |= node.rule.host and node.rule.effect is Effect.PURE and bool(node.inputs)
             shaping = [node.inputs[at] for at in node.static if not slots.is_constant(node.inputs[at])]
             is_ragged &= not shaping or not ragged.isdisjoint(shaping)
         if is_ragged:
-            measures = node.op.type in ("Shape", "ShapeN", "Size") or _is_index_arithmetic(node, slots)
+            measures = node.has(Trait.READS_SHAPE) or _is_index_arithmetic(node, slots)
             ragged.update(
                 slot
                 for slot in node.outputs
@@ -44,18 +44,14 @@ def _is_index_arithmetic(node: Node, slots: Slots) -> bool:
     return all(slots.dtypes[slot].is_integer for slot in node.inputs + node.outputs)
 
 
-def cut(
-    nodes: Sequence[Node], hosted: Collection[Node], keys: Collection[int], slots: Slots
-) -> list[tuple[Kind, list[Node]]]:
-    """Groups in running order. A key is always made in an earlier group than its compilable users."""
-    kinds = _kinds(nodes, hosted, slots)
-    producers = {slot: node for node in nodes for slot in node.outputs}
-    members = set(nodes)
+def in_phases(nodes: Sequence[Node], static: Collection[int], slots: Slots) -> list[tuple[Kind, list[Node]]]:
+    """Groups in running order. A static argument is made in an earlier group than its compilable users."""
+    kinds, def_use = _kinds(nodes, slots), DefUse(nodes)
     sources: dict[Node, list[tuple[Node, bool]]] = {}
     for node in nodes:
-        specializes = kinds.get(node, Kind.HOST) is not Kind.HOST
-        sources[node] = [(producers[s], specializes and s in keys) for s in node.uses() if s in producers]
-        sources[node] += [(other, False) for other in node.after if other in members]
+        is_compilable = kinds.get(node, Kind.HOST) is not Kind.HOST
+        earlier = {def_use.producers.get(slot) for slot in node.uses() if is_compilable and slot in static}
+        sources[node] = [(source, source in earlier) for source in def_use.sources(node)]
 
     # Phases take the kinds in turn. Placing every node as early as it can go finds the fewest phases.
     phase: dict[Node, int] = {}

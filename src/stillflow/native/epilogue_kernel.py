@@ -28,8 +28,10 @@ def prefetch_operands(code: Code, plan: Pointer, cells: Sequence[Cell], operands
                 prefetch(code, operand + cell.offset)
 
 
-def finish(code: Code, v: Vectors, plan: Pointer, cells: Sequence[Cell], operands: Sequence[Pointer]) -> None:
-    """The four operands follow `Finish`."""
+def apply_epilogue(
+    code: Code, v: Vectors, plan: Pointer, cells: Sequence[Cell], operands: Sequence[Pointer]
+) -> None:
+    """The four operands follow `Epilogue`."""
     scale, shift, addend, gate = operands
 
     def limited(value: Any, operator: str, limit: Any) -> Any:

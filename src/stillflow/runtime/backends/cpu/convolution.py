@@ -1,14 +1,21 @@
-"""Convolution and its transposes as contractions over a padded image, for compiled code on a CPU."""
+"""Convolution and its transposes as contractions over a padded image."""
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 from stillflow.graph.kernel import Array
 from stillflow.native import depthwise, winograd
 from stillflow.native.calling import lanes
-from stillflow.native.contraction import Contraction, strides_of
+from stillflow.native.contraction import Contraction, Epilogue, strides_of
 from stillflow.native.layout import Axis
 from stillflow.ops.nn.windows import Window
+from stillflow.runtime.backends.cpu.products import takes
+
+
+def _epilogue(window: Window) -> Epilogue | None:
+    k: Any = window.k
+    return k.take_epilogue()
 
 
 def _image_axes(window: Window, padded: Array) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
@@ -42,26 +49,32 @@ def _evened(window: Window, image: Array, margins: Iterable[tuple[int, int]]) ->
 
 
 def forward(window: Window, x: Array, weights: Array) -> Array:
+    if not takes(x, weights):
+        return None
     if _suits_winograd(window, weights.shape[-1]):
         return winograd.convolve(_evened(window, x, window.pads), weights)[:, *map(slice, window.steps)]
     padded, shape = _covered(window, x), window.output_shape(weights.shape[-1])
     positions, taps = _image_axes(window, padded)
     rows = [Axis(*axis, result=stride) for axis, stride in zip(positions, strides_of(shape))]
     depth = [Axis(*axis, right=stride) for axis, stride in zip(taps, strides_of(weights.shape))]
-    return Contraction([], rows, depth, Axis(shape[-1], right=1))(padded, weights, shape)
+    return Contraction([], rows, depth, Axis(shape[-1], right=1))(padded, weights, shape, _epilogue(window))
 
 
 def by_filter(window: Window, x: Array, grad: Array) -> Array:
+    if not takes(x, grad):
+        return None
     if _suits_winograd(window, grad.shape[-1]):
         return winograd.by_filter(_evened(window, x, window.pads), _evened(window, grad, [(0, 0)] * 2))
     padded, shape = _covered(window, x), (*window.sizes, x.shape[-1], grad.shape[-1])
     positions, taps = _image_axes(window, padded)
     rows = [Axis(*axis, result=stride) for axis, stride in zip(taps, strides_of(shape))]
     depth = [Axis(*axis, right=stride) for axis, stride in zip(positions, strides_of(grad.shape))]
-    return Contraction([], rows, depth, Axis(shape[-1], right=1))(padded, grad, shape)
+    return Contraction([], rows, depth, Axis(shape[-1], right=1))(padded, grad, shape, _epilogue(window))
 
 
-def depthwise_by_filter(window: Window, x: Array, grad: Array) -> Array:
+def tap_sums(window: Window, x: Array, grad: Array) -> Array:
+    if not takes(x, grad):
+        return None
     padded = _covered(window, x)
     return depthwise.tap_sums(padded, grad, *channel_axes(window, padded))
 
@@ -82,10 +95,14 @@ def _one_phase(
     moves = [(x[1] - x[0] if x[1:] else 0) * step for x, step in zip(shifts, in_grad[1:])]
     depth = [*map(Axis, counts, moves, per_tap), Axis(features, 1, per_feature)]
     start = sum((margin + x[0]) * step for margin, x, step in zip(margins, shifts, in_grad[1:]))
-    return Contraction([], rows, depth, Axis(channels, right=per_channel), start)(padded, weights, shape)
+    return Contraction([], rows, depth, Axis(channels, right=per_channel), start)(
+        padded, weights, shape, _epilogue(window)
+    )
 
 
 def by_input(window: Window, weights: Array, grad: Array) -> Array:
+    if not takes(weights, grad):
+        return None
     if _suits_winograd(window, grad.shape[-1]):
         padded = _evened(window, grad, [(2 - before, 2 - after) for before, after in window.pads])
         return winograd.convolve(padded, weights, transposed=True)[:, *map(slice, window.input_shape[1:3])]

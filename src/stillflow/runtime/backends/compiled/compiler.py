@@ -1,0 +1,115 @@
+"""From a segment and one signature to machine code: specialize, run the passes, trace, and call XLA."""
+
+import functools
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import jax
+
+from stillflow.native import calling
+from stillflow.runtime.backends.backend import Backend
+from stillflow.runtime.backends.compiled.cache_key import cache_key
+from stillflow.runtime.backends.compiled.function import Outputs, SegmentFunction
+from stillflow.runtime.backends.compiled.observer import Observer
+from stillflow.runtime.backends.compiled.obstacle import Obstacle, Untraceable
+from stillflow.runtime.backends.compiled.saving import is_certain, place_in_cache
+from stillflow.runtime.backends.compiled.signature import Signature
+from stillflow.runtime.backends.compiled.tracer import Tracer
+from stillflow.runtime.ir.code import Code
+from stillflow.runtime.ir.nodes import KernelNode
+from stillflow.runtime.ir.slots import Slots
+from stillflow.runtime.passes.context import Context
+from stillflow.runtime.passes.pipeline import Stage, run_passes
+
+
+class Compiled(NamedTuple):
+    call: Any
+    outputs: Outputs
+
+
+def _takes_epilogue(backend: Backend, answers: dict[str, bool], node: KernelNode, slots: Slots) -> bool:
+    """Whether the node's one custom call gives its result. A network repeats its products' shapes often."""
+    traced = [slot for slot in node.inputs if not slots.is_constant(slot)]
+    if any(slots.shapes[slot] is None for slot in traced):
+        return False
+    types = [jax.ShapeDtypeStruct(slots.shapes[slot], slots.dtypes[slot].numpy) for slot in traced]
+
+    def alone(*values: Any) -> Any:
+        tracer = Tracer(slots, backend.lowerings)
+        for slot, value in zip(traced, values):
+            tracer.set(slot, value)
+        tracer.kernel(node)
+        return tracer.env[node.outputs[0]]
+
+    key = repr(
+        (node.kind, node.attrs, [(slots.shapes[x], slots.dtypes[x]) for x in node.inputs + node.outputs])
+    )
+    if key not in answers:
+        jaxpr = jax.make_jaxpr(alone)(*types).jaxpr
+        calls = [equation.outvars for equation in jaxpr.eqns if equation.primitive.name == "ffi_call"]
+        answers[key] = calls == [jaxpr.outvars]
+    return answers[key]
+
+
+def _has_control_flow(jaxpr: Any) -> bool:
+    return any(
+        equation.primitive.name in ("while", "scan", "cond")
+        or any(_has_control_flow(inner) for inner in equation.params.values() if hasattr(inner, "eqns"))
+        for equation in jaxpr.eqns
+    )
+
+
+def _compile(code: Code, signature: Signature, backend: Backend, context: Context) -> Compiled:
+    arguments = [jax.ShapeDtypeStruct(*each) for each in signature.types]
+    observer = Observer(code.slots, is_strict=context.settings.compile == "always")
+    jax.eval_shape(SegmentFunction(code, signature.layout, observer), *arguments)
+    takes_epilogue = functools.partial(_takes_epilogue, backend, {})
+    context = replace(context, observed=observer.observed, takes_epilogue=takes_epilogue)
+    run_passes(code, context, Stage.SPECIALIZED, wanted=backend.passes)
+
+    function = SegmentFunction(code, signature.layout, Tracer(code.slots, backend.lowerings))
+    try:
+        traced = jax.jit(function, donate_argnums=range(len(signature.donated))).trace(*arguments)
+    except Untraceable as error:
+        raise RuntimeError(f"{error.node.op.name} could not be traced after the passes: {error}") from error
+    lowered = traced.lower()
+    calling.register(calling.used_kernels() if backend.lowerings else ())
+    return Compiled(
+        lowered.compile(backend.compiler_options(_has_control_flow(traced.jaxpr))), function.outputs
+    )
+
+
+def _cached_or_compiled(
+    code: Code, signature: Signature, backend: Backend, context: Context
+) -> Compiled | Obstacle:
+    segment, disabled = signature.segment, sorted(context.settings.disabled)
+    options = [backend.compiler_options(has_control_flow) for has_control_flow in (False, True)]
+    device = segment.device and (segment.device.device_type, segment.device.number)
+    circumstances = signature.layout, repr(signature.types), len(signature.donated), segment.pads, device
+    # Whoever asks to see the passes must see them run.
+    is_watched = bool(context.settings.shown - {"1"})
+    saved = place_in_cache(lambda: cache_key(code, (circumstances, backend.name, options, disabled)))
+    if saved and not is_watched and (found := saved.load()):
+        if isinstance(found, Obstacle):
+            return found
+        context.settings.log("it was in the cache")
+        return Compiled(*found)
+    nodes = code.nodes.copy()
+    try:
+        compiled = _compile(code, signature, backend, context)
+    except Untraceable as error:
+        obstacle = Obstacle(nodes.index(error.node), str(error), error.static)
+        if saved and is_certain(error):  # it may take most of a trace to reach
+            saved.save_obstacle(obstacle)
+        return obstacle
+    if saved:
+        saved.save(*compiled, calling.used_kernels() if backend.lowerings else [])
+    return compiled
+
+
+def compile_signature(signature: Signature, backend: Backend, context: Context) -> Compiled | Obstacle:
+    """Call it under `xla.tracing_settings`."""
+    found = _cached_or_compiled(signature.code(), signature, backend, context)
+    if isinstance(found, Obstacle) and found.static is not None:
+        return found._replace(static=signature.plan_slots[found.static])
+    return found

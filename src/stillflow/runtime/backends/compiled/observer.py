@@ -1,0 +1,145 @@
+"""Runs a segment's nodes on shapes alone, to learn what the `specialize` pass needs.
+
+Whatever follows from constants and shapes is worked out in NumPy. No code is kept.
+"""
+
+import pickle
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from stillflow.base import shapes
+from stillflow.base.errors import OpError
+from stillflow.graph.host_kernel import HostKernel
+from stillflow.graph.kernel import NotCompilable, Portable, is_concrete
+from stillflow.graph.registry import Effect
+from stillflow.graph.shape_query import output_shapes
+from stillflow.runtime.backends.compiled import handles
+from stillflow.runtime.backends.compiled.cache_key import describe_kernel
+from stillflow.runtime.backends.compiled.loops import trace_loop
+from stillflow.runtime.backends.compiled.obstacle import Untraceable
+from stillflow.runtime.backends.compiled.tracer import Tracer
+from stillflow.runtime.backends.compiled.trip_count import count_trips
+from stillflow.runtime.backends.host.kernel_steps import apply_shape_rule, input_shapes
+from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Node, Trips
+from stillflow.runtime.ir.slots import Slots
+from stillflow.runtime.passes.context import Observations
+
+# In elements. A larger result would be embedded in the compiled code, which compiles slowly.
+_LARGEST_CONCRETE = 1 << 14
+
+
+def _is_small(inferred: Any, count: int) -> bool:
+    return all((shapes.size_of(shape) or 0) <= _LARGEST_CONCRETE for shape in output_shapes(inferred, count))
+
+
+def _is_same_constant(first: Any, second: Any) -> bool:
+    return is_concrete(second) and first.shape == second.shape and first.tobytes() == second.tobytes()
+
+
+class Observer(Tracer):
+    def __init__(self, slots: Slots, is_strict: bool) -> None:
+        super().__init__(slots, {})
+        self.observed = Observations()
+        self._is_strict = is_strict
+        self._traced: dict[Hashable, tuple[list[Any], int]] = {}
+        self._counters: dict[Node, dict[int, np.ndarray]] = {}
+
+    def _observe(self, slot: int) -> None:
+        """A slot in a loop is seen several times, and only what holds every time counts."""
+        value, observed = self.env[slot], self.observed
+        shape = getattr(value, "shape", None)
+        if slot not in observed.shapes:
+            observed.shapes[slot] = shape
+            if is_concrete(value):
+                observed.values[slot] = np.asarray(value)
+            return
+        if shape != observed.shapes[slot]:
+            observed.shapes[slot] = None
+        if slot in observed.values and not _is_same_constant(observed.values[slot], value):
+            del observed.values[slot]
+
+    def set(self, slot: int, value: Any) -> None:
+        super().set(slot, value)
+        self._observe(slot)
+
+    def node(self, node: Node) -> None:
+        checks = self.trace.checks
+        try:
+            super().node(node)
+        except Untraceable:
+            raise
+        except (NotCompilable, OpError) as error:
+            raise Untraceable(node, getattr(error, "message", str(error))) from None
+        except Exception as error:
+            # NumPy may well manage what JAX could not. Forcing the compiled tier shows such faults.
+            if self._is_strict and type(error) is not ValueError:
+                raise
+            raise Untraceable(node, f"{type(error).__name__}: {error}") from None
+        can_fail = self.trace.checks > checks or self.observed.trips.get(node, Trips()).is_guess
+        self.observed.can_fail[node] = can_fail or self.observed.can_fail.get(node, False)
+        for slot in node.outputs:
+            self._observe(slot)
+
+    def kernel(self, node: KernelNode) -> None:
+        values = [self.env[slot] for slot in node.inputs]
+        for position in node.static:
+            if values[position] is not None and not is_concrete(values[position]):
+                raise Untraceable(node, "an input that decides its shape is computed", node.inputs[position])
+        try:
+            inferred = apply_shape_rule(node, input_shapes(node, values, self.slots), values)
+        except (ValueError, IndexError) as error:
+            raise Untraceable(node, str(error)) from None
+        is_known = node.rule.effect is Effect.PURE and all(map(is_concrete, values))
+        if is_known and _is_small(inferred, len(node.outputs)):
+            self.call(node, HostKernel(node.op))
+        elif node.rule.effect is Effect.MUTATES_HANDLES:
+            super().kernel(node)
+        else:
+            self._trace_once(node, values)
+
+    def _trace_once(self, node: KernelNode, values: Sequence[Any]) -> None:
+        """A network repeats its layers, and each would otherwise be traced twice: here, and for its code."""
+        given = [x if x is None else (x.shape, x.dtype, is_concrete(x) and x.tobytes()) for x in values]
+        key = pickle.dumps(describe_kernel(node)), *given
+        if key not in self._traced:
+            checks = self.trace.checks
+            super().kernel(node)
+            self._traced[key] = [self.env[slot] for slot in node.outputs], self.trace.checks - checks
+            return
+        results, checks = self._traced[key]
+        self.trace.checks += checks
+        for slot, x in zip(node.outputs, results):
+            self.env[slot] = jax.lax.full(x.shape, 0, x.dtype) if isinstance(x, jax.Array) else x
+
+    def _count(self, node: LoopNode, held: Sequence[Portable]) -> None:
+        """Only gradients and TensorArrays need a bound. The first one found holds whenever the loop runs."""
+        trips, counters = (
+            count_trips(self, node) if Effect.MUTATES_HANDLES in node.effects() else (Trips(), {})
+        )
+        # A loop over sequences seldom outruns the longest of them. A run that does fails a check.
+        if trips.most is None and (rows := handles.pack(held)[1].most_rows()):
+            trips = Trips(rows, is_guess=True)
+        self.observed.trips[node], self._counters[node] = trips, counters
+
+    def loop(self, node: LoopNode) -> None:
+        if any(self.env[entry.initial] is None for entry in node.carried):
+            raise NotCompilable("it carries an uninitialized variable")
+        held = {slot: value for slot in node.inputs if isinstance(value := self.env[slot], Portable)}
+        before = {slot: value.traced_rows() for slot, value in held.items()}
+        is_first = node not in self.observed.trips
+        try:
+            if is_first:
+                self._count(node, list(held.values()))
+            trace_loop(self, node, self.observed.trips[node], self._counters[node])
+        except Untraceable as inner:
+            static = inner.static if inner.static in node.inputs else None
+            raise Untraceable(node, f"{inner.node.op.name} ({inner.node.op.type}): {inner}", static) from None
+        for slot, rows in before.items():
+            is_unchanged = rows is not None and held[slot].traced_rows() is rows
+            if is_first and is_unchanged:
+                self.observed.read_only[node, slot] = rows.shape
+            elif not is_unchanged or self.observed.read_only.get((node, slot)) != rows.shape:
+                self.observed.read_only.pop((node, slot), None)

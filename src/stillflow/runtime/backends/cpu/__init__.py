@@ -1,0 +1,1 @@
+"""CPUs, where the kernels in `native/` take over what XLA does slowly."""

@@ -1,0 +1,37 @@
+"""The policy that picks a tier."""
+
+import pytest
+
+from stillflow.runtime.execution.tiering import Situation, Tier, choose_tier
+
+STEP = Situation(compile_cost=1.0, gain=0.01)
+
+
+def runs_on_the_host(situation):
+    while choose_tier(situation) is not Tier.COMPILED:
+        situation = situation._replace(runs=situation.runs + 1, lost=situation.lost + situation.gain)
+    return situation.runs
+
+
+@pytest.mark.parametrize(
+    ("changes", "runs"),
+    [
+        ({}, 2),
+        ({"gain": 0.3}, 0),
+        ({"gain": 0.1}, 2),
+        ({"gain": 0.1, "is_read_only": True}, 0),
+        ({"gain": 0.3, "has_input": False}, 1),
+        ({"gain": 0.3, "wait": 32}, 32),
+        ({"gain": 1 / 1024}, 256),
+        ({"gain": 1 / 128, "compiled": 20}, 192),
+    ],
+)
+def test_how_long_a_signature_stays_on_the_host(changes, runs):
+    assert runs_on_the_host(STEP._replace(**changes)) == runs
+
+
+def test_changing_lengths_are_padded_until_one_has_lost_a_compiles_worth():
+    changing = STEP._replace(has_sequences=True, signatures=4)
+    assert choose_tier(changing) is Tier.PADDED
+    assert choose_tier(changing._replace(signatures=3)) is Tier.HOST
+    assert choose_tier(changing._replace(runs=200, lost=0.4)) is Tier.COMPILED
