@@ -360,3 +360,22 @@ def flipped_cross_entropies(tf):
         nn.deprecated_flipped_sigmoid_cross_entropy_with_logits(logits, chances),
     ]
     return evaluated(tf, losses)
+
+
+@probe
+def training_helpers(tf):
+    util, hooks, setter, device, variables = private(
+        tf,
+        *(f"training.{name}" for name in ("training_util", "basic_session_run_hooks", "device_setter")),
+        "framework.device",
+        "ops.variables",
+    )
+    tf.train.get_or_create_global_step()
+    steps = [util._increment_global_step(2), util._get_or_create_global_step_read()]
+    chooser = setter._ReplicaDeviceChooser(2, "/job:ps", "/job:worker", True, ["VariableV2"], lambda op: 1)
+    with tf.Graph().as_default(), tf.device(chooser.device_function):
+        devices = [tf.Variable(0).device, tf.constant(0).device]
+        with tf.device(device.merge_device("/cpu:0")):
+            devices += [tf.constant(0).device, device.canonical_name("/gpu:1")]
+    names = hooks._as_graph_element("global_step").name, [x.name for x in variables._all_saveable_objects()]
+    return evaluated(tf, steps), devices, names

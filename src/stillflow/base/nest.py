@@ -127,8 +127,10 @@ def map_structure(
     return _pack(structure[0], iter([func(*leaves) for leaves in zip(*map(flatten, structure))]))
 
 
-def flatten_up_to(shallow_tree: Any, input_tree: Any) -> list[Any]:
+def flatten_up_to(shallow_tree: Any, input_tree: Any, check_types: bool = False) -> list[Any]:
     """The parts of `input_tree` that stand where `shallow_tree` has its leaves."""
+    if check_types:
+        assert_shallow_structure(shallow_tree, input_tree)
     if not is_sequence(shallow_tree):
         return [input_tree]
     if not is_sequence(input_tree):
@@ -141,8 +143,10 @@ def flatten_up_to(shallow_tree: Any, input_tree: Any) -> list[Any]:
     return [leaf for pair in zip(shallow, deep) for leaf in flatten_up_to(*pair)]
 
 
-def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: Any) -> Any:
-    parts = zip(*(flatten_up_to(shallow_tree, tree) for tree in inputs))
+def map_structure_up_to(
+    shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = False
+) -> Any:
+    parts = zip(*(flatten_up_to(shallow_tree, tree, check_types) for tree in inputs))
     return _pack(shallow_tree, iter([func(*leaves) for leaves in parts]))
 
 

@@ -46,8 +46,11 @@ class _SecondName(_Loader):
         self._target = target
 
     def _substitute(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(self._target)
-        importlib.import_module(f"{_PUBLIC}._lazy").equip_loaded_modules()
+        target = sys.modules[module.__name__] = importlib.import_module(self._target)
+        lazy = importlib.import_module(f"{_PUBLIC}._lazy")
+        lazy.equip_loaded_modules()
+        if module.__name__.startswith("tensorflow."):
+            lazy.equip_second_name(target, module.__name__.removeprefix("tensorflow."))
 
 
 def _spec(name: str, loader: Any, origin: str | None = None, is_package: bool = True) -> ModuleSpec:

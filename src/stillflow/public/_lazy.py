@@ -68,3 +68,12 @@ def equip_loaded_modules() -> None:
 def same_as(module: str, path: str) -> None:
     """Makes `module` a second name for the namespace at `path`, with all that lies below it."""
     sys.modules[module] = importlib.import_module(f"{_ROOT}.{path}")
+
+
+def equip_second_name(module: ModuleType, path: str) -> None:
+    """Has one of our own modules answer for what 1.15's module at `path` had besides."""
+
+    def missing(name: str) -> Any:
+        return in_place_of(iter([path]), name, sys._getframe(1))
+
+    vars(module).setdefault("__getattr__", missing)

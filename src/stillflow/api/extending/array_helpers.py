@@ -3,6 +3,7 @@
 from typing import Any
 
 from stillflow.api.array.creation import ones_like, zeros_like
+from stillflow.api.array.searching import setdiff1d
 from stillflow.api.array.shape import rank, shape, size
 from stillflow.api.gradients import gradients
 from stillflow.base import dtypes
@@ -85,3 +86,15 @@ def hessian_vector_product(ys: Any, xs: list[Any], v: list[Any]) -> list[Any]:
     pairs = zip(gradients(ys, xs), v)
     products = [convert_to_tensor(grad) * raw.StopGradient(x) for grad, x in pairs if grad is not None]
     return gradients(products, xs)
+
+
+def listdiff(x: Any, y: Any, out_idx: Any = None, name: str | None = None) -> Any:
+    return setdiff1d(x, y, out_idx or dtypes.int32, name)
+
+
+def is_variable_initialized(ref: Any, name: str | None = None) -> Tensor:
+    return (
+        ref.is_initialized(name)
+        if hasattr(ref, "is_initialized")
+        else raw.IsVariableInitialized(ref, name=name)
+    )

@@ -28,6 +28,11 @@ class DatasetInitializer(SessionRunHook):
         session.run(self._initializer)
 
 
+class IteratorInitializer(DatasetInitializer):
+    def __init__(self, iterator: Any) -> None:
+        super().__init__(iterator.initializer)
+
+
 def parse_iterator_result(result: Any) -> tuple[Any, Any]:
     """The features and the labels, if there are any."""
     if not isinstance(result, (list, tuple)):

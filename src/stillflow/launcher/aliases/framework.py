@@ -27,7 +27,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.framework.c_api_util": "public._private.framework_c_api_util",
     "python.framework.common_shapes": "public._private.framework_common_shapes",
     "python.framework.constant_op": ("public._private.framework_constant_op", *_TF),
-    "python.framework.device": _TF,
+    "python.framework.device": ("public._private.framework_device", *_TF),
     "python.framework.dtypes": ("api.extending.ref_dtypes", "base.dtypes"),
     "python.framework.errors": "public.errors",
     "python.framework.errors_impl": ("base.errors", "public.errors"),

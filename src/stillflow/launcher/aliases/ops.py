@@ -13,7 +13,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.check_ops": ("public", "public.debugging"),
     "python.ops.clip_ops": _TF,
     "python.ops.cond_v2": "api.control_flow.functional_forms",
-    "python.ops.confusion_matrix": ("public._private.confusion_matrix", "public", "api.scores.weighting"),
+    "python.ops.confusion_matrix": ("public", "api.scores.weighting"),
     "python.ops.constant_op": _TF,
     "python.ops.control_flow_ops": (
         "public._private.control_flow_ops",
@@ -75,7 +75,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.nn_impl": ("public._private.nn_impl", *_NN),
     "python.ops.nn_ops": ("public._private.nn_ops", *_NN),
     "python.ops.op_selector": ("api.graphs.editor.util", "public._private.op_selector"),
-    "python.ops.parsing_ops": ("public._private.parsing_ops", "public.io", "public"),
+    "python.ops.parsing_ops": ("public.io", "public"),
     "python.ops.partitioned_variables": _TF,
     "python.ops.random_ops": ("public._private.random_ops", "public", "public.random"),
     "python.ops.resource_variable_ops": ("public._private.resource_variable_ops", "api.variables.variable"),
@@ -114,6 +114,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.ops.tensor_array_ops": _TF,
     "python.ops.variable_scope": ("public._private.variable_scope", "public", _PRIVATE),
     "python.ops.variables": (
+        "public._private.variables",
         "api.variables.base_class",
         "public",
         "api.variables.variable",

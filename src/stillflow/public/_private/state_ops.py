@@ -1,3 +1,3 @@
 """`tensorflow.python.ops.state_ops`."""
 
-from stillflow.api.variables.updates import is_variable_initialized
+from stillflow.api.extending.array_helpers import is_variable_initialized

@@ -1,3 +1,0 @@
-"""`tensorflow.python.ops.confusion_matrix`."""
-
-from stillflow.api.math.counting import confusion_matrix

@@ -1,0 +1,3 @@
+"""`tensorflow.python.framework.device`."""
+
+from stillflow.api.extending.training_helpers import canonical_name, merge_device
