@@ -12,10 +12,10 @@ MOMENTS, TAILS = "mean stddev variance ", " cdf log_cdf survival_function log_su
 FUNCTIONS = ("prob", "log_prob", *TAILS.split())
 
 
-def check(name, make, value, methods, parameter=SHARES * 6):
+def check(name, make, value, methods, parameter=SHARES * 6, cases=cases, compiled=True):
     """`make(module, tensor)` gives the distribution, and `methods` lists what it has besides a density."""
 
-    @cases.probe(name=name, tolerance=1e-4)
+    @cases.probe(name=name, tolerance=1e-4, compiled=compiled)
     def observe(tf):
         module, given = tf.contrib.distributions, tf.placeholder_with_default(parameter, parameter.shape)
         own = make(module, given)

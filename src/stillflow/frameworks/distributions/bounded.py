@@ -8,6 +8,7 @@ from stillflow.api.math.special import lbeta
 from stillflow.api.random import random_gamma, random_uniform
 from stillflow.frameworks.distributions.distribution import RegisterKL
 from stillflow.frameworks.distributions.parametric import Parametric, as_floats, other_seed
+from stillflow.frameworks.distributions.stored import Stored
 from stillflow.graph.basics import cast
 from stillflow.graph.emit import raw
 from stillflow.graph.operation import Operation
@@ -15,6 +16,10 @@ from stillflow.graph.tensor import Tensor
 
 
 class Uniform(Parametric):
+    low = Stored()
+    high = Stored()
+    _scalar_parameters = ("low", "high")
+
     def __init__(
         self,
         low: Any = 0.0,
@@ -24,7 +29,7 @@ class Uniform(Parametric):
         name: str = "Uniform",
     ) -> None:
         low, high = as_floats(low=low, high=high)
-        self.low, self.high = self._setup([low, high], validate_args, allow_nan_stats, name, [high - low])
+        self._low, self._high = self._setup([low, high], validate_args, allow_nan_stats, name, [high - low])
 
     def range(self, name: str = "range") -> Tensor:
         return raw.Sub(self.high, self.low, name=name)
@@ -51,6 +56,10 @@ class Uniform(Parametric):
 
 
 class Gamma(Parametric):
+    concentration = Stored()
+    rate = Stored()
+    _scalar_parameters: tuple[str, ...] = ("concentration", "rate")
+
     def __init__(
         self,
         concentration: Any,
@@ -60,7 +69,7 @@ class Gamma(Parametric):
         name: str = "Gamma",
     ) -> None:
         given = as_floats(concentration=concentration, rate=rate)
-        self.concentration, self.rate = self._setup(given, validate_args, allow_nan_stats, name, given)
+        self._concentration, self._rate = self._setup(given, validate_args, allow_nan_stats, name, given)
 
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
         return random_gamma([n], self.concentration, self.rate, self.dtype, seed)
@@ -94,6 +103,8 @@ def _between_gammas(a: Gamma, b: Gamma, name: str | None = None) -> Tensor:
 
 
 class Exponential(Gamma):
+    _scalar_parameters = ("rate",)
+
     def __init__(
         self, rate: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Exponential"
     ) -> None:
@@ -107,15 +118,21 @@ class Exponential(Gamma):
 
 
 class Chi2(Gamma):
+    df = Stored()
+    _scalar_parameters = ("df",)
+
     def __init__(
         self, df: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Chi2"
     ) -> None:
-        (self.df,) = as_floats(df=df)
+        (self._df,) = as_floats(df=df)
         super().__init__(self.df / 2, 0.5, validate_args, allow_nan_stats, name)
 
 
 class Dirichlet(Parametric):
     _event_rank = 1
+
+    total_concentration = Stored()
+    concentration = Stored()
 
     def __init__(
         self,
@@ -125,8 +142,8 @@ class Dirichlet(Parametric):
         name: str = "Dirichlet",
     ) -> None:
         given = as_floats(concentration=concentration)
-        (self.concentration,) = self._setup(given, validate_args, allow_nan_stats, name, given)
-        self.total_concentration = raw.Sum(self.concentration, -1)
+        (self._concentration,) = self._setup(given, validate_args, allow_nan_stats, name, given)
+        self._total_concentration = raw.Sum(self.concentration, -1)
         self._total = raw.ExpandDims(self.total_concentration, -1)
 
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
@@ -175,6 +192,11 @@ def _between_dirichlets(a: Dirichlet, b: Dirichlet, name: str | None = None) -> 
 
 
 class Beta(Parametric):
+    total_concentration = Stored()
+    concentration1 = Stored()
+    concentration0 = Stored()
+    _scalar_parameters = ("concentration1", "concentration0")
+
     def __init__(
         self,
         concentration1: Any = None,
@@ -184,10 +206,10 @@ class Beta(Parametric):
         name: str = "Beta",
     ) -> None:
         given = as_floats(concentration1=concentration1, concentration0=concentration0)
-        self.concentration1, self.concentration0 = self._setup(
+        self._concentration1, self._concentration0 = self._setup(
             given, validate_args, allow_nan_stats, name, given
         )
-        self.total_concentration = self.concentration1 + self.concentration0
+        self._total_concentration = self.concentration1 + self.concentration0
         self._pair = Dirichlet(
             raw.Pack([self._spread(self.concentration1), self._spread(self.concentration0)], axis=-1)
         )

@@ -16,6 +16,7 @@ from stillflow.frameworks.distributions.distribution import (
     kl_divergence,
 )
 from stillflow.frameworks.distributions.parametric import other_seed
+from stillflow.frameworks.distributions.stored import Stored
 from stillflow.graph.basics import cast
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
@@ -32,6 +33,9 @@ def _known_rank(shape: TensorShape, what: str) -> int:
 class Independent(Distribution):
     """Takes the last batch axes of `distribution` as part of the event."""
 
+    reinterpreted_batch_ndims = Stored()
+    distribution = Stored()
+
     def __init__(
         self,
         distribution: Distribution,
@@ -39,12 +43,12 @@ class Independent(Distribution):
         validate_args: bool = False,
         name: str | None = None,
     ) -> None:
-        self.distribution, inner = distribution, distribution
+        self._distribution, inner = distribution, distribution
         if reinterpreted_batch_ndims is None:
             reinterpreted_batch_ndims = max(_known_rank(inner.batch_shape, "the batch") - 1, 0)
         if (count := constant_value(convert_to_tensor(reinterpreted_batch_ndims))) is None:
             raise ValueError("reinterpreted_batch_ndims must be known while the graph is built.")
-        self.reinterpreted_batch_ndims = moved = int(count)
+        self._reinterpreted_batch_ndims = moved = int(count)
         inner.batch_shape.with_rank_at_least(moved)
         self._kept: slice = slice(-moved or None)
         self._moved: slice = slice(-moved, None) if moved else slice(0)
@@ -159,8 +163,18 @@ class _Mixture(Distribution):
         offsets = self._of_components("mean") - raw.ExpandDims(self._mean(), self._axis)
         return self._weighted(self._choice.probs, self._of_components("variance") + raw.Square(offsets))
 
+    def _covariance(self) -> Tensor:
+        if self._axis != -2:
+            raise NotImplementedError("covariance is only implemented for mixtures of vectors.")
+        offsets = self._of_components("mean") - raw.ExpandDims(self._mean(), -2)
+        each = self._of_components("covariance") + offsets[..., None] * offsets[..., None, :]
+        return raw.Sum(self._choice.probs[..., None, None] * each, -3)
+
 
 class MixtureSameFamily(_Mixture):
+    mixture_distribution = Stored()
+    components_distribution = Stored()
+
     def __init__(
         self,
         mixture_distribution: Categorical,
@@ -169,7 +183,7 @@ class MixtureSameFamily(_Mixture):
         allow_nan_stats: bool = True,
         name: str = "MixtureSameFamily",
     ) -> None:
-        self.mixture_distribution, self.components_distribution = (
+        self._mixture_distribution, self._components_distribution = (
             mixture_distribution,
             components_distribution,
         )
@@ -188,6 +202,10 @@ class MixtureSameFamily(_Mixture):
 
 
 class Mixture(_Mixture):
+    cat = Stored()
+    components = Stored()
+    num_components = Stored()
+
     def __init__(
         self,
         cat: Categorical,
@@ -197,7 +215,7 @@ class Mixture(_Mixture):
         use_static_graph: bool = False,
         name: str = "Mixture",
     ) -> None:
-        self.cat, self.components, self.num_components = cat, list(components), len(components)
+        self._cat, self._components, self._num_components = cat, list(components), len(components)
         self._mix(cat, components[0], validate_args, allow_nan_stats, name)
         cat.logits.shape[-1:].assert_is_compatible_with([len(components)])
 
@@ -214,4 +232,10 @@ class Mixture(_Mixture):
             arguments = (
                 (arguments[0], other_seed(other_seed(arguments[1]))) if method == "sample" else arguments
             )
-        return stack(parts, -1 if method.startswith("log_") else self._axis)
+        if method.startswith("log_") or method == "entropy":
+            return stack(parts, -1)
+        return stack(parts, -3 if method == "covariance" else self._axis)
+
+    def entropy_lower_bound(self, name: str = "entropy_lower_bound") -> Tensor:
+        with self._name_scope(name):
+            return raw.Sum(self.cat.probs * self._of_components("entropy"), -1)

@@ -1,4 +1,4 @@
-"""Distributions of choices and counts, and their smooth relaxations."""
+"""Distributions of choices among classes, and of how often each is chosen."""
 
 from typing import Any
 
@@ -6,28 +6,30 @@ from stillflow.api.array.creation import one_hot
 from stillflow.api.array.joining import concat
 from stillflow.api.assertions import assert_equal, assert_less_equal, assert_near, assert_non_negative
 from stillflow.api.grouping import with_dependencies
-from stillflow.api.math.reductions import argmax, cumsum, reduce_logsumexp
+from stillflow.api.math.reductions import argmax, cumsum
 from stillflow.api.math.special import lbeta
 from stillflow.api.nn.activations import log_softmax, softmax
 from stillflow.api.nn.losses import sigmoid_cross_entropy_with_logits
-from stillflow.api.random import multinomial, random_poisson, random_uniform
+from stillflow.api.random import multinomial, random_uniform
 from stillflow.base import dtypes
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.distributions.bounded import Dirichlet, shares_covariance
 from stillflow.frameworks.distributions.distribution import (
-    FULLY_REPARAMETERIZED,
     NOT_REPARAMETERIZED,
     RegisterKL,
 )
-from stillflow.frameworks.distributions.location_scale import Logistic
 from stillflow.frameworks.distributions.parametric import Parametric, as_floats, other_seed
+from stillflow.frameworks.distributions.stored import Stored
+from stillflow.frameworks.distributions.util import log_combinations
 from stillflow.graph.basics import cast, shape_of
+from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
+from stillflow.graph.naming import name_scope
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 
-def _logits_and_probs(logits: Any, probs: Any, validate: bool, of_classes: bool) -> tuple[Tensor, Tensor]:
+def logits_and_probs(logits: Any, probs: Any, validate: bool, of_classes: bool) -> tuple[Tensor, Tensor]:
     if (logits is None) == (probs is None):
         raise ValueError("Must pass probs or logits, but not both.")
     if probs is None:
@@ -39,6 +41,19 @@ def _logits_and_probs(logits: Any, probs: Any, validate: bool, of_classes: bool)
         bound = assert_near(raw.Sum(probs, -1), one) if of_classes else assert_less_equal(probs, one)
         probs = with_dependencies([assert_non_negative(probs), bound], probs)
     return raw.Log(probs) if of_classes else raw.Log(probs) - raw.Log1p(-probs), probs
+
+
+def get_logits_and_probs(
+    logits: Any = None,
+    probs: Any = None,
+    multidimensional: bool = False,
+    validate_args: bool = False,
+    name: str = "get_logits_and_probs",
+    dtype: Any = None,
+) -> tuple[Tensor, Tensor]:
+    with name_scope(name, values=[logits, probs]):
+        logits, probs = (None if x is None else convert_to_tensor(x, dtype) for x in (logits, probs))
+        return logits_and_probs(logits, probs, validate_args, multidimensional)
 
 
 def _choices(logits: Tensor, n: Tensor, seed: int | None) -> Tensor:
@@ -57,16 +72,12 @@ def _counts(logits: Tensor, totals: Tensor, n: Tensor, seed: int | None) -> Tens
     return raw.Sum(marks * cast(number <= raw.ExpandDims(totals, -1), marks.dtype), 1)
 
 
-def _log_arrangements(total: Tensor, counts: Tensor) -> Tensor:
-    return raw.Lgamma(total + 1) - raw.Sum(raw.Lgamma(counts + 1), -1)
-
-
 def _expected(probs: Tensor, values: Tensor) -> Tensor:
     """The mean over classes, to which a class that cannot occur adds nothing, even an infinite value."""
     return raw.Sum(raw.MulNoNan(values, probs), -1)
 
 
-class _Discrete(Parametric):
+class Discrete(Parametric):
     _reparameterization = NOT_REPARAMETERIZED
 
     def _support_checks(self, x: Tensor) -> list[Operation]:
@@ -74,18 +85,22 @@ class _Discrete(Parametric):
         return [assert_non_negative(x, message="samples must be non-negative"), is_whole]
 
 
-class _Counts(_Discrete):
+class _Counts(Discrete):
     """How often each class comes up in `total_count` trials."""
 
     _event_rank = 1
-    total_count: Tensor
+    total_count = Stored()
 
     def _support_checks(self, x: Tensor) -> list[Operation]:
         message = "counts last-dimension must sum to `self.total_count`"
         return [*super()._support_checks(x), assert_equal(raw.Sum(x, -1), self.total_count, message=message)]
 
 
-class Bernoulli(_Discrete):
+class Bernoulli(Discrete):
+    logits = Stored()
+    probs = Stored()
+    _scalar_parameters = ("logits",)
+
     def __init__(
         self,
         logits: Any = None,
@@ -95,7 +110,7 @@ class Bernoulli(_Discrete):
         allow_nan_stats: bool = True,
         name: str = "Bernoulli",
     ) -> None:
-        self.logits, self.probs = _logits_and_probs(logits, probs, validate_args, of_classes=False)
+        self._logits, self._probs = logits_and_probs(logits, probs, validate_args, of_classes=False)
         self._setup([self.logits], validate_args, allow_nan_stats, name, dtype=dtype)
 
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
@@ -103,8 +118,8 @@ class Bernoulli(_Discrete):
             random_uniform(self._sample_sizes(n), dtype=self.probs.dtype, seed=seed) < self.probs, self.dtype
         )
 
-    def _compute(self, quantity: str, *value: Tensor) -> Tensor:
-        return super()._compute(quantity, *(cast(x, self.logits.dtype.base_dtype) for x in value))
+    def _compute(self, quantity: str, *value: Tensor, **kwargs: Any) -> Tensor:
+        return super()._compute(quantity, *(cast(x, self.logits.dtype.base_dtype) for x in value), **kwargs)
 
     def _support_checks(self, x: Tensor) -> list[Operation]:
         return [
@@ -137,8 +152,12 @@ def _between_bernoullis(a: Bernoulli, b: Bernoulli, name: str | None = None) -> 
     return part(a.logits, b.logits) + part(-a.logits, -b.logits)
 
 
-class _Classes(_Discrete):
+class Classes(Discrete):
     _event_rank = 1
+
+    event_size = Stored()
+    logits = Stored()
+    probs = Stored()
 
     def __init__(
         self,
@@ -149,20 +168,20 @@ class _Classes(_Discrete):
         allow_nan_stats: bool = True,
         name: str | None = None,
     ) -> None:
-        self.logits, self.probs = _logits_and_probs(logits, probs, validate_args, of_classes=True)
+        self._logits, self._probs = logits_and_probs(logits, probs, validate_args, of_classes=True)
         self.logits.shape.with_rank_at_least(1)
-        self.event_size = shape_of(self.logits)[-1]
+        self._event_size = shape_of(self.logits)[-1]
         self._setup([self.logits], validate_args, allow_nan_stats, name or type(self).__name__, dtype=dtype)
 
     def _entropy(self) -> Tensor:
         return -_expected(self.probs, log_softmax(self.logits))
 
 
-def _between_classes(a: _Classes, b: _Classes, name: str | None = None) -> Tensor:
+def _between_classes(a: Classes, b: Classes, name: str | None = None) -> Tensor:
     return _expected(softmax(a.logits), log_softmax(a.logits) - log_softmax(b.logits))
 
 
-class Categorical(_Classes):
+class Categorical(Classes):
     def _event_shape(self) -> TensorShape:
         return TensorShape([])
 
@@ -189,7 +208,7 @@ class Categorical(_Classes):
         return cast(argmax(self.logits, -1), self.dtype)
 
 
-class OneHotCategorical(_Classes):
+class OneHotCategorical(Classes):
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
         return one_hot(_choices(self.logits, n, seed), self.event_size, dtype=self.dtype)
 
@@ -211,6 +230,9 @@ RegisterKL(OneHotCategorical, OneHotCategorical)(_between_classes)
 
 
 class Multinomial(_Counts):
+    logits = Stored()
+    probs = Stored()
+
     def __init__(
         self,
         total_count: Any,
@@ -220,8 +242,8 @@ class Multinomial(_Counts):
         allow_nan_stats: bool = True,
         name: str = "Multinomial",
     ) -> None:
-        self.logits, self.probs = _logits_and_probs(logits, probs, validate_args, of_classes=True)
-        _, self.total_count = as_floats(logits=self.logits, total_count=total_count)
+        self._logits, self._probs = logits_and_probs(logits, probs, validate_args, of_classes=True)
+        _, self._total_count = as_floats(logits=self.logits, total_count=total_count)
         _, self._total = self._setup(
             [self.logits, raw.ExpandDims(self.total_count, -1)], validate_args, allow_nan_stats, name
         )
@@ -230,9 +252,7 @@ class Multinomial(_Counts):
         return _counts(self._spread(self.logits), self.total_count, n, seed)
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        return _expected(self._supported(x), log_softmax(self.logits)) + _log_arrangements(
-            self.total_count, x
-        )
+        return _expected(self._supported(x), log_softmax(self.logits)) + log_combinations(self.total_count, x)
 
     def _mean(self) -> Tensor:
         return self._total * self.probs
@@ -245,6 +265,9 @@ class Multinomial(_Counts):
 
 
 class DirichletMultinomial(_Counts):
+    total_concentration = Stored()
+    concentration = Stored()
+
     def __init__(
         self,
         total_count: Any,
@@ -253,14 +276,14 @@ class DirichletMultinomial(_Counts):
         allow_nan_stats: bool = True,
         name: str = "DirichletMultinomial",
     ) -> None:
-        concentration, self.total_count = as_floats(concentration=concentration, total_count=total_count)
+        concentration, self._total_count = as_floats(concentration=concentration, total_count=total_count)
         # 1.15's moments line the counts up with the concentrations, so programs give them as a column.
         counts, shares = self.total_count.static_shape, concentration.static_shape
         is_column = counts and shares and len(counts) == len(shares) and counts[-1] == 1
         given = [concentration, self.total_count if is_column else raw.ExpandDims(self.total_count, -1)]
-        self.concentration, self._total = self._setup(given, validate_args, allow_nan_stats, name, given[:1])
+        self._concentration, self._total = self._setup(given, validate_args, allow_nan_stats, name, given[:1])
         self._shares = Dirichlet(self._spread(self.concentration))
-        self.total_concentration = raw.Sum(self.concentration, -1)
+        self._total_concentration = raw.Sum(self.concentration, -1)
 
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
         logits = raw.Log(self._shares.sample([n], seed))
@@ -268,7 +291,7 @@ class DirichletMultinomial(_Counts):
 
     def _log_prob(self, x: Tensor) -> Tensor:
         evidence = lbeta(self.concentration + self._supported(x)) - lbeta(self.concentration)
-        return evidence + _log_arrangements(self.total_count, x)
+        return evidence + log_combinations(self.total_count, x)
 
     def _mean(self) -> Tensor:
         return self._total * self._shares.mean()
@@ -281,98 +304,3 @@ class DirichletMultinomial(_Counts):
 
     def _covariance(self) -> Tensor:
         return self._shares.covariance() * raw.ExpandDims(self._widening(), -1)
-
-
-class Poisson(_Discrete):
-    def __init__(
-        self,
-        rate: Any = None,
-        log_rate: Any = None,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "Poisson",
-    ) -> None:
-        if (rate is None) == (log_rate is None):
-            raise ValueError("Must specify exactly one of `rate` and `log_rate`.")
-        given = as_floats(rate=raw.Exp(log_rate) if rate is None else rate)
-        (self.rate,) = self._setup(given, validate_args, allow_nan_stats, name, given)
-        (self.log_rate,) = as_floats(log_rate=raw.Log(self.rate) if log_rate is None else log_rate)
-
-    def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
-        return random_poisson(self.rate, [n], self.dtype, seed)
-
-    def _log_prob(self, x: Tensor) -> Tensor:
-        return self._supported(x) * self.log_rate - raw.Lgamma(x + 1) - self.rate
-
-    def _cdf(self, x: Tensor) -> Tensor:
-        return raw.Igammac(1 + self._supported(x), self.rate)
-
-    def _mean(self) -> Tensor:
-        return raw.Identity(self.rate)
-
-    _variance = _mean
-
-    def _mode(self) -> Tensor:
-        return raw.Floor(self.rate)
-
-
-class RelaxedBernoulli(Parametric):
-    def __init__(
-        self,
-        temperature: Any,
-        logits: Any = None,
-        probs: Any = None,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "RelaxedBernoulli",
-    ) -> None:
-        self.logits, self.probs = _logits_and_probs(logits, probs, validate_args, of_classes=False)
-        given = as_floats(logits=self.logits, temperature=temperature)
-        _, self.temperature = self._setup(given, validate_args, allow_nan_stats, name, given[1:])
-        self.distribution = Logistic(self.logits / self.temperature, 1 / self.temperature)
-
-    def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
-        return raw.Sigmoid(self.distribution.sample([n], seed))
-
-    def _log_prob(self, x: Tensor) -> Tensor:
-        return self.distribution.log_prob(raw.Log(x) - raw.Log1p(-x)) - raw.Log(x) - raw.Log1p(-x)
-
-
-class ExpRelaxedOneHotCategorical(_Classes):
-    """The logarithm of a Gumbel-softmax sample."""
-
-    _reparameterization = FULLY_REPARAMETERIZED
-
-    def __init__(
-        self,
-        temperature: Any,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = None,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(logits, probs, dtype, validate_args, allow_nan_stats, name)
-        _, self.temperature = as_floats(logits=self.logits, temperature=temperature)
-
-    def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
-        noise = -raw.Log(-raw.Log(self._open_uniform(n, seed)))
-        return log_softmax((self.logits + noise) / raw.ExpandDims(self.temperature, -1))
-
-    def _log_prob(self, x: Tensor) -> Tensor:
-        count = cast(self.event_size, self.dtype)
-        scores = self.logits - x * raw.ExpandDims(self.temperature, -1)
-        constant = raw.Lgamma(count) + (count - 1) * raw.Log(self.temperature)
-        return constant + raw.Sum(scores, -1) - count * reduce_logsumexp(scores, -1)
-
-    def _entropy(self) -> Tensor:
-        raise NotImplementedError(f"entropy is not implemented: {type(self).__name__}")
-
-
-class RelaxedOneHotCategorical(ExpRelaxedOneHotCategorical):
-    def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
-        return raw.Exp(super()._sample_n(n, seed))
-
-    def _log_prob(self, x: Tensor) -> Tensor:
-        return super()._log_prob(raw.Log(x)) - raw.Sum(raw.Log(x), -1)

@@ -8,10 +8,16 @@ import numpy as np
 from stillflow.api.random import random_gamma, random_normal, random_uniform
 from stillflow.frameworks.distributions.distribution import RegisterKL
 from stillflow.frameworks.distributions.parametric import Parametric, as_floats, other_seed
+from stillflow.frameworks.distributions.special_math import (
+    HALF_LOG_TWO_PI,
+    log_cdf_laplace,
+    log_ndtr,
+    ndtr,
+    ndtri,
+)
+from stillflow.frameworks.distributions.stored import Stored
 from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
-
-HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 
 
 class _LocationScale(Parametric):
@@ -19,6 +25,10 @@ class _LocationScale(Parametric):
 
     _standard_stddev: float
     _standard_entropy: float
+
+    loc = Stored()
+    scale = Stored()
+    _scalar_parameters: tuple[str, ...] = ("loc", "scale")
 
     def __init__(
         self,
@@ -29,7 +39,7 @@ class _LocationScale(Parametric):
         name: str | None = None,
     ) -> None:
         given = as_floats(loc=loc, scale=scale)
-        self.loc, self.scale = self._setup(
+        self._loc, self._scale = self._setup(
             given, validate_args, allow_nan_stats, name or type(self).__name__, given[1:]
         )
 
@@ -51,23 +61,26 @@ class _LocationScale(Parametric):
     def _width(self) -> Tensor:
         return self.scale
 
+    def _z(self, x: Tensor) -> Tensor:
+        return (x - self.loc) / self._width()
+
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
         return self._standard_sample(n, seed) * self.scale + self.loc
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        return self._standard_log_prob((x - self.loc) / self._width()) - raw.Log(self._width())
+        return self._standard_log_prob(self._z(x)) - raw.Log(self._width())
 
     def _cdf(self, x: Tensor) -> Tensor:
-        return self._standard_cdf((x - self.loc) / self._width())
+        return self._standard_cdf(self._z(x))
 
     def _log_cdf(self, x: Tensor) -> Tensor:
-        return self._standard_log_cdf((x - self.loc) / self._width())
+        return self._standard_log_cdf(self._z(x))
 
     def _survival_function(self, x: Tensor) -> Tensor:
-        return self._standard_cdf((self.loc - x) / self._width())
+        return self._standard_cdf(-self._z(x))
 
     def _log_survival_function(self, x: Tensor) -> Tensor:
-        return self._standard_log_cdf((self.loc - x) / self._width())
+        return self._standard_log_cdf(-self._z(x))
 
     def _quantile(self, p: Tensor) -> Tensor:
         return self._standard_quantile(p) * self.scale + self.loc
@@ -94,40 +107,13 @@ class Normal(_LocationScale):
         return -0.5 * raw.Square(z) - HALF_LOG_TWO_PI
 
     def _standard_cdf(self, z: Tensor) -> Tensor:
-        return 0.5 * raw.Erfc(z * -math.sqrt(0.5))
+        return ndtr(z)
 
     def _standard_log_cdf(self, z: Tensor) -> Tensor:
-        """Far to the left the cdf underflows, and its asymptotic series takes over."""
-        edge = -20 if self.dtype.size > 4 else -10
-        far, near, high = raw.Minimum(z, edge), raw.Maximum(z, edge), raw.Maximum(z, 0)
-        t = 1 / raw.Square(far)
-        tail = self._standard_log_prob(far) - raw.Log(-far) + raw.Log1p(-t * (1 - 3 * t * (1 - 5 * t)))
-        body = raw.SelectV2(z > 0, raw.Log1p(-self._standard_cdf(-high)), raw.Log(self._standard_cdf(near)))
-        return raw.SelectV2(z < edge, tail, body)
+        return log_ndtr(z)
 
     def _standard_quantile(self, p: Tensor) -> Tensor:
-        """Newton's method on the log of the lower tail, which is concave, from a start left of the root."""
-        is_low, is_inside = p < 0.5, (p > 0) & (p < 1)
-        target = raw.Log(raw.SelectV2(is_inside, raw.SelectV2(is_low, p, 1 - p), 0.5))
-        z = -raw.Sqrt(-2 * target)
-        for _ in range(6):
-            z = raw.StopGradient(z)
-            log_cdf = self._standard_log_cdf(z)
-            z += (target - log_cdf) * raw.Exp(log_cdf - self._standard_log_prob(z))
-        beyond = raw.StopGradient(p - 0.5) * np.inf
-        return raw.SelectV2(is_inside, raw.SelectV2(is_low, z, -z), beyond)
-
-
-class NormalWithSoftplusScale(Normal):
-    def __init__(
-        self,
-        loc: Any,
-        scale: Any,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "NormalWithSoftplusScale",
-    ) -> None:
-        super().__init__(loc, raw.Softplus(scale), validate_args, allow_nan_stats, name)
+        return ndtri(p)
 
 
 @RegisterKL(Normal, Normal)
@@ -151,7 +137,7 @@ class Laplace(_LocationScale):
         return raw.Exp(self._standard_log_cdf(z))
 
     def _standard_log_cdf(self, z: Tensor) -> Tensor:
-        return raw.SelectV2(z < 0, z - math.log(2), raw.Log1p(-0.5 * raw.Exp(-raw.Maximum(z, 0))))
+        return log_cdf_laplace(z)
 
 
 class Logistic(_LocationScale):
@@ -191,6 +177,11 @@ class Cauchy(_LocationScale):
 
 
 class StudentT(_LocationScale):
+    df = Stored()
+    loc = Stored()
+    scale = Stored()
+    _scalar_parameters = ("df", "loc", "scale")
+
     def __init__(
         self,
         df: Any,
@@ -201,7 +192,7 @@ class StudentT(_LocationScale):
         name: str = "StudentT",
     ) -> None:
         given = as_floats(df=df, loc=loc, scale=scale)
-        self.df, self.loc, self.scale = self._setup(given, validate_args, allow_nan_stats, name, given[:1])
+        self._df, self._loc, self._scale = self._setup(given, validate_args, allow_nan_stats, name, given[:1])
 
     def _standard_sample(self, n: Tensor, seed: int | None) -> Tensor:
         squares = random_gamma([n], self._spread(self.df / 2), 0.5, self.dtype, other_seed(seed))

@@ -5,10 +5,13 @@ from typing import Any
 from stillflow.api.linalg.diagonal import LinearOperatorDiag
 from stillflow.api.linalg.operator import LinearOperator, LinearOperatorLowerTriangular
 from stillflow.api.random import random_normal
+from stillflow.frameworks.distributions.bijectors.affine import scale_from_parts
 from stillflow.frameworks.distributions.distribution import RegisterKL
-from stillflow.frameworks.distributions.location_scale import HALF_LOG_TWO_PI
 from stillflow.frameworks.distributions.parametric import Parametric, as_floats
+from stillflow.frameworks.distributions.special_math import HALF_LOG_TWO_PI
+from stillflow.frameworks.distributions.stored import Stored
 from stillflow.graph.basics import cast, shape_of
+from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
@@ -17,6 +20,9 @@ class MultivariateNormalLinearOperator(Parametric):
     """`scale` times a standard normal vector, plus `loc`."""
 
     _event_rank = 1
+
+    loc = Stored()
+    scale = Stored()
 
     def __init__(
         self,
@@ -32,7 +38,7 @@ class MultivariateNormalLinearOperator(Parametric):
         self._centre, _ = self._setup(
             [centre, diagonal], validate_args, allow_nan_stats, name, [raw.Abs(diagonal)]
         )
-        self.loc, self.scale = None if loc is None else self._centre, scale
+        self._loc, self._scale = None if loc is None else self._centre, scale
         self._size = cast(shape_of(diagonal)[-1], self.dtype)
 
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
@@ -84,6 +90,17 @@ def _unit_diagonal(loc: Any) -> Tensor:
     return raw.Fill(shape_of(loc)[-1:], loc.dtype.numpy.type(1))
 
 
+def diagonal_scale(loc: Any, scale_diag: Any, scale_identity_multiplier: Any) -> Tensor:
+    diagonal, _ = as_floats(
+        scale_diag=_unit_diagonal(loc) if scale_diag is None else scale_diag,
+        loc=0.0 if loc is None else loc,
+    )
+    if scale_identity_multiplier is not None:
+        added = raw.ExpandDims(as_floats(diagonal=diagonal, multiplier=scale_identity_multiplier)[1], -1)
+        diagonal = diagonal * added if scale_diag is None else diagonal + added
+    return diagonal
+
+
 class MultivariateNormalDiag(MultivariateNormalLinearOperator):
     def __init__(
         self,
@@ -94,13 +111,7 @@ class MultivariateNormalDiag(MultivariateNormalLinearOperator):
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalDiag",
     ) -> None:
-        diagonal, _ = as_floats(
-            scale_diag=_unit_diagonal(loc) if scale_diag is None else scale_diag,
-            loc=0.0 if loc is None else loc,
-        )
-        if scale_identity_multiplier is not None:
-            added = raw.ExpandDims(as_floats(diagonal=diagonal, multiplier=scale_identity_multiplier)[1], -1)
-            diagonal = diagonal * added if scale_diag is None else diagonal + added
+        diagonal = diagonal_scale(loc, scale_diag, scale_identity_multiplier)
         super().__init__(loc, LinearOperatorDiag(diagonal), validate_args, allow_nan_stats, name)
 
 
@@ -114,6 +125,26 @@ class MultivariateNormalDiagWithSoftplusScale(MultivariateNormalDiag):
         name: str = "MultivariateNormalDiagWithSoftplusScale",
     ) -> None:
         super().__init__(loc, raw.Softplus(scale_diag), None, validate_args, allow_nan_stats, name)
+
+
+class MultivariateNormalDiagPlusLowRank(MultivariateNormalLinearOperator):
+    def __init__(
+        self,
+        loc: Any = None,
+        scale_diag: Any = None,
+        scale_identity_multiplier: Any = None,
+        scale_perturb_factor: Any = None,
+        scale_perturb_diag: Any = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "MultivariateNormalDiagPlusLowRank",
+    ) -> None:
+        sized = loc
+        if loc is None and scale_perturb_factor is not None:
+            sized = convert_to_tensor(scale_perturb_factor)[..., 0]
+        diagonal = diagonal_scale(sized, scale_diag, scale_identity_multiplier)
+        scale = scale_from_parts(diagonal=diagonal, factor=scale_perturb_factor, weights=scale_perturb_diag)
+        super().__init__(loc, scale, validate_args, allow_nan_stats, name)
 
 
 class MultivariateNormalTriL(MultivariateNormalLinearOperator):

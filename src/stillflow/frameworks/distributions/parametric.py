@@ -40,6 +40,15 @@ class Parametric(Distribution):
     _event_rank = 0
     _reparameterization = FULLY_REPARAMETERIZED
 
+    _scalar_parameters: tuple[str, ...] = ()
+    """Those that have the shape of a sample."""
+
+    @classmethod
+    def _param_shapes(cls, sample_shape: Any) -> dict[str, Tensor]:
+        if not cls._scalar_parameters:
+            return super()._param_shapes(sample_shape)
+        return dict.fromkeys(cls._scalar_parameters, convert_to_tensor(sample_shape, dtypes.int32))
+
     def _setup(
         self,
         tensors: list[Tensor],

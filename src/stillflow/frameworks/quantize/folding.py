@@ -35,7 +35,7 @@ class _BatchNorm:
     epsilon: Tensor | float
     fused_training: Operation | None = None
 
-    def moments(self) -> tuple[Tensor, Tensor]:
+    def moments(self) -> tuple[Tensor, ...]:
         """A fused op's own have no gradients, and its variance has Bessel's correction."""
         if (op := self.fused_training) is None:
             return self.mean, self.variance
@@ -71,6 +71,7 @@ def _unfused(op: Operation) -> _BatchNorm | None:
     if root.op.type != "Rsqrt":
         return None
     variance, epsilon = root.op.inputs[0].op.inputs
+    beta: Tensor | float
     if shift.type == "Sub":
         beta, mean = shift.inputs[0], shift.inputs[1].op.inputs[0]
     else:  # `-mean * scale`

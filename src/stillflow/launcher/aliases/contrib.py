@@ -5,6 +5,7 @@ _MATH = ("public", "public.math")
 _DATA_SETS = ("frameworks.datasets.tables", "frameworks.datasets.download")
 _CONTRIB_LAYERS = ("public.contrib.layers",)
 _FRAMEWORK = ("public.contrib.framework",)
+_DISTRIBUTION_HELPERS = tuple(f"frameworks.distributions.{name}" for name in ("util", "matrices", "discrete"))
 _TPU = ("public.contrib.tpu",)
 _RNN = ("public.nn.rnn_cell", "public.contrib.rnn", "public.nn")
 
@@ -32,6 +33,11 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.data.python.ops.readers": "public.contrib.data",
     "contrib.data.python.ops.scan_ops": "public.contrib.data",
     "contrib.data.python.ops.shuffle_ops": "public.contrib.data",
+    "contrib.distributions.python.ops.distribution_util": _DISTRIBUTION_HELPERS,
+    "contrib.distributions.python.ops.mvn_linear_operator": "frameworks.distributions.multivariate",
+    "contrib.distributions.python.ops.bijectors": "public.contrib.distributions.bijectors",
+    "python.ops.distributions.special_math": "frameworks.distributions.special_math",
+    "python.ops.distributions.util": _DISTRIBUTION_HELPERS,
     "contrib.framework.python.framework.checkpoint_utils": _FRAMEWORK,
     "contrib.framework.python.framework.tensor_util": _FRAMEWORK,
     "contrib.framework.python.ops": _FRAMEWORK,
