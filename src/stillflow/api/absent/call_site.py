@@ -34,10 +34,15 @@ def drops_result(frame: FrameType) -> bool:
 
 def has_fallback(frame: FrameType) -> bool:
     """Whether the line is directly inside a `try` that would catch the error for a missing name."""
-    for entry in dis.Bytecode(frame.f_code).exception_entries:  # type: ignore[attr-defined]
-        if entry.start <= frame.f_lasti < entry.end:
-            handler = _instructions(frame.f_code, entry.target)
-            head = list(itertools.takewhile(lambda each: each.opname in _HANDLER_HEAD, handler))
+    return _is_guarded(frame.f_code, frame.f_lasti)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_guarded(code: CodeType, offset: int) -> bool:
+    for entry in dis.Bytecode(code).exception_entries:  # type: ignore[attr-defined]
+        if entry.start <= offset < entry.end:
+            handler = _instructions(code, entry.target)
+            head = itertools.takewhile(lambda each: each.opname in _HANDLER_HEAD, handler)
             is_bare = handler[1].opname == "POP_TOP"
             return is_bare or any(each.argval in _FOR_MISSING_NAMES for each in head)
     return False
