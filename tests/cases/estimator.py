@@ -301,3 +301,15 @@ def vocabularies(tf, folder):
         again = processor.restore(os.path.join(folder, "vocab"))
         seen.append([rows, len(again.vocabulary_), list(again.reverse(again.transform(["the dog"])))])
     return seen
+
+
+@in_folder
+def evaluation_with_a_local_init_op_of_the_models_own(tf, folder):
+    def model_fn(features, mode):
+        count = tf.get_variable("count", initializer=1.0)
+        scaffold = tf.train.Scaffold(local_init_op=count.assign(5).op)
+        return tf.estimator.EstimatorSpec(
+            mode, loss=count * 2, eval_metric_ops={"count": tf.metrics.mean(count)}, scaffold=scaffold
+        )
+
+    return tf.estimator.Estimator(model_fn, str(folder)).evaluate(lambda: tf.ones([1]), steps=2)

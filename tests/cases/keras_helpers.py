@@ -120,3 +120,27 @@ def a_module_lists_the_layers_that_it_holds(tf):
     module.model = tf.keras.Sequential([tf.keras.layers.DepthwiseConv2D(1, input_shape=(2, 2, 1))])
     kinds = [type(each).__name__ for each in module.submodules if isinstance(each, tf.keras.layers.Conv2D)]
     return kinds, len(module.variables), tf.layers.Layer().name
+
+
+@cases.probe(compiled=False)
+def objects_that_pass_for_tensors(tf):
+    """As TensorFlow Probability's layers give distributions."""
+
+    class Guess:
+        def __init__(self, centre):
+            self.centre, self.shape, self.dtype = centre, centre.shape, centre.dtype
+            self.get_shape, self._as_graph_element = centre.get_shape, lambda: centre
+            self.name = centre.name
+
+    class Guessing(tf.keras.layers.Layer):
+        def call(self, inputs):
+            return Guess(inputs * 2)
+
+    tf.register_tensor_conversion_function(Guess, lambda guess, *args, **kwargs: guess.centre)
+    _utils(tf, "tf_utils").register_symbolic_tensor_type(Guess)
+    model = tf.keras.Sequential(
+        [tf.keras.layers.Dense(1, input_dim=2, kernel_initializer="ones"), Guessing()]
+    )
+    model.compile("sgd", lambda wanted, guess: tf.square(guess.centre - wanted))
+    loss = model.train_on_batch(normal(4, 2), normal(4, 1))
+    return loss, model.predict(normal(4, 2)), type(model(tf.ones([1, 2]))).__name__

@@ -29,6 +29,7 @@ from stillflow.frameworks.estimator.results import write_results
 from stillflow.frameworks.estimator.run_config import RunConfig
 from stillflow.frameworks.estimator.sessions import (
     evaluation_ops,
+    evaluation_scaffold,
     examples_in,
     parse_input_fn_result,
     selected_predictions,
@@ -165,11 +166,14 @@ class Estimator:
             )
         return result
 
+    def _create_and_assert_global_step(self, graph: Graph) -> Any:
+        return create_global_step(graph)
+
     @contextlib.contextmanager
     def _new_graph(self, device_fn: Any = None) -> Iterator[Graph]:
         with Graph().as_default() as graph, graph.device(device_fn):
             graph.seed = self._config.tf_random_seed
-            create_global_step()
+            self._create_and_assert_global_step(graph)
             yield graph
 
     def _call_input_fn(self, input_fn: InputFn, mode: str) -> Any:
@@ -258,7 +262,7 @@ class Estimator:
             results = evaluate_once(
                 checkpoint,
                 self._config.evaluation_master,
-                spec.scaffold,
+                evaluation_scaffold(spec),
                 updates,
                 final_ops=values,
                 hooks=[*input_hooks, *hooks, *spec.evaluation_hooks],

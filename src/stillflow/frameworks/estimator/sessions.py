@@ -7,12 +7,15 @@ from stillflow.api.default_graph import add_to_collection, get_collection
 from stillflow.api.grouping import group
 from stillflow.api.loops.checkpoint_hook import CheckpointSaverHook
 from stillflow.api.loops.control_hooks import NanTensorHook
+from stillflow.api.loops.evaluation import get_or_create_eval_step
 from stillflow.api.loops.monitored import MonitoredSession, MonitoredTrainingSession
 from stillflow.api.loops.reporting_hooks import LoggingTensorHook
+from stillflow.api.loops.scaffold import Scaffold
 from stillflow.api.saving.saver import Saver
 from stillflow.api.scores.means import mean
 from stillflow.api.summary.nodes import scalar
 from stillflow.api.train.hook import SessionRunHook
+from stillflow.api.variables.collections import local_variables_initializer
 from stillflow.api.variables.global_step import get_global_step
 from stillflow.frameworks.estimator.run_config import RunConfig
 from stillflow.frameworks.estimator.spec import LOSS_METRIC_KEY, EstimatorSpec
@@ -115,6 +118,14 @@ def evaluation_ops(spec: EstimatorSpec) -> tuple[dict[str, Any], Any]:
     metrics = sorted({**spec.eval_metric_ops, LOSS_METRIC_KEY: mean(spec.loss)}.items())
     values = {name: value for name, (value, _) in metrics} | {GraphKeys.GLOBAL_STEP: get_global_step()}
     return values, group([update for _, (_, update) in metrics])
+
+
+def evaluation_scaffold(spec: EstimatorSpec) -> Scaffold:
+    """A model's own `local_init_op` cannot know of the totals and the count that evaluation adds."""
+    if (own := spec.scaffold.local_init_op) is None:
+        return spec.scaffold
+    get_or_create_eval_step()
+    return Scaffold(local_init_op=group(local_variables_initializer(), own), copy_from_scaffold=spec.scaffold)
 
 
 def selected_predictions(predictions: Any, keys: Any) -> Any:

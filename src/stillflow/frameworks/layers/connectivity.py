@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from stillflow.base import nest
 from stillflow.graph.composite import Composite
-from stillflow.graph.convert import is_tensor
+from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.graph import Graph
 from stillflow.graph.operation import Operation
 from stillflow.graph.walking import upstream
@@ -32,6 +32,11 @@ def register_symbolic_tensor_type(cls: type) -> None:
 
 def is_symbolic_tensor(tensor: Any) -> bool:
     return is_tensor(tensor) or isinstance(tensor, tuple(_SYMBOLIC_TYPES))
+
+
+def tensor_for(value: Any) -> Any:
+    """The tensor that an object of a registered class stands for. Anything else is left as it is."""
+    return convert_to_tensor(value) if isinstance(value, tuple(_SYMBOLIC_TYPES)) else value
 
 
 def history_of(value: Any) -> KerasHistory | None:
@@ -76,8 +81,9 @@ class _Descendants:
         return not self._tensors.isdisjoint(value.components() if isinstance(value, Composite) else [value])
 
 
-def _mark(tensor: Any, history: KerasHistory) -> None:
-    tensor._keras_history = history
+def _mark(value: Any, history: KerasHistory) -> None:
+    value._keras_history = history
+    tensor = tensor_for(value)
     held = tensor.graph.get_collection_ref(_DESCENDANTS)
     if not held:
         held.append(_Descendants(tensor.graph))
@@ -85,6 +91,7 @@ def _mark(tensor: Any, history: KerasHistory) -> None:
 
 
 def comes_from_input(value: Any) -> bool:
+    value = tensor_for(value)
     return is_tensor(value) and any(value in known for known in value.graph.get_collection(_DESCENDANTS))
 
 
@@ -116,7 +123,7 @@ class Node:
     def _register(self) -> None:
         layer = self.outbound_layer
         for index, output in enumerate(nest.flatten(self.output_tensors)):
-            if is_tensor(output):
+            if is_symbolic_tensor(output):
                 _mark(output, KerasHistory(layer, len(layer._inbound_nodes), index))
         layer._inbound_nodes.append(self)
         for origin in self.origins.values():
@@ -124,7 +131,9 @@ class Node:
 
     def given(self) -> list[Any]:
         """All the tensors that the layer was given."""
-        return list(filter(is_tensor, nest.flatten([self.input_tensors, self.positional, self.arguments])))
+        return list(
+            filter(is_symbolic_tensor, nest.flatten([self.input_tensors, self.positional, self.arguments]))
+        )
 
     def keywords(self) -> dict[str, Any]:
         """All the arguments after the inputs, by name."""
@@ -133,7 +142,7 @@ class Node:
 
     def _of_origins(self, field: str) -> Any:
         def read(x: Any) -> Any:
-            return getattr(self.origins[x], field) if is_tensor(x) and x in self.origins else None
+            return getattr(self.origins[x], field) if is_symbolic_tensor(x) and x in self.origins else None
 
         return nest.map_structure(read, self.input_tensors) if self.origins else []
 

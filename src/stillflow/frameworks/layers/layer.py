@@ -20,7 +20,14 @@ from stillflow.base.arguments import as_list, not_supported
 from stillflow.base.tensor_shape import Dimension, TensorShape
 from stillflow.frameworks.layers import initializers, regularizers, settings
 from stillflow.frameworks.layers.calling import TRAINING, Arguments
-from stillflow.frameworks.layers.connectivity import Connected, Node, comes_from_input, mask_of, reaches
+from stillflow.frameworks.layers.connectivity import (
+    Connected,
+    Node,
+    comes_from_input,
+    mask_of,
+    reaches,
+    tensor_for,
+)
 from stillflow.frameworks.layers.input_spec import check_inputs
 from stillflow.frameworks.layers.naming import snake_case, unique_layer_name
 from stillflow.frameworks.layers.tracking import WeightOwner, distinct
@@ -38,7 +45,7 @@ _KEYWORDS = {"input_shape", "batch_input_shape", "batch_size", "weights", "activ
 
 def _parts(inputs: Any) -> set[Any]:
     """The tensors among `inputs`, and those that sparse ones and variables are made of."""
-    tensors = list(filter(is_tensor, nest.flatten(inputs)))
+    tensors = list(filter(is_tensor, map(tensor_for, nest.flatten(inputs))))
     components = (part for x in tensors if isinstance(x, Composite) for part in x.components())
     return {*tensors, *components, *(x.op.outputs[0] for x in tensors if isinstance(x, Variable))}
 

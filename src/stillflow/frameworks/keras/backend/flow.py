@@ -16,6 +16,7 @@ from stillflow.api.math.casts import cast
 from stillflow.api.variables.updates import assign
 from stillflow.base import dtypes, nest
 from stillflow.frameworks.layers.conditions import smart_cond
+from stillflow.frameworks.layers.connectivity import tensor_for
 from stillflow.frameworks.layers.core import training_flag
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
@@ -102,6 +103,7 @@ class Function:
         options: Any = None,
         run_metadata: Any = None,
     ) -> None:
+        outputs = nest.map_structure(tensor_for, outputs)
         self.inputs, self.outputs, self.name = nest.flatten(inputs), outputs, name
         # The caller may change the values between calls.
         self.feed_dict = {} if feed_dict is None else feed_dict

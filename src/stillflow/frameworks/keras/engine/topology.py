@@ -7,8 +7,14 @@ from typing import Any
 from stillflow.base import nest
 from stillflow.frameworks.keras.engine.inputs import InputLayer
 from stillflow.frameworks.keras.engine.op_layers import TensorFlowOpLayer
-from stillflow.frameworks.layers.connectivity import KerasHistory, Node, comes_from_input, history_of
-from stillflow.graph.convert import is_tensor
+from stillflow.frameworks.layers.connectivity import (
+    KerasHistory,
+    Node,
+    comes_from_input,
+    history_of,
+    is_symbolic_tensor,
+    tensor_for,
+)
 
 
 def unwrapped(tensors: Any) -> Any:
@@ -26,6 +32,12 @@ def _sources(node: Node) -> Iterator[Node]:
     if not isinstance(node.outbound_layer, InputLayer):
         node.origins = {x: origin for x in node.given() if (origin := node.origins.get(x) or origin_of(x))}
         yield from (origin.node for origin in node.origins.values())
+
+
+def _result(results: Mapping[Node, list[Any]], origin: KerasHistory) -> Any:
+    """A layer may record an object together with the tensor that it stands for, and give only the object."""
+    given = results[origin.node]
+    return given[origin.tensor_index] if origin.tensor_index < len(given) else tensor_for(given[0])
 
 
 class Topology:
@@ -81,11 +93,11 @@ class Topology:
             if node not in results:
 
                 def current(x: Any, node: Node = node) -> Any:
-                    origin = node.origins.get(x) if is_tensor(x) else None
-                    return x if origin is None else results[origin.node][origin.tensor_index]
+                    origin = node.origins.get(x) if is_symbolic_tensor(x) else None
+                    return x if origin is None else _result(results, origin)
 
                 given, args, kwargs = nest.map_structure(
                     current, (node.input_tensors, node.positional, node.arguments)
                 )
                 results[node] = nest.flatten(replace(node.outbound_layer)(given, *args, **kwargs))
-        return [results[origin.node][origin.tensor_index] for origin in self.outputs]
+        return [_result(results, origin) for origin in self.outputs]

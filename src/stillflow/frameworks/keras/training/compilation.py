@@ -13,7 +13,7 @@ from stillflow.frameworks.keras import losses
 from stillflow.frameworks.keras.backend.creation import constant, is_placeholder, placeholder
 from stillflow.frameworks.keras.backend.flow import Function
 from stillflow.frameworks.keras.metrics import catalog, means
-from stillflow.frameworks.layers.connectivity import mask_of, reaches
+from stillflow.frameworks.layers.connectivity import mask_of, reaches, tensor_for
 from stillflow.frameworks.layers.metrics import CompiledFunction, Mean, MeanMetricWrapper, Metric
 from stillflow.frameworks.layers.phase import phase_placeholder
 from stillflow.frameworks.layers.tracking import distinct
@@ -163,7 +163,7 @@ class Compilation:
         self._steps: dict[bool, Step] = {}
         self.metrics: dict[str, Metric] = {}
         self._results: list[Any] = []
-        with model.outputs[0].graph.as_default():
+        with tensor_for(model.outputs[0]).graph.as_default():
             self.endpoints = [Endpoint(*column) for column in columns if column[2] is not None]
             with name_scope("loss"):
                 self.total_loss = self._total_loss()
