@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from stillflow.api.extending.decorators import make_decorator
 from stillflow.api.logging import get_logger
@@ -98,7 +98,7 @@ def deprecated_alias(deprecated_name: str, name: str, func_or_class: Any, warn_o
     warning = _warning(notice, lambda _: True, warn_once)
     if not isinstance(func_or_class, type):
         return warning(func_or_class)
-    members = {"__init__": warning(func_or_class.__init__)}
+    members = {"__init__": warning(cast(Any, func_or_class).__init__)}
     return type(func_or_class)(func_or_class.__name__, (func_or_class,), members)  # type: ignore[misc]
 
 

@@ -36,14 +36,14 @@ def register_session_run_conversion_functions(
 
 
 @functools.lru_cache(maxsize=256)
-def _conversion_for(kind: type) -> _Conversion | None:
+def _conversion_for(kind: Any) -> _Conversion | None:
     return next((CONVERSIONS[known] for known in reversed(CONVERSIONS) if issubclass(kind, known)), None)
 
 
 def plain_fetches(fetches: Any) -> tuple[Any, Callable[[Any], Any]]:
     """What to fetch, and the function that makes the user's result of its values."""
     leaves = nest.flatten(fetches)
-    conversions = [_conversion_for(type(leaf)) for leaf in leaves]
+    conversions = [_conversion_for(leaf.__class__) for leaf in leaves]
     if not any(conversions):
         return fetches, lambda values: values
     pairs = [found.fetch(x) if found else ([x], itemgetter(0)) for found, x in zip(conversions, leaves)]
@@ -59,14 +59,14 @@ def plain_feeds(feed_dict: Any) -> Any:
         return feed_dict
     feeds: dict[Any, Any] = {}
     for key, value in feed_dict.items():
-        found = _conversion_for(type(key))
+        found = _conversion_for(key.__class__)
         feeds.update(found.feed(key, value) if found and found.feed else [(key, value)])
     return feeds
 
 
 def plain_feed_keys(keys: Any) -> Iterator[Any]:
     for key in () if keys is None else nest.flatten(keys):
-        found = _conversion_for(type(key))
+        found = _conversion_for(key.__class__)
         yield from found.feed_for_partial_run(key) if found and found.feed_for_partial_run else [key]
 
 

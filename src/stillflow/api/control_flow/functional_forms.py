@@ -18,7 +18,8 @@ def while_loop(
     return_same_structure: bool = True,
     back_prop: bool = True,
 ) -> Any:
-    results = loops.while_loop(**locals() | {"return_same_structure": True})
+    arguments: dict[str, Any] = {**locals(), "return_same_structure": True}
+    results = loops.while_loop(**arguments)
     leaves = nest.flatten(results)
     return leaves[0] if len(leaves) == 1 and not return_same_structure else results
 

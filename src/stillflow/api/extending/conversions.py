@@ -108,7 +108,8 @@ def name_from_scope_name(name: str | None) -> str | None:
 
 
 def is_constant(tensor_or_op: Tensor | Operation) -> bool:
-    return getattr(tensor_or_op, "op", tensor_or_op).type == "Const"
+    op = tensor_or_op.op if isinstance(tensor_or_op, Tensor) else tensor_or_op
+    return op.type == "Const"
 
 
 def shape_tensor(shape: Any) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 from stillflow.api.graphs.freezing import constant_node
 from stillflow.api.graphs.pruning import extract_sub_graph
 from stillflow.api.session import Session
-from stillflow.base import protos, shapes
+from stillflow.base import protos
 from stillflow.graph.graph import Graph
 from stillflow.graph.importer import import_graph_def
 from stillflow.graph.inference import constant_value
@@ -32,7 +32,8 @@ def _is_computed(op: Operation, known: Collection[Operation]) -> bool:
 
 def _is_worth_storing(op: Operation) -> bool:
     output = op.outputs[0]
-    is_small = shapes.is_known(output.static_shape) and output.shape.num_elements() <= _MOST_ELEMENTS
+    count = output.shape.num_elements()
+    is_small = count is not None and count <= _MOST_ELEMENTS
     return output.dtype.is_numpy_compatible and (op.type == "Const" or is_small)
 
 
