@@ -264,7 +264,7 @@ class TensorShape:
         if (theirs := _compared(other)) is NotImplemented:
             return NotImplemented
         # An unknown size is not known to equal another.
-        return self.plain == theirs and (theirs is None or None not in theirs)
+        return self is other or (self.plain == theirs and (theirs is None or None not in theirs))
 
     def __ne__(self, other: object) -> bool:
         if (theirs := _compared(other)) is NotImplemented:

@@ -95,6 +95,10 @@ class AutoTrackable(Trackable):
             _choices(self).left_out.add(name)
         elif "_tracking_choices" in vars(self):
             _choices(self).left_out.discard(name)
+        # Libraries assign to a property that has no setter the very value that it has.
+        declared = getattr(type(self), name, None)
+        if isinstance(declared, property) and declared.fset is None and getattr(self, name) is value:
+            return
         super().__setattr__(name, value.value if isinstance(value, NoDependency) else value)
 
 

@@ -45,6 +45,10 @@ class TensorPrivates:
     def _rank(self: Any) -> int | None:
         return None if self.static_shape is None else len(self.static_shape)
 
+    def _as_tf_output(self) -> Any:
+        """A tensor is its own handle, as a graph is."""
+        return self
+
     def _as_node_def_input(self: Any) -> str:
         return self.name if self.value_index else self.op.name
 
@@ -112,7 +116,7 @@ class GraphPrivates:
     _version = _last_id = view("version")
     _functions, _nodes_by_name, _names_in_use = view("functions"), view("_nodes"), view("_name_counts")
     _unfeedable_tensors, _unfetchable_ops = view("_unfeedable"), view("_unfetchable")
-    _building_function = view("building_function")
+    _building_function, _c_graph = view("building_function"), view(lambda graph: graph)
     _colocation_stack = view(lambda graph: list(graph.scope.colocated))
     _nodes_by_id = view(lambda graph: {op.id: op for op in graph.get_operations()})
     _graph_key = view(lambda graph: f"grap-key-{graph.outermost().number}/")

@@ -1,6 +1,6 @@
 """`tf.Tensor`: one output of a node."""
 
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -28,9 +28,10 @@ class SymbolicLengthError(TypeError, AttributeError):
 
 
 class Tensor(Operand, TensorPrivates):
-    OVERLOADABLE_OPERATORS = frozenset(
+    OVERLOADABLE_OPERATORS: ClassVar[set[str]] = {
         name for name, method in vars(Operand).items() if getattr(method, "__name__", "") == "<lambda>"
-    )
+    }
+    _last_shape: TensorShape | None = None
 
     def __init__(self, op: "Operation", value_index: int, dtype: DType) -> None:
         self.op = op
@@ -53,7 +54,10 @@ class Tensor(Operand, TensorPrivates):
 
     @property
     def shape(self) -> TensorShape:
-        return TensorShape(self.static_shape)
+        """The same object each time, as in 1.15, where only that is equal to a partly unknown shape."""
+        if self._last_shape is None or self._last_shape.plain != self.static_shape:
+            self._last_shape = TensorShape(self.static_shape)
+        return self._last_shape
 
     def get_shape(self) -> TensorShape:
         return self.shape
@@ -87,6 +91,8 @@ class Tensor(Operand, TensorPrivates):
             f"using a `tf.Tensor` as a Python `bool` is not allowed in Graph execution: {self.name!r} has "
             "no value yet. Use `is not None` to test for a tensor, and tf.cond to branch on its value."
         )
+
+    __nonzero__ = __bool__
 
     @property
     def __len__(self) -> NoReturn:

@@ -97,22 +97,24 @@ def cond(
         return nest.pack_sequence_as(result, [_either(*pair) for pair in zip(when_false, when_true)])
 
 
-def _pairs(pred_fn_pairs: Any) -> list[tuple[Tensor, Callable[[], Any]]]:
+def _pairs(pred_fn_pairs: Any, keeps_bools: bool) -> list[tuple[Any, Callable[[], Any]]]:
     if not isinstance(pred_fn_pairs, (list, tuple, Mapping)):
         raise TypeError("pred_fn_pairs must be a list, tuple, or dict")
     pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
     for pair in pairs:
         if not isinstance(pair, (list, tuple)) or len(pair) != 2 or not callable(pair[1]):
             raise TypeError(f"Each entry in pred_fn_pairs must be a predicate and a callable, not {pair!r}")
+    if keeps_bools and any(isinstance(predicate, bool) for predicate, _ in pairs):
+        return pairs
     pairs = [(convert_to_tensor(predicate), function) for predicate, function in pairs]
     if any(predicate.dtype.base_dtype is not dtypes.bool for predicate, _ in pairs):
         raise TypeError("pred must be Tensor of type bool")
     return sorted(pairs, key=lambda pair: pair[0].name) if type(pred_fn_pairs) is dict else pairs
 
 
-def _first_that_holds(pairs: Sequence[Any], default: Callable[[], Any], strict: bool) -> Any:
+def _first_that_holds(pairs: Sequence[Any], default: Callable[[], Any], choose: Callable[..., Any]) -> Any:
     for predicate, function in reversed(pairs):
-        default = functools.partial(cond, predicate, function, default, strict)
+        default = functools.partial(choose, predicate, function, default)
     return default()
 
 
@@ -133,7 +135,20 @@ def case(
     strict: bool = False,
     name: str | None = "case",
 ) -> Any:
-    pairs = _pairs(pred_fn_pairs)
+    return case_with(cond, pred_fn_pairs, default, exclusive, name, strict=strict)
+
+
+def case_with(
+    cond_fn: Callable[..., Any],
+    pred_fn_pairs: Any,
+    default: Callable[[], Any] | None,
+    exclusive: bool,
+    name: str | None,
+    allow_python_preds: bool = False,
+    **cond_kwargs: Any,
+) -> Any:
+    """`case`, built from any function like `cond`."""
+    pairs = _pairs(pred_fn_pairs, allow_python_preds)
     if default is not None and not callable(default):
         raise TypeError("default must be callable.")
     predicates = [predicate for predicate, _ in pairs]
@@ -147,7 +162,7 @@ def case(
                 _check_count(predicates[: len(pairs)], raw.LessEqual, "several conditions are true")
             )
         with get_default_graph().control_dependencies(checks):
-            return _first_that_holds(pairs, default, strict)
+            return _first_that_holds(pairs, default, functools.partial(cond_fn, **cond_kwargs))
 
 
 def switch_case(
@@ -163,7 +178,8 @@ def switch_case(
         raise ValueError(f"branch indices must form contiguous range of [0, {len(entries)}), each once")
     with name_scope(name, "switch_case", [branch_index]):
         default = entries.pop()[1] if default is None else default
-        return _first_that_holds([(raw.Equal(branch_index, index), f) for index, f in entries], default, True)
+        pairs = [(raw.Equal(branch_index, index), function) for index, function in entries]
+        return _first_that_holds(pairs, default, functools.partial(cond, strict=True))
 
 
 def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> tuple[Any, Any]:

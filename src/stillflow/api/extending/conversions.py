@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from stillflow.api.default_graph import get_static_value
 from stillflow.base import dtypes, shapes
 from stillflow.base.tensor_shape import Dimension, TensorShape
 from stillflow.graph.composite import Composite
@@ -145,3 +146,7 @@ def is_broadcast_compatible(shape_x: TensorShape, shape_y: TensorShape) -> bool:
         return broadcast_shape(shape_x, shape_y).ndims is not None
     except ValueError:
         return False
+
+
+def TF_TryEvaluateConstant_wrapper(graph: Any, output: Tensor) -> Any:
+    return get_static_value(output)

@@ -107,7 +107,7 @@ class LinearOperatorDiag(Diagonal, LinearOperator):
         is_square: Hint = None,
         name: str = "LinearOperatorDiag",
     ) -> None:
-        self.diag = unread(diag, "diag")
+        self.diag = self._diag = unread(diag, "diag")
         self.diag.shape.with_rank_at_least(1)
         super().__init__(
             self.diag.dtype,

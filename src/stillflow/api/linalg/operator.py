@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,8 +84,9 @@ class LinearOperator(Module):
         self._scope_name = f"{self._name}/"
 
     @contextlib.contextmanager
-    def _name_scope(self, name: str) -> Iterator[None]:
-        with name_scope(f"{self.name}/{name}", values=self.graph_parents):
+    def _name_scope(self, name: str | None = None, values: Iterable[Any] = ()) -> Iterator[None]:
+        """Subclasses written before 1.14 pass `values`."""
+        with name_scope(f"{self.name}/{name}" if name else self.name, values=[*values, *self.graph_parents]):
             yield
 
     @functools.cached_property
@@ -174,10 +175,13 @@ class LinearOperator(Module):
     def range_dimension_tensor(self, name: str = "range_dimension_tensor") -> Tensor:
         return self.shape_tensor(name)[-2]
 
+    def _check_input_dtype(self, arg: Tensor) -> None:
+        if arg.dtype.base_dtype is not self.dtype:
+            raise TypeError(f"Expected argument to have dtype {self.dtype.name}.  Found: {arg!r}")
+
     def _operand(self, x: Any) -> Tensor:
         x = convert_to_tensor(x, dtype_hint=self.dtype)
-        if x.dtype.base_dtype is not self.dtype:
-            raise TypeError(f"Expected argument to have dtype {self.dtype.name}.  Found: {x!r}")
+        self._check_input_dtype(x)
         return x
 
     def _require_square(self, what: str) -> None:

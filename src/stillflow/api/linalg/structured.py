@@ -172,7 +172,8 @@ class LinearOperatorBlockDiag(_ByParts, LinearOperator):
 
     def _combine(self, first: Tensor, second: Tensor) -> Tensor:
         first, second = with_same_batch(first, second)
-        corner = matmul(raw.ZerosLike(first[..., :1]), raw.ZerosLike(second[..., :1, :]))
+        # A product over no terms: zeros of the right shape, even beside an empty block.
+        corner = matmul(raw.StopGradient(first[..., :0]), raw.StopGradient(second[..., :0, :]))
         return concat([concat([first, corner], -1), concat([factors.adjoint(corner), second], -1)], -2)
 
 

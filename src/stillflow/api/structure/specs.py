@@ -44,7 +44,7 @@ class TypeSpec:
     def is_compatible_with(self, spec_or_value: Any) -> bool:
         other = spec_or_value if isinstance(spec_or_value, TypeSpec) else spec_of(spec_or_value)
         return (
-            type(other) is type(self)
+            other.value_type is self.value_type
             and other.dtype == self.dtype
             and self.shape.is_compatible_with(other.shape)
         )

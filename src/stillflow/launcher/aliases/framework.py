@@ -1,7 +1,7 @@
 """The private paths of graphs, sessions and utilities."""
 
 _TF = ("public",)
-_WRAPPED = ("public.train", "api.summary.writer")
+_WRAPPED = ("public._private.pywrap_tensorflow", "public.train", "api.summary.writer")
 
 SAME_MODULES = {
     "_api.v1": "public",
@@ -50,7 +50,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.framework.smart_cond": "frameworks.layers.conditions",
     "python.framework.sparse_tensor": "graph.sparse_tensor",
     "python.framework.tensor_shape": ("public._tensor_shape", "base.tensor_shape"),
-    "python.framework.tensor_spec": _TF,
+    "python.framework.tensor_spec": ("public", "api.structure.bounded"),
     "python.framework.tensor_util": ("public._private.framework_tensor_util", "public", "graph.inference"),
     "python.framework.test_util": "api.testing.case",
     "python.framework.versions": _TF,

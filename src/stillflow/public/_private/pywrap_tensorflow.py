@@ -1,0 +1,3 @@
+"""`tensorflow.python.pywrap_tensorflow`."""
+
+from stillflow.api.extending.conversions import TF_TryEvaluateConstant_wrapper

@@ -1,0 +1,1 @@
+from stillflow.api.unconverted import do_not_convert
