@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse
 
 from stillflow.formats.numpy_files import load
+from stillflow.old_world.shims.arrays import issubdtype
 from tests.programs import ROOT, launch, output, write
 
 DATA = ROOT / "tests/data/old_numpy"
@@ -173,3 +174,9 @@ def test_a_later_library_for_tensorflow_is_old_code(tmp_path):
         write(installed / f"{name}-1.0.dist-info/METADATA", f"Name: {name}\nRequires-Python: >=3.9\n{line}")
     source = "import explainer, other; print(*explainer.sees(), other.sees())"
     assert output(launch(tmp_path, source, paths=[str(installed)])) == ["float64 True False"]
+
+
+def test_a_python_type_stands_for_its_kind():
+    kinds = float, int, "float64", np.float64, np.dtype("f8")
+    assert [issubdtype(np.float32, kind) for kind in kinds] == [True, False, True, False, False]
+    assert [issubdtype(dtype, int) for dtype in (np.int16, np.uint8)] == [True, False]

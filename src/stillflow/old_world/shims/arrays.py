@@ -60,6 +60,15 @@ class dtype(metaclass=_StandsForDtype):
 dtype.register(np.dtype)
 
 
+def issubdtype(arg1: Any, arg2: Any) -> bool:
+    """Until NumPy 1.19, a Python type or a name stood for its whole kind: `float` for any floating type."""
+    is_numpy_type = isinstance(arg2, np.dtype) or (isinstance(arg2, type) and issubclass(arg2, np.generic))
+    # `bool` and `object` then stood for every type, which no program meant.
+    if not is_numpy_type and np.dtype(arg2).kind in "iufc":
+        arg2 = np.dtype(arg2).type.__mro__[1]
+    return np.issubdtype(arg1, arg2)
+
+
 def _ragged(items: Any) -> np.ndarray:
     """An array of objects, with as many axes as the items agree on."""
     try:

@@ -241,7 +241,7 @@ OLD_LIBRARIES = Shims(
         **rows("random", _STANDARD, "sample seed shuffle"),
         **rows("re", _STANDARD, "split"),
         **rows("numpy", ".arrays", "__all__=STAR_NAMES array asanyarray asarray fromstring linspace reshape"),
-        **rows("numpy", ".arrays", "column_stack concatenate dstack dtype hstack stack vstack"),
+        **rows("numpy", ".arrays", "column_stack concatenate dstack dtype hstack issubdtype stack vstack"),
         **rows("numpy", ".arrays", "save savez savez_compressed shape sum=total unique"),
         **rows("numpy", "stillflow.formats.numpy_files", "load"),
         **rows("numpy", ".promotion", _BINARY_UFUNCS + " ceil clip floor trunc where"),
