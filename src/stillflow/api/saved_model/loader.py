@@ -49,7 +49,7 @@ def parse_saved_model(export_dir: Any) -> Any:
     return read_message(_model_path(export_dir), protos.SavedModel, required="meta_graphs")
 
 
-def _tagged(export_dir: Any, tags: Iterable[str]) -> Any:
+def tagged(export_dir: Any, tags: Iterable[str]) -> Any:
     wanted = {tags} if isinstance(tags, str) else set(tags)
     metas = parse_saved_model(export_dir).meta_graphs
     for meta in metas:
@@ -62,7 +62,7 @@ def _tagged(export_dir: Any, tags: Iterable[str]) -> Any:
 
 
 def get_meta_graph_def(saved_model_dir: Any, tag_set: str) -> Any:
-    return _tagged(saved_model_dir, filter(None, tag_set.split(",")))
+    return tagged(saved_model_dir, filter(None, tag_set.split(",")))
 
 
 def asset_files(meta: Any) -> list[Any]:
@@ -72,7 +72,7 @@ def asset_files(meta: Any) -> list[Any]:
     return [protos.AssetFileDef.FromString(asset.value) for asset in packed]
 
 
-def _init_op_names(meta: Any) -> list[str]:
+def init_op_names(meta: Any) -> list[str]:
     key = constants.INIT_OP_SIGNATURE_KEY
     if key in meta.signature_def:
         return [info.name for info in meta.signature_def[key].outputs.values()]
@@ -90,7 +90,7 @@ def _initialization(graph: Graph, meta: Any, export_dir: Any, scope: str) -> tup
 
     try:
         feeds = {find(a.tensor_info.name): assets_path(export_dir, a.filename) for a in asset_files(meta)}
-        return list(map(find, _init_op_names(meta))), feeds
+        return list(map(find, init_op_names(meta))), feeds
     except (DecodeError, KeyError) as error:
         raise ValueError(f"Its assets or its main op do not fit the graph: {error}") from None
 
@@ -108,7 +108,7 @@ def load(
     sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any
 ) -> Any:
     """Imports the meta graph with exactly these tags, restores it, runs its main op and returns it."""
-    meta = _tagged(export_dir, tags)
+    meta = tagged(export_dir, tags)
     with sess.graph.as_default(), importing(_model_path(export_dir)):
         scope = import_into_scope(meta, import_scope=import_scope, **saver_kwargs)
         saver = saver_of(meta, scope)

@@ -141,6 +141,10 @@ def spec_of(value: Any) -> TypeSpec:
     return SparseTensorSpec.from_value(value) if is_sparse(value) else TensorSpec(value.shape, value.dtype)
 
 
+# TF Hub tells a composite tensor by this attribute.
+SparseTensor._type_spec = property(spec_of)  # type: ignore[attr-defined]
+
+
 def normalized(element: Any) -> Any:
     """`element` with tensors for its Python values, lists included."""
     numbers = itertools.count()

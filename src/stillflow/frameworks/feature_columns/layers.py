@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stillflow.api.variables.scope import pure_variable_scope
 from stillflow.frameworks.feature_columns.inputs import Inputs, TransformationCache
 from stillflow.frameworks.feature_columns.models import (
     dense_columns,
@@ -40,7 +41,8 @@ class _BaseFeaturesLayer(Layer):
 
     def build(self, _: Any) -> None:
         for column in self._feature_columns:
-            with name_scope(column.name):
+            # A column of TF Hub's names its module by the variable scope.
+            with name_scope(column.name), pure_variable_scope(self.name), pure_variable_scope(column.name):
                 column.create_state(self._state_manager)
         self.built = True
 

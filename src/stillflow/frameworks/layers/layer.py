@@ -154,7 +154,9 @@ class Layer(WeightOwner, Connected, Module):
         aggregation: Any = VariableAggregation.NONE,
         *,
         collections: Any = None,
+        getter: Callable[..., Any] | None = None,
     ) -> Any:
+        """`getter` makes or finds the variable instead, as when TF Hub adopts a module's."""
         if partitioner is not None:
             not_supported("A partitioner for the weight of a Keras layer")
         dtype = dtypes.as_dtype(dtype or self.dtype or settings.floatx()).base_dtype
@@ -166,17 +168,23 @@ class Layer(WeightOwner, Connected, Module):
             initializer = initializer()
         sizes = TensorShape(() if shape is None else shape).as_list()
         trainable = is_trainable_weight(trainable, synchronization)
-        variable = Variable(
-            functools.partial(initializer, sizes, dtype=dtype) if callable(initializer) else initializer,
-            trainable,
-            collections,
-            name=name,
-            dtype=dtype,
-            constraint=constraint,
-            use_resource=use_resource is not False,
-            synchronization=synchronization,
-            aggregation=aggregation,
-        )
+        options = {
+            "name": name,
+            "dtype": dtype,
+            "trainable": trainable,
+            "collections": collections,
+            "constraint": constraint,
+            "use_resource": use_resource is not False,
+            "synchronization": synchronization,
+            "aggregation": aggregation,
+        }
+        if getter is None:
+            start = (
+                functools.partial(initializer, sizes, dtype=dtype) if callable(initializer) else initializer
+            )
+            variable = Variable(start, **options)
+        else:
+            variable = getter(shape=TensorShape(sizes), initializer=initializer, **options)
         if regularizer is not None:
             self._regularize(variable, regularizers.get(regularizer))
         self._own_weight(variable, trainable, name)

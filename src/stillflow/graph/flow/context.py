@@ -49,6 +49,9 @@ class FlowContext:
     def GetWhileContext(self) -> "Loop | None":
         return self.loop
 
+    def AddValue(self, val: "Tensor") -> "Tensor":
+        return self.capture(val)
+
     def entered(self) -> contextlib.AbstractContextManager[None]:
         return building_in(self.graph, self)
 

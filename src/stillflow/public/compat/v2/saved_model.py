@@ -1,3 +1,4 @@
+from stillflow.api.saved_model.functions import load_v2 as load
 from stillflow.public.saved_model import (
     ASSETS_DIRECTORY,
     ASSETS_KEY,
