@@ -224,3 +224,20 @@ def slim_trains_and_evaluates(tf, folder):
             final = [value, tf.local_variables()[1]]
             seen.append(evaluate("", source, logdir, 3, eval_op=update, final_op=final, **options))
     return seen, events(tf, logdir)
+
+
+@cases.probe(compiled=False)
+def training_stops_by_the_step_that_a_hook_has_set(tf):
+    class Counting(tf.train.SessionRunHook):
+        runs = 0
+
+        def after_run(self, run_context, run_values):
+            self.runs += 1
+            step.load(self.runs, run_context.session)
+
+    step, counting = tf.train.get_or_create_global_step(), Counting()
+    leap = step.assign_add(3)
+    with tf.train.MonitoredSession(hooks=[counting, tf.train.StopAtStepHook(last_step=6)]) as sess:
+        while not sess.should_stop():
+            sess.run(leap)
+    return counting.runs

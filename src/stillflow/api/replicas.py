@@ -71,8 +71,8 @@ class StrategyExtended:
     def non_slot_devices(self, var_list: Iterable[Any]) -> Any:
         return min(var_list, key=lambda var: var.name)
 
-    def read_var(self, replica_local_var: Any) -> Tensor:
-        return identity(replica_local_var)
+    def read_var(self, v: Any) -> Tensor:
+        return identity(v)
 
     def value_container(self, value: Any) -> Any:
         return value

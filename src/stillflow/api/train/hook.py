@@ -100,6 +100,7 @@ class GlobalStepHook(SessionRunHook):
     ) -> int | None:
         """The step after this run if it is due, and otherwise None."""
         step = int(fetched) + self._lag
-        if self._lag and is_due(step):
+        # Another hook may have set the step since the run, as AdaNet's does.
+        if is_due(step):
             step = self._read_step(run_context.session)
         return step if is_due(step) else None

@@ -6,7 +6,7 @@ from stillflow.api.array.diagonals import matrix_set_diag
 from stillflow.api.assertions import assert_near, assert_positive
 from stillflow.api.math.special import lbeta
 from stillflow.api.random import random_gamma, random_uniform
-from stillflow.frameworks.distributions.distribution import RegisterKL
+from stillflow.frameworks.distributions.distribution import Distribution, RegisterKL
 from stillflow.frameworks.distributions.parametric import Parametric, as_floats, other_seed
 from stillflow.frameworks.distributions.stored import Stored
 from stillflow.graph.basics import cast
@@ -15,7 +15,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 
-class Uniform(Parametric):
+class Uniform(Parametric, Distribution):
     low = Stored()
     high = Stored()
     _scalar_parameters = ("low", "high")
@@ -55,7 +55,7 @@ class Uniform(Parametric):
         return raw.Log(self.range())
 
 
-class Gamma(Parametric):
+class Gamma(Parametric, Distribution):
     concentration = Stored()
     rate = Stored()
     _scalar_parameters: tuple[str, ...] = ("concentration", "rate")
@@ -128,7 +128,7 @@ class Chi2(Gamma):
         super().__init__(self.df / 2, 0.5, validate_args, allow_nan_stats, name)
 
 
-class Dirichlet(Parametric):
+class Dirichlet(Parametric, Distribution):
     _event_rank = 1
 
     total_concentration = Stored()
@@ -191,7 +191,7 @@ def _between_dirichlets(a: Dirichlet, b: Dirichlet, name: str | None = None) -> 
     return drift + lbeta(b.concentration) - lbeta(a.concentration)
 
 
-class Beta(Parametric):
+class Beta(Parametric, Distribution):
     total_concentration = Stored()
     concentration1 = Stored()
     concentration0 = Stored()

@@ -171,7 +171,7 @@ class _Mixture(Distribution):
         return raw.Sum(self._choice.probs[..., None, None] * each, -3)
 
 
-class MixtureSameFamily(_Mixture):
+class MixtureSameFamily(_Mixture, Distribution):
     mixture_distribution = Stored()
     components_distribution = Stored()
 
@@ -201,7 +201,7 @@ class MixtureSameFamily(_Mixture):
         return getattr(self._component, method)(*arguments)
 
 
-class Mixture(_Mixture):
+class Mixture(_Mixture, Distribution):
     cat = Stored()
     components = Stored()
     num_components = Stored()

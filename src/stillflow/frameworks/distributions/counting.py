@@ -9,8 +9,10 @@ from stillflow.api.array.joining import stack
 from stillflow.api.assertions import assert_less_equal, assert_non_negative
 from stillflow.api.grouping import with_dependencies
 from stillflow.api.random import random_gamma, random_poisson
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.distributions.compound import MixtureSameFamily
 from stillflow.frameworks.distributions.discrete import Categorical, Discrete, Multinomial, logits_and_probs
+from stillflow.frameworks.distributions.distribution import Distribution
 from stillflow.frameworks.distributions.parametric import as_floats, other_seed
 from stillflow.frameworks.distributions.special_math import ndtri
 from stillflow.frameworks.distributions.stored import Stored
@@ -22,7 +24,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 
 
-class Poisson(Discrete):
+class Poisson(Discrete, Distribution):
     rate = Stored()
     log_rate = Stored()
 
@@ -92,7 +94,8 @@ class _Trials(Discrete):
         return raw.Betainc(a * unit, b * unit, raw.Sigmoid(-self.logits) * unit)
 
 
-class Binomial(_Trials):
+@with_defaults(name="Binomial")
+class Binomial(_Trials, Distribution):
     """The number of successes in `total_count` trials."""
 
     def _support_checks(self, x: Tensor) -> list[Operation]:
@@ -122,7 +125,8 @@ class Binomial(_Trials):
         return raw.Floor((self.total_count + 1) * self.probs)
 
 
-class NegativeBinomial(_Trials):
+@with_defaults(name="NegativeBinomial")
+class NegativeBinomial(_Trials, Distribution):
     """The number of successes before `total_count` failures."""
 
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
@@ -146,7 +150,7 @@ class NegativeBinomial(_Trials):
         return raw.Floor(raw.Relu(self.total_count - 1) * raw.Exp(self.logits))
 
 
-class Geometric(_Trials):
+class Geometric(_Trials, Distribution):
     """The number of failures before a success."""
 
     def __init__(
@@ -207,7 +211,7 @@ def quadrature_scheme_lognormal_quantiles(
         return grid, convert_to_tensor(np.full(quadrature_size, 1 / quadrature_size, grid.dtype.numpy))
 
 
-class PoissonLogNormalQuadratureCompound(MixtureSameFamily):
+class PoissonLogNormalQuadratureCompound(MixtureSameFamily, Distribution):
     """A Poisson distribution whose rate is random, as a mixture over a few rates."""
 
     loc = Stored()

@@ -5,6 +5,7 @@ from typing import Any
 from stillflow.api.array.creation import zeros
 from stillflow.api.assertions import assert_non_negative
 from stillflow.api.grouping import with_dependencies
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.distributions.distribution import NOT_REPARAMETERIZED
 from stillflow.frameworks.distributions.parametric import Parametric
 from stillflow.frameworks.distributions.stored import Stored
@@ -59,10 +60,12 @@ class _PointMass(Parametric):
         return zeros(self.batch_shape_tensor(), self.dtype)
 
 
+@with_defaults(name="Deterministic")
 class Deterministic(_PointMass):
     def _cdf(self, x: Tensor) -> Tensor:
         return cast(x >= self.loc - self._slack, self.dtype)
 
 
+@with_defaults(name="VectorDeterministic")
 class VectorDeterministic(_PointMass):
     _event_rank = 1

@@ -12,10 +12,12 @@ from stillflow.api.nn.activations import log_softmax, softmax
 from stillflow.api.nn.losses import sigmoid_cross_entropy_with_logits
 from stillflow.api.random import multinomial, random_uniform
 from stillflow.base import dtypes
+from stillflow.base.signatures import with_defaults
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.distributions.bounded import Dirichlet, shares_covariance
 from stillflow.frameworks.distributions.distribution import (
     NOT_REPARAMETERIZED,
+    Distribution,
     RegisterKL,
 )
 from stillflow.frameworks.distributions.parametric import Parametric, as_floats, other_seed
@@ -96,7 +98,7 @@ class _Counts(Discrete):
         return [*super()._support_checks(x), assert_equal(raw.Sum(x, -1), self.total_count, message=message)]
 
 
-class Bernoulli(Discrete):
+class Bernoulli(Discrete, Distribution):
     logits = Stored()
     probs = Stored()
     _scalar_parameters = ("logits",)
@@ -181,7 +183,8 @@ def _between_classes(a: Classes, b: Classes, name: str | None = None) -> Tensor:
     return _expected(softmax(a.logits), log_softmax(a.logits) - log_softmax(b.logits))
 
 
-class Categorical(Classes):
+@with_defaults(name="Categorical")
+class Categorical(Classes, Distribution):
     def _event_shape(self) -> TensorShape:
         return TensorShape([])
 
@@ -208,7 +211,8 @@ class Categorical(Classes):
         return cast(argmax(self.logits, -1), self.dtype)
 
 
-class OneHotCategorical(Classes):
+@with_defaults(name="OneHotCategorical")
+class OneHotCategorical(Classes, Distribution):
     def _sample_n(self, n: Tensor, seed: int | None = None) -> Tensor:
         return one_hot(_choices(self.logits, n, seed), self.event_size, dtype=self.dtype)
 
@@ -229,7 +233,7 @@ RegisterKL(Categorical, Categorical)(_between_classes)
 RegisterKL(OneHotCategorical, OneHotCategorical)(_between_classes)
 
 
-class Multinomial(_Counts):
+class Multinomial(_Counts, Distribution):
     logits = Stored()
     probs = Stored()
 
@@ -264,7 +268,7 @@ class Multinomial(_Counts):
         return shares_covariance(self.probs, self._total)
 
 
-class DirichletMultinomial(_Counts):
+class DirichletMultinomial(_Counts, Distribution):
     total_concentration = Stored()
     concentration = Stored()
 

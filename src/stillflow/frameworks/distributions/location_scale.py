@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.random import random_gamma, random_normal, random_uniform
-from stillflow.frameworks.distributions.distribution import RegisterKL
+from stillflow.base.signatures import with_defaults
+from stillflow.frameworks.distributions.distribution import Distribution, RegisterKL
 from stillflow.frameworks.distributions.parametric import Parametric, as_floats, other_seed
 from stillflow.frameworks.distributions.special_math import (
     HALF_LOG_TWO_PI,
@@ -97,7 +98,8 @@ class _LocationScale(Parametric):
         return self._spread(raw.Log(self.scale) + self._standard_entropy)
 
 
-class Normal(_LocationScale):
+@with_defaults(name="Normal")
+class Normal(_LocationScale, Distribution):
     _standard_stddev, _standard_entropy = 1.0, 0.5 + HALF_LOG_TWO_PI
 
     def _standard_sample(self, n: Tensor, seed: int | None) -> Tensor:
@@ -122,7 +124,8 @@ def _between_normals(a: Normal, b: Normal, name: str | None = None) -> Tensor:
     return 0.5 * (raw.Square((a.loc - b.loc) / b.scale) + raw.Square(ratio) - 1) - raw.Log(ratio)
 
 
-class Laplace(_LocationScale):
+@with_defaults(name="Laplace")
+class Laplace(_LocationScale, Distribution):
     _standard_stddev, _standard_entropy = math.sqrt(2), 1 + math.log(2)
 
     def _standard_sample(self, n: Tensor, seed: int | None) -> Tensor:
@@ -140,7 +143,8 @@ class Laplace(_LocationScale):
         return log_cdf_laplace(z)
 
 
-class Logistic(_LocationScale):
+@with_defaults(name="Logistic")
+class Logistic(_LocationScale, Distribution):
     _standard_stddev, _standard_entropy = math.pi / math.sqrt(3), 2.0
 
     def _standard_log_prob(self, z: Tensor) -> Tensor:
@@ -156,7 +160,8 @@ class Logistic(_LocationScale):
         return raw.Log(p) - raw.Log1p(-p)
 
 
-class Cauchy(_LocationScale):
+@with_defaults(name="Cauchy")
+class Cauchy(_LocationScale, Distribution):
     _standard_entropy = math.log(4 * math.pi)
 
     def _standard_log_prob(self, z: Tensor) -> Tensor:
@@ -176,7 +181,7 @@ class Cauchy(_LocationScale):
     _stddev = _mean
 
 
-class StudentT(_LocationScale):
+class StudentT(_LocationScale, Distribution):
     df = Stored()
     loc = Stored()
     scale = Stored()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.random import random_gamma, random_normal
+from stillflow.frameworks.distributions.distribution import Distribution
 from stillflow.frameworks.distributions.parametric import Parametric, as_floats
 from stillflow.frameworks.distributions.special_math import HALF_LOG_TWO_PI, ndtri
 from stillflow.frameworks.distributions.stored import Stored
@@ -13,7 +14,7 @@ from stillflow.graph.emit import raw
 from stillflow.graph.tensor import Tensor
 
 
-class HalfNormal(Parametric):
+class HalfNormal(Parametric, Distribution):
     scale = Stored()
     _scalar_parameters = ("scale",)
 
@@ -49,7 +50,7 @@ class HalfNormal(Parametric):
         return raw.Log(self.scale / 2) + HALF_LOG_TWO_PI + 0.5
 
 
-class InverseGamma(Parametric):
+class InverseGamma(Parametric, Distribution):
     concentration = Stored()
     rate = Stored()
     _scalar_parameters = ("concentration", "rate")

@@ -7,7 +7,7 @@ from stillflow.api.nn.activations import log_softmax
 from stillflow.base import dtypes
 from stillflow.frameworks.distributions.bijectors.elementwise import Exp, Sigmoid
 from stillflow.frameworks.distributions.discrete import Classes, logits_and_probs
-from stillflow.frameworks.distributions.distribution import FULLY_REPARAMETERIZED
+from stillflow.frameworks.distributions.distribution import FULLY_REPARAMETERIZED, Distribution
 from stillflow.frameworks.distributions.location_scale import Logistic
 from stillflow.frameworks.distributions.parametric import as_floats
 from stillflow.frameworks.distributions.stored import Stored
@@ -42,7 +42,7 @@ class RelaxedBernoulli(TransformedDistribution):
         return {"logits": convert_to_tensor(sample_shape, dtypes.int32)}
 
 
-class ExpRelaxedOneHotCategorical(Classes):
+class ExpRelaxedOneHotCategorical(Classes, Distribution):
     """The logarithm of a Gumbel-softmax sample."""
 
     _reparameterization = FULLY_REPARAMETERIZED
@@ -57,7 +57,7 @@ class ExpRelaxedOneHotCategorical(Classes):
         dtype: Any = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
-        name: str | None = None,
+        name: str = "ExpRelaxedOneHotCategorical",
     ) -> None:
         super().__init__(logits, probs, dtype, validate_args, allow_nan_stats, name)
         _, self._temperature = as_floats(logits=self.logits, temperature=temperature)

@@ -11,6 +11,7 @@ from stillflow.api.array.diagonals import (
 )
 from stillflow.api.array.joining import concat
 from stillflow.api.linalg.diagonal import LinearOperatorDiag
+from stillflow.base.signatures import with_defaults
 from stillflow.frameworks.distributions.bijectors import elementwise
 from stillflow.frameworks.distributions.bijectors.affine import AffineLinearOperator, AffineScalar
 from stillflow.frameworks.distributions.bijectors.combining import Chain
@@ -84,7 +85,7 @@ def _standard_normal(dtype: Any, allow_nan_stats: bool) -> Normal:
     return Normal(zeros([], dtype), ones([], dtype), allow_nan_stats=allow_nan_stats)
 
 
-class SinhArcsinh(_Skewed):
+class SinhArcsinh(_Skewed, TransformedDistribution):
     def __init__(
         self,
         loc: Any,
@@ -110,7 +111,7 @@ def _vector_sizes(loc: Tensor | None, diagonal: Tensor) -> tuple[Tensor, Tensor]
     return sizes[:-1], sizes[-1:]
 
 
-class VectorSinhArcsinhDiag(_Skewed):
+class VectorSinhArcsinhDiag(_Skewed, TransformedDistribution):
     def __init__(
         self,
         loc: Any = None,
@@ -176,11 +177,13 @@ class _StretchedVector(TransformedDistribution):
         return matrix_diag(self._variance())
 
 
+@with_defaults(name="VectorExponentialDiag")
 class VectorExponentialDiag(_StretchedVector):
     def _standard(self, one: Tensor, allow_nan_stats: bool) -> Distribution:
         return Exponential(one, allow_nan_stats=allow_nan_stats)
 
 
+@with_defaults(name="VectorLaplaceDiag")
 class VectorLaplaceDiag(_StretchedVector):
     def _standard(self, one: Tensor, allow_nan_stats: bool) -> Distribution:
         return Laplace(0 * one, one, allow_nan_stats=allow_nan_stats)

@@ -17,6 +17,7 @@ from stillflow.api.linalg.operator import LinearOperatorLowerTriangular
 from stillflow.api.math.products import matmul
 from stillflow.api.random import random_gamma, random_normal
 from stillflow.base import shapes
+from stillflow.base.signatures import with_defaults
 from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.distributions.distribution import FULLY_REPARAMETERIZED, Distribution
 from stillflow.frameworks.distributions.parametric import as_floats, other_seed
@@ -149,11 +150,13 @@ class _Wishart(Distribution):
         return raw.Cholesky(self._variance())
 
 
+@with_defaults(name="WishartCholesky")
 class WishartCholesky(_Wishart):
     def _factor(self, scale: Tensor) -> Tensor:
         return matrix_band_part(scale, -1, 0)
 
 
+@with_defaults(name="WishartFull")
 class WishartFull(_Wishart):
     def _factor(self, scale: Tensor) -> Tensor:
         return raw.Cholesky(scale)

@@ -40,7 +40,7 @@ class _Wrapper(Distribution):
         return self._inner.event_shape_tensor()
 
 
-class QuantizedDistribution(_Wrapper):
+class QuantizedDistribution(_Wrapper, Distribution):
     """The ceiling of a sample, clipped to `low` and `high`."""
 
     distribution = Stored()
@@ -106,7 +106,7 @@ class QuantizedDistribution(_Wrapper):
         return raw.SelectV2(raw.IsInf(outer), outer, outer + raw.Log(-raw.Expm1(inner - outer)))
 
 
-class BatchReshape(_Wrapper):
+class BatchReshape(_Wrapper, Distribution):
     distribution = Stored()
 
     def __init__(
@@ -152,7 +152,7 @@ class BatchReshape(_Wrapper):
         return self._reshaped(method(raw.Reshape(raw.BroadcastTo(value[0], sizes), inner)), leading)
 
 
-class Autoregressive(_Wrapper):
+class Autoregressive(_Wrapper, Distribution):
     """`distribution_fn(x)` gives a distribution in which each element depends on the earlier ones of `x`."""
 
     distribution_fn = Stored()
