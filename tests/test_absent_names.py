@@ -171,3 +171,19 @@ def test_every_module_imports_and_none_offers_a_namesake(tmp_path):
         print(utils.constant_value(True), utils.constant_value(tf.Variable(True)))
     """
     assert output(launch(tmp_path, source)) == ["True None"]
+
+
+def test_a_librarys_own_decorator_may_wrap_a_lacking_one(tmp_path):
+    source = """
+        import tensorflow as tf
+        def traced(function):
+            return tf.function(function, autograph=False)
+        @traced
+        def step():
+            pass
+        try:
+            step()
+        except NotImplementedError as error:
+            print(error)
+    """
+    assert f"tensorflow.function cannot be used. {HAD}" in output(launch(tmp_path, source))[0]

@@ -113,3 +113,30 @@ def an_empty_block(tf):
 def leaving_code_unconverted(tf):
     keep = tf.autograph.experimental.do_not_convert
     return keep(lambda x: x + 1)(1), keep()(lambda x: x + 2)(1)
+
+
+@cases.probe(compiled=False)
+def gauges(tf):
+    gauge = private_module(tf, "python.eager.monitoring").BoolGauge("/tests/used", "Whether it is.", "kind")
+    gauge.get_cell("one").set(True)
+    return [gauge.get_cell(kind).value() for kind in ("one", "other")], raised(gauge.get_cell)
+
+
+@cases.probe(compiled=False)
+def build_information(tf):
+    names = "__git_version__", "__compiler_version__", "__cxx11_abi_flag__", "__monolithic_build__"
+    return [type(getattr(module, name)).__name__ for module in (tf, tf.compat.v2) for name in names]
+
+
+@cases.probe(compiled=False)
+def any_layer_may_be_told_of_training(tf):
+    class Outer(tf.keras.layers.Layer):
+        def call(self, inputs):
+            return tf.keras.layers.Dropout(0.999, seed=1)(inputs)
+
+    x = tf.ones([1, 2])
+    results = [
+        tf.keras.layers.Flatten()(x, training=True),
+        *(Outer()(x, training=flag) for flag in (True, False)),
+    ]
+    return tf.Session().run(results), raised(tf.keras.layers.Flatten(), x, mask=x)

@@ -1,5 +1,9 @@
 """The `tensorflow` namespace. Every module in this package is a list of exports, with no logic."""
 
+from stillflow.api.modes import COMPILER_VERSION as __compiler_version__
+from stillflow.api.modes import CXX11_ABI_FLAG as __cxx11_abi_flag__
+from stillflow.api.modes import GIT_VERSION as __git_version__
+from stillflow.api.modes import MONOLITHIC_BUILD as __monolithic_build__
 from stillflow.api.version_checks import VERSION
 from stillflow.public import _lazy
 from stillflow.public._array import *

@@ -32,6 +32,13 @@ def drops_result(frame: FrameType) -> bool:
     return _next_two(frame.f_code, frame.f_lasti)[-1] == "POP_TOP"
 
 
+def receiver(frame: FrameType) -> FrameType:
+    """The frame that gets the result of a call, past the functions that only return it."""
+    while frame.f_back is not None and _next_two(frame.f_code, frame.f_lasti)[-1] == "RETURN_VALUE":
+        frame = frame.f_back
+    return frame
+
+
 def has_fallback(frame: FrameType) -> bool:
     """Whether the line is directly inside a `try` that would catch the error for a missing name."""
     return _is_guarded(frame.f_code, frame.f_lasti)

@@ -26,6 +26,7 @@ def _refuse(stand_in: Any, *args: Any, **kwargs: Any) -> NoReturn:
 
 def _call(stand_in: Any, caller: FrameType) -> "_Value":
     """A decorator, or what a module makes for later as it is imported, fails only when that is used."""
+    caller = call_site.receiver(caller)
     is_for_later = call_site.is_being_imported(caller) and not call_site.drops_result(caller)
     if (call_site.is_decorator(caller) or is_for_later) and not call_site.has_fallback(caller):
         return _Value(stand_in.__name__, stand_in._why_absent)

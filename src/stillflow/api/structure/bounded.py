@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from stillflow.api.structure.specs import TensorSpec
+from stillflow.base.dtypes import as_dtype
 
 
 class BoundedTensorSpec(TensorSpec):
@@ -25,8 +26,9 @@ class BoundedTensorSpec(TensorSpec):
     @classmethod
     def from_spec(cls, spec: TensorSpec) -> Self:  # type: ignore[override]
         """A spec without limits gets those of its type."""
-        minimum, maximum = getattr(spec, "minimum", spec.dtype.min), getattr(spec, "maximum", spec.dtype.max)
-        return cls(spec.shape, spec.dtype, minimum, maximum, spec.name)
+        dtype = as_dtype(spec.dtype)
+        minimum, maximum = getattr(spec, "minimum", dtype.min), getattr(spec, "maximum", dtype.max)
+        return cls(spec.shape, dtype, minimum, maximum, spec.name)
 
     def __eq__(self, other: Any) -> bool:
         return (

@@ -30,6 +30,9 @@ class Arguments:
         self.positional, self.keywords = list(args), dict(kwargs)
         self._call = call
         self.training = self._settle("training", TRAINING.top())
+        if not accepts(call, "training"):
+            # Callers pass it to every layer alike. It still reaches the layers inside this one.
+            self.keywords.pop("training", None)
         self.mask = self._settle("mask", masks_of(inputs))
 
     def _settle(self, name: str, default: Any) -> Any:

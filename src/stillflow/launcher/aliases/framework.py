@@ -12,6 +12,7 @@ SAME_MODULES = {
 }
 
 ALIASES: dict[str, str | tuple[str, ...]] = {
+    "python.autograph.impl.api": "api.unconverted",
     "python.client.device_lib": "api.testing.environment",
     "python.client.session": ("public._private.client_session", *_TF),
     "python.client.timeline": "api.timeline",
@@ -24,6 +25,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
         "public",
         "api.modes",
     ),
+    "python.eager.monitoring": "api.extending.gauges",
     "python.framework.c_api_util": "public._private.framework_c_api_util",
     "python.framework.common_shapes": "public._private.framework_common_shapes",
     "python.framework.constant_op": ("public._private.framework_constant_op", *_TF),

@@ -24,5 +24,7 @@ from stillflow.public.debugging import (
     assert_proper_iterable,
     assert_same_float_dtype,
     check_numerics,
+    get_log_device_placement,
     is_numeric_tensor,
+    set_log_device_placement,
 )

@@ -1,4 +1,5 @@
 from stillflow.public.estimator.experimental import (
+    call_logit_fn,
     make_early_stopping_hook,
     stop_if_higher_hook,
     stop_if_lower_hook,

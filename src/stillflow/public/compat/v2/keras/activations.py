@@ -1,3 +1,16 @@
-from stillflow.public import _lazy
-
-_lazy.same_as(__name__, "keras.activations")
+from stillflow.public.keras.activations import (
+    deserialize,
+    elu,
+    exponential,
+    get,
+    hard_sigmoid,
+    linear,
+    relu,
+    selu,
+    serialize,
+    sigmoid,
+    softmax,
+    softplus,
+    softsign,
+    tanh,
+)

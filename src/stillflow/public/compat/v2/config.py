@@ -1,3 +1,0 @@
-from stillflow.public import _lazy
-
-_lazy.same_as(__name__, "config")
