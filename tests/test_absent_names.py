@@ -109,6 +109,16 @@ def test_what_is_lacking_lets_a_library_load_and_fails_when_it_is_used(tmp_path)
         from tensorflow.python.tpu.tpu_feed import InfeedQueue
         from tensorflow_estimator.python.estimator.tpu.error_handling import ErrorRendezvous
 
+        try:
+            from tensorflow.python.tpu.tpu import rewrite
+        except ImportError:
+            from tensorflow.python.older_place import rewrite
+        try:
+            from tensorflow.python.tpu.tpu import shard
+        except ImportError:
+            shard = None
+        assert shard is None
+
         TABLE = {"load": tf.load_op_library, "kind": tf.lite.OpsSet.TFLITE_BUILTINS}
         kernels = tf.load_op_library("kernels.so")
 

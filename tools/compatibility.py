@@ -32,7 +32,7 @@ has a function for each op type that Stillflow runs.
 
 A name that 1.15 has and Stillflow lacks can be imported, put in a table, derived from, used as a decorator
 and given to `isinstance`. It raises NotImplementedError when it is really used. `hasattr` and `getattr` do
-not find it, and a public one is not found inside a `try` that catches AttributeError or ImportError.
+not find it, nor does code with a fallback: see [private-names.md](private-names.md).
 """
 
 

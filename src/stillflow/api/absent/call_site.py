@@ -40,7 +40,7 @@ def receiver(frame: FrameType) -> FrameType:
 
 
 def has_fallback(frame: FrameType) -> bool:
-    """Whether the line is directly inside a `try` that would catch the error for a missing name."""
+    """Whether the line is directly inside a `try` that has another way to go if a name is missing."""
     return _is_guarded(frame.f_code, frame.f_lasti)
 
 
@@ -51,8 +51,19 @@ def _is_guarded(code: CodeType, offset: int) -> bool:
             handler = _instructions(code, entry.target)
             head = itertools.takewhile(lambda each: each.opname in _HANDLER_HEAD, handler)
             is_bare = handler[1].opname == "POP_TOP"
-            return is_bare or any(each.argval in _FOR_MISSING_NAMES for each in head)
+            catches = is_bare or any(each.argval in _FOR_MISSING_NAMES for each in head)
+            return catches and not _gives_up(handler)
     return False
+
+
+def _gives_up(handler: list[dis.Instruction]) -> bool:
+    """A handler that raises, or only looks for the name's older place, gains nothing from an error."""
+    body = itertools.takewhile(lambda each: each.opname != "POP_EXCEPT", handler)
+    return any(
+        each.opname == "RAISE_VARARGS"
+        or (each.opname == "IMPORT_NAME" and each.argval.startswith("tensorflow"))
+        for each in body
+    )
 
 
 def is_decorator(frame: FrameType) -> bool:

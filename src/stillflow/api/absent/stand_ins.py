@@ -112,9 +112,7 @@ def in_place_of(paths: Iterator[str], name: str, asker: FrameType) -> Any:
     path = own = next(paths)
     if not record.had(own, name):
         path = next((other for other in paths if record.had(other, name)), own)
-    # Code that falls back from a private name seldom has more to offer than the name's older place.
-    takes_no = "python" not in path.split(".") and call_site.has_fallback(asker)
-    if not record.had(path, name) or not call_site.spells_name_out(asker) or takes_no:
+    if not record.had(path, name) or not call_site.spells_name_out(asker) or call_site.has_fallback(asker):
         raise no_attribute(path, name)
     entry = record.entries(path).get(name, record.Entry(Sort.MODULE))
     if entry.sort is Sort.LITERAL:
