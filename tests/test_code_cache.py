@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import stillflow as tf
-from stillflow.base import code_cache
+from stillflow.base import code_cache, status
 from stillflow.graph.registry import RULES, Rule
-from stillflow.runtime.backends.compiled import cache_key, compiler, observer, status
+from stillflow.runtime.backends.compiled import cache_key, compiler, observer
 from tests.programs import ROOT, STILLFLOW, environment, execute, launch, output, write
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from stillflow.base import waiting
 from stillflow.base.errors import OutOfRangeError
-from stillflow.runtime.state import waiting
 
 _POLL_SECONDS = 0.02
 

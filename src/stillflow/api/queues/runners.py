@@ -11,11 +11,11 @@ from stillflow.api.queues.coordinator import Coordinator
 from stillflow.api.session import Session
 from stillflow.base import errors, protos
 from stillflow.base.errors import CancelledError, OpError, OutOfRangeError
+from stillflow.base.waiting import InputThread
 from stillflow.graph.defaults import get_default_session
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.naming import prefixed, unprefixed
-from stillflow.runtime.state.waiting import InputThread
 
 
 class QueueRunner:

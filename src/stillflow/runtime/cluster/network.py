@@ -17,8 +17,8 @@ from distributed.comm import Comm, listen
 from distributed.core import error_message
 from distributed.protocol import to_serialize
 
+from stillflow.base import waiting
 from stillflow.runtime.cluster.trust import Endpoint
-from stillflow.runtime.state import waiting
 
 T = TypeVar("T")
 Parcel: TypeAlias = Sequence[Any]

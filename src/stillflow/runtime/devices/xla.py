@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _ASYNC = "jax_cpu_enable_async_dispatch"
 _POOL_SIZE = "PJRT_NPROC"
+# In bytes. XLA reads an array in place only if it is aligned so.
 _ALIGNMENT = 64
 # In bytes. JAX copies a smaller argument before the call returns.
 _COPIED_AT_ONCE = 100_000

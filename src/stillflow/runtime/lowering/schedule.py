@@ -5,10 +5,10 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from typing import TypeAlias, TypeVar
 
 from stillflow.base.errors import InvalidArgumentError
+from stillflow.base.ordering import sources_first
 from stillflow.graph.flow.kinds import ENTER, EXIT, NEXT_ITERATION
 from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
-from stillflow.runtime.ir.ordering import sources_first
 from stillflow.runtime.lowering.late_counters import free_late_counters
 
 

@@ -9,12 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 from stillflow.base import dtypes
+from stillflow.base.ordering import sources_first
 from stillflow.graph.kernel import ExternalKernel, PendingPut
 from stillflow.graph.registry import BufferAccess
 from stillflow.runtime.ir.code import Code
 from stillflow.runtime.ir.def_use import DefUse
 from stillflow.runtime.ir.nodes import KernelNode, Node, every_node
-from stillflow.runtime.ir.ordering import sources_first
 from stillflow.runtime.ir.slots import Slots
 from stillflow.runtime.passes.context import Context
 

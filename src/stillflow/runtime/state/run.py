@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.base import exit_gate, waiting
 from stillflow.base.errors import CancelledError, DeadlineExceededError, FailedPreconditionError
 from stillflow.base.provenance import MOST_SOURCES, Sources
 from stillflow.graph.keys import GraphKeys
 from stillflow.graph.operation import Operation
-from stillflow.runtime.state import exit_gate, waiting
 from stillflow.runtime.state.session import State
 from stillflow.runtime.state.variables import Stored
 
+# How soon a wait that can never end is noticed. The warning comes after ten seconds.
 _POLL_SECONDS = 0.25
 _POLLS_BEFORE_WARNING = 40
 _NOT_STARTED = "the queue runners were never started. Call tf.train.start_queue_runners(sess) first."

@@ -6,11 +6,11 @@ JAX keeps those interfaces for only a year or so. Losing one must cost speed, be
 import sys
 from typing import TYPE_CHECKING
 
+from stillflow.base.status import status_line
 from stillflow.runtime.backends.backend import Backend
 from stillflow.runtime.backends.choosing import backend_for, fallback_for
 from stillflow.runtime.backends.compiled.obstacle import Obstacle
 from stillflow.runtime.backends.compiled.signature import Signature
-from stillflow.runtime.backends.compiled.status import status_line
 from stillflow.runtime.ir.nodes import SegmentNode
 from stillflow.runtime.ir.slots import Env, Slots
 from stillflow.runtime.passes.context import Context

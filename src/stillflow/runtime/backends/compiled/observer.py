@@ -95,7 +95,7 @@ class Observer(Tracer):
         is_known = node.rule.effect is Effect.PURE and all(map(is_concrete, values))
         if is_known and _is_small(inferred, len(node.outputs)):
             self.call(node, HostKernel(node.op))
-        elif node.rule.effect is Effect.MUTATES_HANDLES:
+        elif node.rule.effect is Effect.MUTATES_HANDLES or any(isinstance(x, Portable) for x in values):
             super().kernel(node)
         else:
             self._trace_once(node, values)

@@ -18,6 +18,7 @@ from stillflow.runtime.ir.static import static_nodes
 
 # Guesses feed on guesses, and would otherwise grow without bound through a deep graph.
 _MOST_GUESSED = 1 << 22
+# Only results as short as a shape are worth computing for a guess.
 _LONGEST_SHAPE = 8
 
 
