@@ -74,3 +74,22 @@ def test_two_towers_read_a_variable_at_once(meeting, tier):
     with tf.Session(config=tf.ConfigProto(device_count={"CPU": 3})) as sess:
         sess.run(variable.initializer)
         assert sess.run(tf.add_n(towers)).tolist() == [3, 6]
+
+
+@pytest.mark.parametrize("tier", ["always"], indirect=True)
+def test_towers_run_inside_a_loop_on_the_host_that_writes_a_variable(tier):
+    total = tf.Variable(0)
+
+    def step(count, x):
+        towers = []
+        for number in (1, 2):
+            with tf.device(f"/cpu:{number}"):
+                towers.append(x * number)
+        with tf.control_dependencies([total.assign_add(tf.size(tf.where(tf.add_n(towers) > 0)))]):
+            return count + 1, x
+
+    loop = tf.while_loop(lambda count, _: count < 2, step, [0, tf.ones([4])])
+    with tf.Session(config=tf.ConfigProto(device_count={"CPU": 3})) as sess:
+        sess.run(total.initializer)
+        sess.run(loop)
+        assert sess.run(total) == 8

@@ -28,3 +28,9 @@ def test_a_loop_over_a_sequence_gets_its_trips(watch, steps):
     x = tf.placeholder(tf.float32, [None, 2])
     after = watch("specialize", tf.map_fn(tf.sin, x), {x: normal(steps, 2)}).after
     assert f"loop of at most {steps} trips" in after and ("Sin(" in after) == bool(steps)
+
+
+def test_branches_that_differ_in_the_sign_of_zero_are_not_one_constant(watch):
+    x = tf.placeholder(tf.float32, [])
+    assert watch("specialize", 1 / tf.cond(x > 0, lambda: 0.0, lambda: -0.0), {x: 1}).results > 0
+    assert watch("specialize", 1 / tf.cond(x > 0, lambda: 0.0, lambda: -0.0), {x: -1}).results < 0

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.process_profile import profile_this_process
 from stillflow.api.session_types import CONVERSIONS, plain_feed_keys, plain_feeds, plain_fetches
 from stillflow.base import protos
+from stillflow.base.environment import is_on
 from stillflow.base.tensor_shape import shape_proto
 from stillflow.diagnostics import errors
 from stillflow.diagnostics.silent.monitor import Monitor
@@ -23,6 +25,8 @@ from stillflow.runtime.execution.request import flat_feeds
 
 advice.NODE_RULES += errors.NODE_RULES
 advice.NAME_RULES += errors.NAME_RULES
+if is_on("STILLFLOW_PROFILE"):
+    profile_this_process()
 
 DEFAULT_CONFIG: dict[str, bool] = {}
 """What `tf.config` has chosen, for the sessions that are given no config."""

@@ -8,6 +8,7 @@ import traceback
 from types import FrameType
 
 _COMPUTING = ("stillflow", "numpy", "scipy", "PIL")
+# Longer than a step takes, and yet a stuck thread does not keep the process for ever.
 _LONGEST_DRAIN_SECONDS = 30
 closed = False
 

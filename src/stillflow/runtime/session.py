@@ -8,7 +8,6 @@ from typing import Any, Self, TypeVar
 
 from stillflow.base import cores, nest, protos
 from stillflow.base.arguments import not_supported
-from stillflow.base.environment import is_on
 from stillflow.base.facts import EmptyGraph, with_fact
 from stillflow.base.text import as_bytes, as_text
 from stillflow.graph.defaults import SESSIONS
@@ -23,16 +22,12 @@ from stillflow.runtime.execution.plan import Plan
 from stillflow.runtime.execution.request import Request, flat_feeds
 from stillflow.runtime.passes.pipeline import check_names
 from stillflow.runtime.state.session import State
-from stillflow.runtime.timing.profile import profile_this_process
 from stillflow.runtime.timing.step_stats import observed_run
 from stillflow.runtime.timing.timer import Timers, Work, timed
 
 T = TypeVar("T")
 # A program that adds ops in its loop makes a new plan on every step.
 _MOST_PLANS = 1024
-
-if is_on("STILLFLOW_PROFILE"):
-    profile_this_process()
 
 
 def _remember(cache: dict[Hashable, T], key: Hashable, value: T) -> T:

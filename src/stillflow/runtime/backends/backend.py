@@ -1,4 +1,4 @@
-"""What a backend for compiled code consists of, and the one that suits any device."""
+"""What a backend for compiled code consists of, and the two that need no lowering of ours."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -30,3 +30,5 @@ TUNED_PASSES = PORTABLE.passes | {
     "materialize",
 }
 """Those that pay wherever XLA runs."""
+GPU = Backend("gpu", TUNED_PASSES)
+"""XLA calls the maker's own libraries there, for products and convolutions."""

@@ -1,8 +1,7 @@
 """Which backend compiles for a device."""
 
-from stillflow.runtime.backends.backend import PORTABLE, Backend
+from stillflow.runtime.backends.backend import GPU, PORTABLE, Backend
 from stillflow.runtime.backends.cpu.backend import CPU, CPU_WITHOUT_KERNELS, PLAIN_CPU
-from stillflow.runtime.backends.gpu import GPU
 from stillflow.runtime.devices.placement import Device
 from stillflow.runtime.passes.pipeline import KERNELS
 from stillflow.runtime.settings import Settings

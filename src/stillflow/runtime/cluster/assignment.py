@@ -1,6 +1,5 @@
 """Decides which task runs each node of a plan."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeAlias
 
@@ -11,6 +10,7 @@ from stillflow.graph.registry import Effect, Trait
 from stillflow.runtime.backends.host.kernel_steps import captured_variables
 from stillflow.runtime.cluster.tasks import Task
 from stillflow.runtime.devices.placement import requested_device
+from stillflow.runtime.ir.def_use import DefUse
 from stillflow.runtime.ir.nodes import COPY, KernelNode, LoopNode, Node, every_node
 from stillflow.runtime.ir.slots import Slots
 from stillflow.runtime.state.variables import Stored
@@ -86,10 +86,8 @@ class Assignment:
     def _move_initial_values(self, nodes: Sequence[Node]) -> None:
         """What is made from nothing only to be assigned is made beside its variable, rather than sent."""
         from_nothing: dict[int, Node] = {}
-        users = defaultdict(list)
+        users = DefUse(nodes).users
         for node in nodes:
-            for slot in node.uses():
-                users[slot].append(node)
             is_random = node.effects() == {Effect.RANDOM}
             given = node.uses()[: -1 if is_random else None]  # the last is its stream
             if (

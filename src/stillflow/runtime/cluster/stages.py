@@ -13,6 +13,7 @@ from stillflow.graph.graph import Graph
 from stillflow.graph.registry import Effect, Rule
 from stillflow.runtime.cluster.assignment import Assignment, handle_slots
 from stillflow.runtime.cluster.tasks import Task
+from stillflow.runtime.ir.def_use import DefUse
 from stillflow.runtime.ir.nodes import COPY, KernelNode, Node, kernel_node, outside_inputs
 from stillflow.runtime.ir.rounds import in_rounds
 from stillflow.runtime.ir.slots import Slots
@@ -106,7 +107,7 @@ def split(
     """The nodes that run here, with one for each round of calls. `exchange` makes that one's kernel."""
     _read_fetches_last(nodes, set(results), assigned)
     nodes, places = _with_pulls(nodes, initial, assigned), assigned.places
-    makers = {slot: node for node in nodes for slot in node.outputs}
+    makers = DefUse(nodes).producers
     for slot in handle_slots(nodes, slots).intersection(results):
         if task := places[makers[slot]]:
             raise UnimplementedError.of(f"A handle cannot be fetched from {task}.", makers[slot].op)

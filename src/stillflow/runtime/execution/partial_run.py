@@ -11,7 +11,7 @@ from stillflow.graph.operation import Operation
 from stillflow.graph.tensor import Tensor
 from stillflow.runtime.backends.host.interpreter import Interpreter
 from stillflow.runtime.execution.plan import bind_function
-from stillflow.runtime.ir.nodes import Node
+from stillflow.runtime.ir.def_use import backward_slice
 from stillflow.runtime.lowering.block import When
 from stillflow.runtime.lowering.whole_run import WholeRun, check_taken
 from stillflow.runtime.state.run import Run
@@ -48,17 +48,6 @@ class PartialRun:
                     raise InvalidArgumentError.of(f"The {role} {element.name} has already been {past}.")
         return Piece(functools.partial(self._run, fetches, targets, feeds))
 
-    def _needed(self, slots: set[int], ends: Sequence[When]) -> list[Node]:
-        """The waiting nodes that `slots` and `ends` depend on. Adds what those use to `slots`."""
-        awaited = {node for when in ends for node in when.after}
-        nodes = []
-        for node in reversed(self._waiting):
-            if node in awaited or not slots.isdisjoint(node.outputs):
-                nodes.append(node)
-                slots.update(node.uses())
-                awaited.update(node.after)
-        return nodes[::-1]
-
     def _run(
         self,
         fetches: Sequence[Tensor],
@@ -73,7 +62,8 @@ class PartialRun:
         slots = {self._results[tensor] for tensor in fetches}
         # A write under a guard only takes effect in the merge that follows it.
         slots.update(slot for when in ends for slot in whole.block.versions.made_by(when.writes))
-        nodes = self._needed(slots, ends)
+        awaited = {node for when in ends for node in when.after}
+        nodes = backward_slice(self._waiting, slots, awaited.__contains__)
         for tensor, slot in self._feeds.items():
             if slot in slots and env[slot] is None and tensor not in set(feeds):
                 raise InvalidArgumentError.of(

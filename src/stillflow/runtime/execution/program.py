@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stillflow.runtime.backends.compiled.obstacle import Obstacle
 from stillflow.runtime.backends.host.interpreter import LoopStep, Runnable
@@ -99,17 +99,16 @@ class Program:
     def _recut(self, segment: SegmentNode, name: str, obstacle: Obstacle | None) -> "Program":
         """A copy of the segment, cut so as to get round an obstacle or, without one, to pad its loops."""
         code = Code.of(copied(segment.nodes), self._slots.copy(), segment.outputs, segment.loads)
-        context = replace(self._context, name=name, is_recut=True, static=frozenset(segment.static))
-        if obstacle is None:
-            context = replace(context, pads_loops=True)
-        elif (
-            obstacle.static is None
-            or obstacle.static in segment.loads
-            or code.slots.is_constant(obstacle.static)
-        ):
-            computing(code.nodes)[obstacle.position].host_reason = "it could not be traced"
-        else:
-            context = replace(context, static=context.static | {obstacle.static})
+        static, untraceable = frozenset(segment.static), None
+        slot = None if obstacle is None else obstacle.static
+        # Variables and large constants are always traced.
+        if slot is not None and slot not in segment.loads and not code.slots.is_constant(slot):
+            static |= {slot}
+        elif obstacle:
+            untraceable = computing(code.nodes)[obstacle.position]
+        pads_loops = self._context.pads_loops or obstacle is None
+        changes: dict[str, Any] = {"static": static, "untraceable": untraceable, "pads_loops": pads_loops}
+        context = replace(self._context, name=name, is_recut=True, **changes)
         return Program(code, context, self._state, self._bind)
 
     def run(self, env: Env, run: Run) -> None:

@@ -1,13 +1,11 @@
 """Runs part of a graph again, on the host and on copies of the variables, to see what went on inside."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from stillflow.base import protos
-from stillflow.base.arguments import as_results
 from stillflow.base.errors import OpError
 from stillflow.graph.graph import Graph
 from stillflow.graph.operation import Operation
@@ -15,7 +13,6 @@ from stillflow.graph.registry import Effect
 from stillflow.runtime.devices.placement import Placement
 from stillflow.runtime.execution.plan import Plan
 from stillflow.runtime.execution.request import Request
-from stillflow.runtime.ir.nodes import KernelNode, every_node
 from stillflow.runtime.settings import Settings
 from stillflow.runtime.state.session import State
 
@@ -24,12 +21,6 @@ Observer: TypeAlias = Callable[[Operation, Sequence[Any], Sequence[Any]], None]
 
 class _Unrepeatable(Exception):
     """The run reads a queue or a file, or calls Python, none of which may be done twice."""
-
-
-def _observed(node: KernelNode, kernel: Callable[..., Any], observe: Observer, k: Any, *inputs: Any) -> Any:
-    results = kernel(k, *inputs)
-    observe(node.op, inputs, as_results(results))
-    return results
 
 
 class Replayer:
@@ -62,16 +53,14 @@ class Replayer:
         """Shows `observe` each op with its inputs and outputs. None if the run cannot be repeated."""
         scratch = State(Placement(protos.ConfigProto(allow_soft_placement=True, device_count={"GPU": 0})))
         scratch.settings = Settings(compile="never")
+        scratch.observe = observe
         for variable, value in variables.items():
             scratch.variable(variable).commit(value.copy())
 
         def observed_plan(*parts: Any) -> Plan:
             plan = Plan(scratch, "replay", *parts)
-            for node in every_node(plan.nodes):
-                if isinstance(node, KernelNode):
-                    if node.rule.effect is Effect.EXTERNAL:
-                        raise _Unrepeatable
-                    node.kernel = functools.partial(_observed, node, node.kernel, observe)
+            if any(Effect.EXTERNAL in node.effects() for node in plan.nodes):
+                raise _Unrepeatable
             return plan
 
         try:

@@ -6,8 +6,9 @@ A clock or the compile cache would make the choice, and so the last bits of a se
 import enum
 from typing import NamedTuple
 
-# A step that has come twice in one shape will very likely come a few hundred times more.
-_EXPECTED_RUNS = 300
+# A step that has come twice in one shape will very likely come a few hundred times more, and one that
+# has come often will go on for several times as long.
+_EXPECTED_RUNS, _EXPECTED_GROWTH = 300, 4
 # Shares of a compile's cost to lose on the host first. Most programs repeat their first shapes for long.
 _PATIENCE = 0.25
 # A read-only run that starts on the host stays there for the same input, so the first time counts most.
@@ -52,7 +53,6 @@ def choose_tier(s: Situation) -> Tier:
         return Tier.PADDED
     # A run that takes nothing in, such as a random fill, may well be the only one of its kind.
     expected = s.gain if s.has_input or s.runs or s.is_read_only else 0
-    pays_back = (
-        s.runs >= 2 and s.lost / s.runs * max(_EXPECTED_RUNS, 4 * s.runs) / reluctance > s.compile_cost
-    )
+    runs_to_come = max(_EXPECTED_RUNS, _EXPECTED_GROWTH * s.runs) / reluctance
+    pays_back = s.runs >= 2 and s.lost / s.runs * runs_to_come > s.compile_cost
     return Tier.COMPILED if s.runs >= s.wait and (expected > allowance or pays_back) else Tier.HOST

@@ -1,10 +1,10 @@
 """Which node makes each slot, and which use it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from stillflow.runtime.ir.nodes import Node
+from stillflow.runtime.ir.nodes import N, Node
 
 
 class DefUse:
@@ -35,3 +35,15 @@ class DefUse:
         """The nodes of the block that must run before this one."""
         makers = [self.producers[slot] for slot in node.uses() if slot in self.producers]
         return makers + [other for other in node.after if other in self._members]
+
+
+def backward_slice(nodes: Sequence[N], needed: set[int], is_root: Callable[[N], bool]) -> list[N]:
+    """The roots, and the nodes that they or the `needed` slots depend on. Adds what they use to `needed`."""
+    awaited: set[Node] = set()
+    kept = []
+    for node in reversed(nodes):
+        if node in awaited or not needed.isdisjoint(node.outputs) or is_root(node):
+            kept.append(node)
+            needed.update(node.uses())
+            awaited.update(node.after)
+    return kept[::-1]

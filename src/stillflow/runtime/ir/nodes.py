@@ -7,7 +7,7 @@ guard and runs only if that holds.
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from stillflow.graph.kernel import Guarantee
 from stillflow.graph.operation import Operation
@@ -18,6 +18,7 @@ from stillflow.runtime.state.variables import Stored
 Guard: TypeAlias = tuple[tuple[int, bool], ...]
 """Pairs of a predicate's slot and the value that it must have, outermost first."""
 Renaming: TypeAlias = Callable[[int], int]
+N = TypeVar("N", bound="Node")
 
 COPY = Rule(lambda k, value: value, shape=None)
 """Takes a snapshot of a variable."""

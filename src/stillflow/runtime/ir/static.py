@@ -1,12 +1,9 @@
 """The analysis that says what follows from constants and shapes, whatever the data."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from stillflow.graph.registry import Effect, Trait
-from stillflow.runtime.ir.nodes import KernelNode, MergeNode, Node
-
-N = TypeVar("N", bound=Node)
+from stillflow.runtime.ir.nodes import KernelNode, MergeNode, N, Node
 
 
 def is_pure(node: Node) -> bool:

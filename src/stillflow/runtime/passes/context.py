@@ -39,6 +39,7 @@ class Context:
     """Whether sequence lengths keep changing, so that each loop is better compiled apart from the rest."""
     static: frozenset[int] = frozenset()
     """Slots that have turned out to be static arguments."""
+    untraceable: Node | None = None
     observed: Observations = field(default_factory=Observations)
     takes_epilogue: Callable[[KernelNode, Slots], bool] = lambda node, slots: False
     """Whether the backend makes a node's result by one call of the product kernel."""

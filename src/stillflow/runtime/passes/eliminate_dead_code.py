@@ -2,23 +2,16 @@
 
 from stillflow.graph.registry import Effect
 from stillflow.runtime.ir.code import Code
+from stillflow.runtime.ir.def_use import backward_slice
 from stillflow.runtime.ir.nodes import LoopNode, Node
 from stillflow.runtime.passes.context import Context
 
 
-def _only_computes(node: Node) -> bool:
-    is_inert = node.effects() <= {Effect.PURE, Effect.READS_VARIABLES} and not node.can_fail
-    return is_inert and not isinstance(node, LoopNode)
+def _must_run(node: Node) -> bool:
+    has_effect = not node.effects() <= {Effect.PURE, Effect.READS_VARIABLES}
+    return has_effect or node.can_fail or isinstance(node, LoopNode)
 
 
 def eliminate_dead_code(code: Code, context: Context) -> None:
     for nodes, needed in code.blocks():
-        used = {*needed, *code.slots.variables}
-        awaited: set[Node] = set()
-        kept = []
-        for node in reversed(nodes):
-            if node in awaited or not used.isdisjoint(node.outputs) or not _only_computes(node):
-                kept.append(node)
-                used.update(node.uses())
-                awaited.update(node.after)
-        nodes[:] = reversed(kept)
+        nodes[:] = backward_slice(nodes, {*needed, *code.slots.variables}, _must_run)

@@ -14,7 +14,7 @@ from stillflow.runtime.ir.nodes import Carried, KernelNode
 from stillflow.runtime.passes.context import Context
 from stillflow.runtime.passes.loop_editor import LoopEditor, edit_loops
 
-# Elements kept for each example of a batch, over all the steps.
+# Elements kept for each example of a batch, over all the steps. More would cost too much memory.
 _MOST_KEPT = 1 << 20
 _PRODUCT = Pattern("product", "MatMul", transpose_a=True, transpose_b=False)
 _SUMMED_PRODUCT = Pattern("addition", "Add AddV2", "total", _PRODUCT)
@@ -42,43 +42,39 @@ def _sum_variable(
 
 
 def _add_counter(editor: LoopEditor) -> int:
-    loop, slots = editor.loop, editor.slots
+    slots, inside = editor.slots, editor.builders(editor.loop)[1]
     zero, one = (slots.add(dtypes.int32, (), np.array(number, np.int32)) for number in (0, 1))
-    step = slots.add_like(zero)
-    following = editor.add(loop.body, "AddV2", RULES["AddV2"], loop, [step, one], slots.add_like(zero))
-    loop.carried.append(Carried(zero, step, following))
+    step, following = slots.add_like(zero), slots.add_like(zero)
+    inside.add("AddV2", RULES["AddV2"], [step, one], following)
+    editor.loop.carried.append(Carried(zero, step, following))
     return step
 
 
-def _stacked(editor: LoopEditor, product: KernelNode, factor: int, step: int, trips: int) -> int:
+def _stacked(editor: LoopEditor, product: KernelNode, factor: int, step: int) -> int:
     """After the loop: one matrix of the factor's rows in all the steps."""
-    loop, slots = editor.loop, editor.slots
-    batch, width = slots.shapes[factor]
-    shape, flat, dtype = (trips, batch, width), (trips * batch, width), slots.dtypes[factor].numpy
-    zeros = editor.compute(editor.before, "Zeros", lambda k: k.xp.zeros(shape, dtype), product, [], shape)
-    rows, final = slots.add_like(zeros), slots.add_like(zeros)
-    following = editor.compute(loop.body, "PutRow", _put_row, product, [rows, factor, step], shape)
+    loop, (before, inside, after) = editor.loop, editor.builders(product)
+    trips, batch, width = shape = loop.trips.most or 0, *editor.slots.shapes[factor]
+    zeros, rows, following, final = (before.slot(*shape) for _ in range(4))
+    dtype = editor.slots.dtypes[factor].numpy
+    before.compute("Zeros", lambda k: k.xp.zeros(shape, dtype), [], zeros)
+    inside.compute("PutRow", _put_row, [rows, factor, step], following)
     loop.carried.append(Carried(zeros, rows, following))
     loop.results.append(rows)
     loop.outputs.append(final)
-    return editor.compute(editor.after, "Reshape", lambda k, x: x.reshape(flat), product, [final], flat)
+    return after.reshape(final, trips * batch, width)
 
 
-def _hoist(
-    editor: LoopEditor, entry: Carried, addition: KernelNode, product: KernelNode, step: int, trips: int
-) -> None:
-    loop = editor.loop
-    editor.replace(addition, [])
-    editor.replace(product, [])
+def _hoist(editor: LoopEditor, entry: Carried, addition: KernelNode, product: KernelNode, step: int) -> None:
+    loop, after = editor.loop, editor.builders(product)[2]
+    loop.body.remove(addition)
+    loop.body.remove(product)
     loop.carried.remove(entry)
-    a, b = (_stacked(editor, product, factor, step, trips) for factor in product.inputs)
-    gain = editor.multiply(editor.after, product, a, b, transpose_a=True)
+    a, b = (_stacked(editor, product, factor, step) for factor in product.inputs)
+    gain = after.multiply(a, b, product.outputs[0], transpose_a=True)
     while entry.current in loop.results:
         at = loop.results.index(entry.current)
         del loop.results[at]
-        editor.add(
-            editor.after, addition.kind, addition.rule, addition, [entry.initial, gain], loop.outputs.pop(at)
-        )
+        after.add(addition.kind, addition.rule, [entry.initial, gain], loop.outputs.pop(at))
 
 
 def hoist_weight_gradients(code: Code, context: Context) -> None:
@@ -91,5 +87,5 @@ def hoist_weight_gradients(code: Code, context: Context) -> None:
         if sums:
             step = _add_counter(editor)
             for entry, found in sums:
-                _hoist(editor, entry, found["addition"], found["product"], step, trips.most)
+                _hoist(editor, entry, found["addition"], found["product"], step)
             editor.loop.trips = trips._replace(is_checked=trips.is_guess)

@@ -1,14 +1,15 @@
 """What the passes that move work out of a loop share."""
 
-from collections.abc import Callable, Iterator
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from stillflow.graph.kernel import Array, Kernel
-from stillflow.graph.registry import RULES, Effect, Rule
+from stillflow.runtime.ir.builder import Builder
 from stillflow.runtime.ir.code import Code
 from stillflow.runtime.ir.def_use import DefUse
 from stillflow.runtime.ir.matching import Pattern
-from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Node, kernel_node
+from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Node
 from stillflow.runtime.ir.slots import Slots
 
 WHOLE = slice(None)
@@ -32,53 +33,18 @@ class LoopEditor:
     def constant(self, slot: int) -> Any:
         return self.slots.constants[slot].tolist() if self.slots.is_constant(slot) else None
 
-    def replace(self, node: Node, replacements: list[Node]) -> None:
+    def builders(self, origin: Node) -> tuple[Builder, Builder, Builder]:
+        """For before the loop, for the end of its body, and for after it."""
+        before, after = (Builder(x, self.slots, origin, self.loop.guard) for x in (self.before, self.after))
+        return before, Builder(self.loop.body, self.slots, origin), after
+
+    @contextlib.contextmanager
+    def replacing(self, node: Node) -> Iterator[tuple[Builder, Builder]]:
+        """Builders for before the loop, and for the node's place in it."""
+        inside = Builder([], self.slots, node)
+        yield self.builders(node)[0], inside
         at = self.loop.body.index(node)
-        self.loop.body[at : at + 1] = replacements
-
-    def add(
-        self,
-        nodes: list[Node],
-        kind: str,
-        rule: Rule,
-        origin: Node,
-        inputs: list[int],
-        output: int,
-        **attrs: Any,
-    ) -> int:
-        guard = self.loop.guard if nodes is self.before or nodes is self.after else ()
-        nodes.append(
-            kernel_node(kind, rule, origin.op, inputs, [output], attrs=attrs, guard=guard, can_fail=False)
-        )
-        return output
-
-    def compute(
-        self,
-        nodes: list[Node],
-        kind: str,
-        kernel: Callable[..., Array],
-        origin: Node,
-        inputs: list[int],
-        shape: tuple[int, ...],
-        effect: Effect = Effect.PURE,
-    ) -> int:
-        """Adds a node whose result has the type of `origin`'s, and gives its slot."""
-        output = self.slots.add(self.slots.dtypes[origin.outputs[0]], shape)
-        return self.add(nodes, kind, Rule(kernel, None, effect=effect), origin, inputs, output)
-
-    def multiply(self, nodes: list[Node], origin: Node, a: int, b: int, transpose_a: bool = False) -> int:
-        shape = self.slots.shapes[a][transpose_a], self.slots.shapes[b][1]
-        output = self.slots.add(self.slots.dtypes[a], shape)
-        return self.add(
-            nodes,
-            "MatMul",
-            RULES["MatMul"],
-            origin,
-            [a, b],
-            output,
-            transpose_a=transpose_a,
-            transpose_b=False,
-        )
+        self.loop.body[at : at + 1] = inside.nodes
 
     def weight_shape(self, product: KernelNode) -> tuple[int, int] | None:
         """Of a product's right factor as it is multiplied, if that is the same in every iteration."""
@@ -95,10 +61,10 @@ class LoopEditor:
         def part(k: Kernel, weight: Array) -> Array:
             return (weight.T if is_flipped else weight)[rows, columns]
 
-        whole = self.weight_shape(product)
-        assert whole is not None
-        shape = len(range(whole[0])[rows]), len(range(whole[1])[columns])
-        return self.compute(self.before, "WeightPart", part, product, product.inputs[1:], shape)
+        depth, width = self.weight_shape(product) or (0, 0)
+        before = self.builders(product)[0]
+        output = before.slot(len(range(depth)[rows]), len(range(width)[columns]))
+        return before.compute("WeightPart", part, product.inputs[1:], output)
 
 
 def edit_loops(code: Code) -> Iterator[LoopEditor]:

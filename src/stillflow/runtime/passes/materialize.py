@@ -5,11 +5,12 @@ steps of an unrolled recurrent network, that is quadratic: to compile as well as
 """
 
 import math
-from collections import defaultdict
 
 from stillflow.graph.registry import Effect, Rule
+from stillflow.runtime.ir.builder import Builder
 from stillflow.runtime.ir.code import Code
-from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Node, every_node, kernel_node
+from stillflow.runtime.ir.def_use import DefUse
+from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Node, every_node
 from stillflow.runtime.passes.context import Context
 
 # In elements. A smaller value stays in the cache, where reading it again costs little.
@@ -29,10 +30,7 @@ class _Materializer:
     def __init__(self, code: Code, context: Context) -> None:
         self._slots = code.slots
         self._known = context.observed.values
-        self._readers: dict[int, set[Node]] = defaultdict(set)
-        for node in every_node(code.nodes):
-            for slot in node.inputs:
-                self._readers[slot].add(node)
+        self._users = DefUse(list(every_node(code.nodes))).users
         self._stored_sources: dict[int, set[int]] = {}
         """For a value that is not kept, the large ones that computing it again would read."""
         self._lengths: dict[int, int] = {}
@@ -45,7 +43,7 @@ class _Materializer:
     def _must_keep(self, node: KernelNode, slot: int) -> bool:
         if node.variables:  # a random draw is hundreds of ops an element
             return node.rule.effect is Effect.RANDOM and slot == node.outputs[0]
-        readers, is_large = self._readers[slot], self._size(slot) >= _LARGE
+        readers, is_large = set(self._users[slot]), self._size(slot) >= _LARGE
         length = 1 + sum(self._lengths.get(source, 0) for source in set(node.inputs))
         inputs = [source for source in node.inputs if is_large and self._size(source) >= _LARGE]
         sources = {found for source in inputs for found in self._stored_sources.get(source, (source,))}
@@ -60,7 +58,7 @@ class _Materializer:
         return False
 
     def rewrite(self, nodes: list[Node], smallest: int) -> None:
-        rewritten = []
+        rewritten: list[Node] = []
         for node in nodes:
             rewritten.append(node)
             if isinstance(node, LoopNode):
@@ -72,17 +70,7 @@ class _Materializer:
                 is_computed = slot not in self._known and not self._slots.holds_handle(slot)
                 if is_computed and self._size(slot) >= smallest and self._must_keep(node, slot):
                     node.outputs[at] = source = self._slots.add_like(slot)
-                    rewritten.append(
-                        kernel_node(
-                            "Materialize",
-                            _BARRIER,
-                            node.op,
-                            [source],
-                            [slot],
-                            guard=node.guard,
-                            can_fail=False,
-                        )
-                    )
+                    Builder(rewritten, self._slots, node, node.guard).add("Keep", _BARRIER, [source], slot)
         nodes[:] = rewritten
 
 

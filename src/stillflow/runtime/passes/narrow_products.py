@@ -5,7 +5,7 @@ A recurrent cell's gradient makes those of the inputs beside those of the state,
 
 from stillflow.runtime.ir.code import Code
 from stillflow.runtime.ir.matching import Pattern
-from stillflow.runtime.ir.nodes import KernelNode, Node
+from stillflow.runtime.ir.nodes import KernelNode
 from stillflow.runtime.passes.context import Context
 from stillflow.runtime.passes.loop_editor import LoopEditor, edit_loops
 
@@ -22,11 +22,9 @@ def _narrow(editor: LoopEditor, split: KernelNode, product: KernelNode, sizes: i
         return
     start = sum(widths[: read[0]])
     weight = editor.weight_part(product, columns=slice(start, start + widths[read[0]]))
-    narrow: list[Node] = []
-    editor.multiply(narrow, product, product.inputs[0], weight)
-    narrow[-1].outputs = [split.outputs[read[0]]]
-    editor.replace(product, narrow)
-    editor.replace(split, [])
+    with editor.replacing(product) as (_, inside):
+        inside.multiply(product.inputs[0], weight, split.outputs[read[0]])
+    editor.loop.body.remove(split)
 
 
 def narrow_products(code: Code, context: Context) -> None:

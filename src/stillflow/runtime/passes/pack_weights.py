@@ -8,7 +8,7 @@ from stillflow.native import packed
 from stillflow.native.contraction import FEWEST_ROWS
 from stillflow.runtime.ir.code import Code
 from stillflow.runtime.ir.matching import Pattern
-from stillflow.runtime.ir.nodes import KernelNode, Node
+from stillflow.runtime.ir.nodes import KernelNode
 from stillflow.runtime.passes.context import Context
 from stillflow.runtime.passes.loop_editor import LoopEditor, edit_loops
 
@@ -24,14 +24,11 @@ def _pack(editor: LoopEditor, product: KernelNode) -> None:
     shape, dtype = editor.weight_shape(product), slots.dtypes[x].numpy
     if shape is None or not packed.pays(shape, dtype) or slots.shapes[x][0] < FEWEST_ROWS:
         return
-    weight, layout = editor.weight_part(product), packed.panels_shape(shape, dtype)
-    panels = editor.compute(
-        editor.before, "PackWeight", lambda k, w: packed.panels(k.xp, w), product, [weight], layout
-    )
-    rule = replace(product.rule, kernel=_packed_product)
-    inside: list[Node] = []
-    editor.add(inside, "PackedMatMul", rule, product, [x, panels], product.outputs[0], columns=shape[1])
-    editor.replace(product, inside)
+    with editor.replacing(product) as (before, inside):
+        weight, panels = editor.weight_part(product), before.slot(*packed.panels_shape(shape, dtype))
+        before.compute("PackWeight", lambda k, value: packed.panels(k.xp, value), [weight], panels)
+        rule = replace(product.rule, kernel=_packed_product)
+        inside.add("PackedMatMul", rule, [x, panels], product.outputs[0], columns=shape[1])
 
 
 def pack_weights(code: Code, context: Context) -> None:

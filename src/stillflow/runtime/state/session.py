@@ -32,6 +32,8 @@ class State:
     """Whether other sessions use the same variables."""
     distribute: Callable[[Any], None] | None = None
     """In a cluster: leaves in a plan's code only what runs in this process."""
+    observe: Callable[..., None] | None = None
+    """In a replay: is shown each op that the host runs, with its inputs and outputs."""
 
     def __init__(self, placement: Placement) -> None:
         tuned_heap()

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import jax
 
+from stillflow.base.code_cache import open_cache
 from stillflow.native import calling
 from stillflow.runtime.backends.backend import Backend
 from stillflow.runtime.backends.compiled.cache_key import cache_key
 from stillflow.runtime.backends.compiled.function import Outputs, SegmentFunction
 from stillflow.runtime.backends.compiled.observer import Observer
 from stillflow.runtime.backends.compiled.obstacle import Obstacle, Untraceable
-from stillflow.runtime.backends.compiled.saving import is_certain, place_in_cache
+from stillflow.runtime.backends.compiled.saving import SavedSegment, is_certain
 from stillflow.runtime.backends.compiled.signature import Signature
 from stillflow.runtime.backends.compiled.tracer import Tracer
 from stillflow.runtime.ir.code import Code
@@ -87,8 +88,10 @@ def _cached_or_compiled(
     device = segment.device and (segment.device.device_type, segment.device.number)
     circumstances = signature.layout, repr(signature.types), len(signature.donated), segment.pads, device
     # Whoever asks to see the passes must see them run.
-    is_watched = bool(context.settings.shown - {"1"})
-    saved = place_in_cache(lambda: cache_key(code, (circumstances, backend.name, options, disabled)))
+    is_watched = context.settings.shown & {"all", "specialize", *backend.passes}
+    cache = open_cache()
+    key = cache and cache_key(code, (circumstances, backend.name, options, disabled))
+    saved = SavedSegment(cache, key) if cache and key else None
     if saved and not is_watched and (found := saved.load()):
         if isinstance(found, Obstacle):
             return found

@@ -13,6 +13,7 @@ from stillflow.runtime.backends.compiled.obstacle import Obstacle
 from stillflow.runtime.backends.compiled.signature import Signature
 from stillflow.runtime.ir.nodes import SegmentNode
 from stillflow.runtime.ir.slots import Env, Slots
+from stillflow.runtime.ir.verifier import InvalidCode
 from stillflow.runtime.passes.context import Context
 from stillflow.runtime.state.session import State
 
@@ -70,7 +71,7 @@ def compile_segment(
         try:
             return attempt(backend_for(segment.device, state.settings))
         except Exception as error:
-            if is_strict:
+            if is_strict or isinstance(error, InvalidCode):
                 raise
             cause = _describe(error)
     try:

@@ -92,6 +92,10 @@ class Executable:
         return values
 
     def _call(self, inputs: list[Array]) -> Any:
+        inputs = list(map(xla.ready_to_use, inputs))
+        # A loop on the host may hold the lock while its towers run in other threads.
+        if not self._segment.stores:
+            return self._compiled(*inputs)
         store = self._store
         with store.lock:
             if self._writes_variables:
@@ -100,7 +104,7 @@ class Executable:
                 return None
             reader = store.begin_reading()
         try:
-            return self._compiled(*values, *map(xla.ready_to_use, inputs))
+            return self._compiled(*values, *inputs)
         finally:
             store.end_reading(reader)
 

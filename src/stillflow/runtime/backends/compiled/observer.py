@@ -20,7 +20,7 @@ from stillflow.runtime.backends.compiled import handles
 from stillflow.runtime.backends.compiled.cache_key import describe_kernel
 from stillflow.runtime.backends.compiled.loops import trace_loop
 from stillflow.runtime.backends.compiled.obstacle import Untraceable
-from stillflow.runtime.backends.compiled.tracer import Tracer
+from stillflow.runtime.backends.compiled.tracer import Tracer, is_same_constant
 from stillflow.runtime.backends.compiled.trip_count import count_trips
 from stillflow.runtime.backends.host.kernel_steps import apply_shape_rule, input_shapes
 from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Node, Trips
@@ -33,10 +33,6 @@ _LARGEST_CONCRETE = 1 << 14
 
 def _is_small(inferred: Any, count: int) -> bool:
     return all((shapes.size_of(shape) or 0) <= _LARGEST_CONCRETE for shape in output_shapes(inferred, count))
-
-
-def _is_same_constant(first: Any, second: Any) -> bool:
-    return is_concrete(second) and first.shape == second.shape and first.tobytes() == second.tobytes()
 
 
 class Observer(Tracer):
@@ -58,7 +54,7 @@ class Observer(Tracer):
             return
         if shape != observed.shapes[slot]:
             observed.shapes[slot] = None
-        if slot in observed.values and not _is_same_constant(observed.values[slot], value):
+        if slot in observed.values and not is_same_constant(observed.values[slot], value):
             del observed.values[slot]
 
     def set(self, slot: int, value: Any) -> None:

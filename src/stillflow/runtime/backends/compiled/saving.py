@@ -3,7 +3,7 @@
 import contextlib
 import os
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -12,7 +12,7 @@ import ml_dtypes
 import numpy as np
 from jax.experimental import serialize_executable
 
-from stillflow.base.code_cache import CodeCache, open_cache
+from stillflow.base.code_cache import CodeCache
 from stillflow.base.cores import intra_op_threads
 from stillflow.graph.kernel import NotCompilable
 from stillflow.native import calling, processor
@@ -53,10 +53,7 @@ class SavedSegment:
             calling.register(kernels)
             platform, ids = device_ids
             devices = [device for device in jax.devices(platform) if device.id in ids]
-            binary, inputs, results = code
-            return serialize_executable.deserialize_and_load(
-                binary, inputs, results, platform, devices
-            ), outputs
+            return serialize_executable.deserialize_and_load(*code, platform, devices), outputs  # type: ignore[call-arg]
         return None
 
     def save_obstacle(self, obstacle: Obstacle) -> None:
@@ -69,9 +66,3 @@ class SavedSegment:
             device_ids = devices[0].platform, [device.id for device in devices]
             code = serialize_executable.serialize(compiled)
             self._cache.put(self._key, pickle.dumps((kernels, device_ids, code, outputs)))
-
-
-def place_in_cache(describe: Callable[[], bytes | None]) -> SavedSegment | None:
-    cache = open_cache()
-    digest = cache and describe()
-    return SavedSegment(cache, digest) if cache and digest else None

@@ -26,6 +26,12 @@ def _typed(value: Any, dtype: np.dtype) -> Any:
     return value if value.dtype == dtype and not value.weak_type else value.astype(dtype)
 
 
+def is_same_constant(first: Any, second: Any) -> bool:
+    """To the bit, since 0.0 equals -0.0."""
+    are_known = is_concrete(first) and is_concrete(second)
+    return are_known and first.shape == second.shape and first.tobytes() == second.tobytes()
+
+
 class Tracer:
     def __init__(self, slots: Slots, lowerings: Lowerings) -> None:
         self.slots = slots
@@ -95,9 +101,7 @@ class Tracer:
                     break
         merged: Any = options.pop()[1] if options else None
         for terms, value in reversed(options):
-            if value is merged or (
-                is_concrete(value) and is_concrete(merged) and np.array_equal(value, merged)
-            ):
+            if value is merged or is_same_constant(value, merged):
                 continue
             if value is None or merged is None or value.shape != merged.shape:
                 raise Untraceable(node, "its branches differ in shape", terms[0][0])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stillflow.graph.kernel import is_concrete
-from stillflow.runtime.ir.def_use import DefUse
+from stillflow.runtime.ir.def_use import DefUse, backward_slice
 from stillflow.runtime.ir.matching import Pattern
 from stillflow.runtime.ir.nodes import KernelNode, LoopNode, Trips
 from stillflow.runtime.ir.static import is_pure, static_nodes
@@ -36,15 +36,6 @@ def _conjuncts(predicate: int, head: DefUse) -> list[int]:
     return [predicate]
 
 
-def _feeding(nodes: list[KernelNode], slots: set[int]) -> list[KernelNode]:
-    kept = []
-    for node in reversed(nodes):
-        if not slots.isdisjoint(node.outputs):
-            slots.update(node.inputs)
-            kept.append(node)
-    return kept[::-1]
-
-
 def count_trips(tracer: "Observer", node: LoopNode) -> tuple[Trips, dict[int, np.ndarray]]:
     """With the counters' final values, by slot, if the count is exact."""
     env = tracer.env
@@ -59,7 +50,7 @@ def count_trips(tracer: "Observer", node: LoopNode) -> tuple[Trips, dict[int, np
     conditions = [slot for slot in conjuncts if slot in known]
     if not conditions:
         return Trips(), {}
-    nodes = _feeding(nodes, {*conditions, *(entry.following for entry in counters)})
+    nodes = backward_slice(nodes, {*conditions, *(entry.following for entry in counters)}, lambda _: False)
     head = [inner for inner in nodes if inner in node.head]
     values = [env[entry.initial] for entry in counters]
     for trips in range(_MOST_TRIPS):

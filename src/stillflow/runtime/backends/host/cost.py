@@ -58,4 +58,5 @@ def corrected(estimate: float, nodes: Sequence[Node], loop_steps: int) -> float:
     if not loop_steps:
         return estimate
     assumed = sum(len(node.head + node.body) for node in nodes if isinstance(node, LoopNode)) * _ASSUMED_TRIPS
+    # Half, since the estimate also holds what is outside the loops.
     return max(estimate, estimate * loop_steps / assumed / 2, NODE_SECONDS * loop_steps)

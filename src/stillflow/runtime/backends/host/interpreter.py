@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from stillflow.base import denormals
 from stillflow.base.errors import InvalidArgumentError
@@ -12,7 +12,6 @@ from stillflow.runtime.backends.host.kernel_steps import (
     Binder,
     KernelStep,
     RememberingStep,
-    from_shapes_alone,
 )
 from stillflow.runtime.ir.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, computing
 from stillflow.runtime.ir.slots import Env, Slots
@@ -31,19 +30,23 @@ class LoopTooLong(Exception):
     """A loop has by now cost more than compiling it would."""
 
 
-class _TimedStep:
-    def __init__(self, step: KernelStep) -> None:
-        self._step = step
+class _WatchedStep(NamedTuple):
+    """For a profile or a replay."""
+
+    step: KernelStep
 
     def run(self, env: Env, run: Run) -> None:
-        node = self._step.node
+        node = self.step.node
+        inputs = [env[slot] for slot in node.inputs]
         with timed(Work.HOST_OP, node.op) as made:
-            self._step.run(env, run)
-            made += [env[slot] for slot in node.outputs]
+            self.step.run(env, run)
+            made += (outputs := [env[slot] for slot in node.outputs])
+        if run.state.observe is not None:
+            run.state.observe(node.op, inputs, outputs)
 
 
-def _with_timers(steps: list[Any]) -> list[Any]:
-    return [(node, _TimedStep(x) if isinstance(x, KernelStep) else x, *rest) for node, x, *rest in steps]
+def _watched(steps: list[Any]) -> list[Any]:
+    return [(node, _WatchedStep(x) if isinstance(x, KernelStep) else x, *rest) for node, x, *rest in steps]
 
 
 def holds(guard: Guard, env: Env, node: Node, slots: Slots) -> bool:
@@ -122,7 +125,7 @@ class Interpreter:
         nodes = computing(nodes)
         last_user = {slot: node for node in nodes for slot in node.outputs + node.uses()}
         owned = {*stores, *(slot for node in nodes for slot in node.outputs)}
-        self._remembering = from_shapes_alone(nodes, slots)
+        self._remembering = set(static_nodes(filter(is_pure, nodes), slots.is_constant))
         steps = [
             (
                 node,
@@ -157,11 +160,12 @@ class Interpreter:
         return LoopStep(node, head, body, self._slots)
 
     @functools.cached_property
-    def _timed_stretches(self) -> list[tuple[bool, list[Any]]]:
-        return [(flushes, _with_timers(steps)) for flushes, steps in self._stretches]
+    def _watched_stretches(self) -> list[tuple[bool, list[Any]]]:
+        return [(flushes, _watched(steps)) for flushes, steps in self._stretches]
 
     def run(self, env: Env, run: Run) -> None:
-        for flushes, steps in self._stretches if current_timer() is None else self._timed_stretches:
+        is_watched = current_timer() is not None or self._state.observe is not None
+        for flushes, steps in self._watched_stretches if is_watched else self._stretches:
             if flushes:
                 denormals.flushed(self._run_steps, steps, env, run)
             else:

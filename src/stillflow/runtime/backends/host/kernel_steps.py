@@ -16,9 +16,8 @@ from stillflow.graph.kernel import Callee
 from stillflow.graph.registry import Effect, Trait
 from stillflow.graph.shape_query import ShapeQuery, describe_inputs, output_shapes
 from stillflow.runtime.backends.host.lowerings import LOWERINGS
-from stillflow.runtime.ir.nodes import KernelNode, Node
+from stillflow.runtime.ir.nodes import KernelNode
 from stillflow.runtime.ir.slots import Env, Slots
-from stillflow.runtime.ir.static import is_pure, static_nodes
 from stillflow.runtime.ir.variable_access import uninitialized
 from stillflow.runtime.passes.pipeline import KERNELS
 from stillflow.runtime.state.run import Run
@@ -155,19 +154,12 @@ class KernelStep:
             env[slot] = result if dtype is None or result is None else np.asarray(result, dtype)
 
 
-def from_shapes_alone(nodes: Sequence[Node], slots: Slots) -> set[Node]:
-    """The nodes whose results follow from constants and the shapes of other values."""
-    return set(
-        static_nodes([x for x in nodes if isinstance(x, KernelNode) and is_pure(x)], slots.is_constant)
-    )
-
-
 def _may_be_kept(value: Any) -> bool:
     return type(value) is np.ndarray and value.size <= _LARGEST_REMEMBERED and not value.dtype.hasobject
 
 
 class RememberingStep(KernelStep):
-    """For a node of `from_shapes_alone`. While shapes hold, it gives the very same arrays as last time.
+    """For a node that follows from shapes. While those hold, it gives the very same arrays as last time.
 
     The nodes after it therefore need only ask whether their inputs are the objects that they last saw.
     """

@@ -17,7 +17,9 @@ from stillflow.runtime.passes.cut.towers import by_device
 _Group = tuple[Device | None, list[Node]]
 
 
-def _keep_sequences_on_host(nodes: Sequence[Node], context: Context) -> None:
+def _keep_on_host(nodes: Sequence[Node], context: Context) -> None:
+    if context.untraceable is not None:
+        context.untraceable.host_reason = "it could not be traced"
     for node in nodes:
         if node.host_reason or Effect.MUTATES_HANDLES not in node.effects():
             continue
@@ -65,7 +67,7 @@ def _find_outputs(segments: Sequence[SegmentNode], results: Collection[int]) -> 
 
 def cut(code: Code, context: Context) -> None:
     slots = code.slots
-    _keep_sequences_on_host(code.nodes, context)
+    _keep_on_host(code.nodes, context)
     static = static_arguments(code.nodes, slots) | context.static
     current = {variable: slot for slot, variable in code.stored.items()}
     segments = []
