@@ -1,7 +1,7 @@
 """Raw bytes, delimited text and other encodings to tensors."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from stillflow.base.arguments import renamed
 from stillflow.graph.emit import raw
@@ -75,3 +75,43 @@ def decode_base64(input: Any, name: str | None = None) -> Tensor:
 
 def decode_compressed(bytes: Any, compression_type: str = "", name: str | None = None) -> Tensor:
     return raw.DecodeCompressed(bytes, compression_type=compression_type, name=name)
+
+
+class DecodeProtoV2(NamedTuple):
+    sizes: Tensor
+    values: list[Tensor]
+
+
+def decode_proto(
+    bytes: Any,
+    message_type: str,
+    field_names: Any,
+    output_types: Any,
+    descriptor_source: Any = "local://",
+    message_format: str = "binary",
+    sanitize: bool = False,
+    name: str | None = None,
+) -> DecodeProtoV2:
+    described = {
+        "message_type": message_type,
+        "field_names": field_names,
+        "descriptor_source": descriptor_source,
+    }
+    options = {"output_types": output_types, "message_format": message_format, "sanitize": sanitize}
+    return DecodeProtoV2(*raw.DecodeProtoV2(bytes, **described, **options, name=name))
+
+
+def encode_proto(
+    sizes: Any,
+    values: Any,
+    field_names: Any,
+    message_type: str,
+    descriptor_source: Any = "local://",
+    name: str | None = None,
+) -> Tensor:
+    described = {
+        "message_type": message_type,
+        "field_names": field_names,
+        "descriptor_source": descriptor_source,
+    }
+    return raw.EncodeProto(sizes, values, **described, name=name)

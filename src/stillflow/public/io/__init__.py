@@ -11,6 +11,7 @@ from stillflow.api.image.codecs import (
     extract_jpeg_shape,
     is_jpeg,
 )
+from stillflow.api.parsing.decoding import decode_proto, encode_proto
 from stillflow.api.parsing.examples import parse_sequence_example
 from stillflow.api.queues.producers import match_filenames_once
 from stillflow.api.saving.meta_graph import write_graph

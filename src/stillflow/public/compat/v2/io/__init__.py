@@ -1,3 +1,4 @@
+from stillflow.api.parsing.decoding import decode_proto, encode_proto
 from stillflow.api.v2.sparse import serialize_many_sparse, serialize_sparse
 from stillflow.api.v2.text import decode_csv, decode_raw, parse_example, parse_single_example
 from stillflow.public import _lazy

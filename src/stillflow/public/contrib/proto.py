@@ -1,0 +1,3 @@
+"""`tf.contrib.proto`."""
+
+from stillflow.api.parsing.decoding import decode_proto, encode_proto
