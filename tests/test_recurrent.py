@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
+from stillflow.frameworks.recurrent.cudnn_functions import CudnnLSTM
 from tests.cases._recurrent import LENGTHS, SEQUENCES, fix_weights
 from tests.harness import normal
 
@@ -128,3 +129,18 @@ def test_both_block_lstm_layouts_have_the_same_gradients():
     old = tf.raw_ops.BlockLSTM(w=w.reshape(6, 8), forget_bias=0, cell_clip=0, **given)[6]
     new = tf.raw_ops.BlockLSTMV2(w=w[:, [0, 2, 1, 3]].reshape(6, 8), **given)[6]
     np.testing.assert_allclose(*evaluate([tf.gradients(y, x) for y in (old, new)]), atol=1e-6)
+
+
+def test_cudnns_function_computes_an_lstm_from_the_weights_that_it_is_given():
+    lstm = CudnnLSTM(1, 3, input_size=2)
+    flat = normal(4 * 3 * (2 + 3 + 2))
+    weights, biases = lstm.params_to_canonical(flat)
+    x, h, c = normal(1, 5, 2), normal(1, 5, 3), normal(1, 5, 3, seed=1)
+    results = lstm(x, h, c, lstm.canonical_to_params(weights, biases))
+    with tf.Session() as sess:
+        (_, new_h, new_c), weights, biases, size = sess.run([results, weights, biases, lstm.params_size()])
+    sums = [x @ weights[n].T + h @ weights[n + 4].T + biases[n] + biases[n + 4] for n in range(4)]
+    let_in, kept, _, let_out = (1 / (1 + np.exp(-each)) for each in sums)
+    np.testing.assert_allclose(new_c, kept * c + let_in * np.tanh(sums[2]), atol=1e-5)
+    np.testing.assert_allclose(new_h, let_out * np.tanh(new_c), atol=1e-5)
+    assert size == flat.size

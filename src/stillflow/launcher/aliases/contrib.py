@@ -25,7 +25,10 @@ SAME_MODULES = {
 ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.crf.python.ops.crf": "public.contrib.crf",
     "contrib.cudnn_rnn.python.layers.cudnn_rnn": "public.contrib.cudnn_rnn",
-    "contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": "public.contrib.cudnn_rnn",
+    "contrib.cudnn_rnn.python.ops.cudnn_rnn_ops": (
+        "frameworks.recurrent.cudnn_functions",
+        "public.contrib.cudnn_rnn",
+    ),
     "contrib.data.python.ops.batching": "public.contrib.data",
     "contrib.data.python.ops.error_ops": "public.contrib.data",
     "contrib.data.python.ops.grouping": "public.contrib.data",
