@@ -15,6 +15,7 @@ from stillflow.runtime.backends.host.kernel_steps import (
 )
 from stillflow.runtime.ir.nodes import Guard, KernelNode, LoopNode, MergeNode, Node, computing
 from stillflow.runtime.ir.slots import Env, Slots
+from stillflow.runtime.ir.static import is_pure, static_nodes
 from stillflow.runtime.ir.variable_access import uninitialized
 from stillflow.runtime.state.run import Run
 from stillflow.runtime.state.session import State
