@@ -45,17 +45,14 @@ ADVICE = {
         "Write the model with `stillflow freeze`, and give that file to the converter's own tools."
     ),
     "python.debug": "In place of the debugger, use tf.Print, tf.check_numerics or STILLFLOW_DEBUG=1.",
-    "profiler contrib.tfprof python.profiler": (
-        "In place of the profiler, STILLFLOW_DEBUG=1 shows how each step runs."
-    ),
     "xla contrib.compiler python.compiler.xla": "Leave it out: Stillflow compiles with XLA by itself.",
     "ragged Ragged* python.ops.ragged": "Use a SparseTensor, or a padded tensor with its lengths.",
-    "contrib.distributions.bijectors contrib.bayesflow": "tf.distributions has the common distributions.",
+    "contrib.bayesflow": "tf.contrib.distributions has the distributions and bijectors.",
     "contrib.learn.*Classifier contrib.learn.*Regressor contrib.learn.*Estimator contrib.learn.Experiment": (
         "Use tf.estimator."
     ),
     "contrib.ffmpeg": "Use tf.audio.decode_wav, or decode the file inside tf.py_func.",
-    "nn.quantized_* quantized_concat contrib.quantize": (
+    "nn.quantized_* quantized_concat": (
         "Eight-bit arithmetic is not supported: use float ops with tf.fake_quant_with_min_max_vars."
     ),
     "models": "It moved to the tensorflow/models repository before 1.0: copy the files from there.",

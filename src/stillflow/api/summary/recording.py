@@ -183,6 +183,18 @@ def generic(
 
 
 @named("all_v2_summary_ops")
+def write_graph(param: Any, step: Any = None, name: str | None = None) -> Operation:
+    """`param` is a serialized GraphDef. It is written whether or not summaries are due."""
+    writer, name = DEFAULTS.writer, name or "write_graph"
+    if writer is None or writer._logdir is None:
+        return no_op(name)
+
+    def write(graph_def: bytes, at: Any) -> None:
+        writer._file.add_event(protos.Event(step=int(at), graph_def=graph_def, wall_time=time.time()))
+
+    return py_func(write, [param, get_or_create_global_step() if step is None else step], [], name=name)
+
+
 def all_summary_ops() -> list[Tensor]:
     return get_collection(_COLLECTION)
 

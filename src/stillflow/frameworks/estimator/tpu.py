@@ -32,6 +32,11 @@ def get_tpu_context() -> TpuContext:
     return TpuContext()
 
 
+def outside_compilation(computation: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Off a TPU, all is on the host already."""
+    return computation(*args, **kwargs)
+
+
 class InputPipelineConfig:
     PER_SHARD_V1, PER_HOST_V1, PER_HOST_V2, BROADCAST, SLICED = range(1, 6)
 

@@ -169,7 +169,16 @@ class Image(ItemHandler):
         return self._decoded(content, kind)
 
 
-class TFExampleDecoder:
+class DataDecoder(abc.ABC):
+    @abc.abstractmethod
+    def decode(self, data: Any, items: Any) -> Any:
+        """A tensor for each of the names in `items`."""
+
+    @abc.abstractmethod
+    def list_items(self) -> list[str]: ...
+
+
+class TFExampleDecoder(DataDecoder):
     def __init__(
         self, keys_to_features: Mapping[str, Any], items_to_handlers: Mapping[str, ItemHandler]
     ) -> None:

@@ -8,6 +8,12 @@ from stillflow.frameworks.estimator.canned import (
 )
 from stillflow.frameworks.estimator.early_stopping import read_eval_metrics
 from stillflow.frameworks.estimator.estimator import add_metrics
+from stillflow.frameworks.estimator.extenders import (
+    TowerOptimizer,
+    clip_gradients_by_norm,
+    forward_features,
+    replicate_model_fn,
+)
 from stillflow.frameworks.estimator.heads import (
     binary_classification_head,
     logistic_regression_head,

@@ -7,3 +7,4 @@ from stillflow.api.clustering import (
     SQUARED_EUCLIDEAN_DISTANCE,
     KMeans,
 )
+from stillflow.frameworks.estimator.k_means import KMeansClustering

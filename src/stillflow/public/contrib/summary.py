@@ -19,3 +19,4 @@ from stillflow.api.summary.recording import (
     summary_writer_initializer_op,
 )
 from stillflow.api.summary.recording import create_file_writer as create_summary_file_writer
+from stillflow.api.summary.recording import write_graph as graph

@@ -17,7 +17,7 @@ from stillflow.graph.composite import IndexedSlices
 from stillflow.graph.naming import name_scope
 
 
-class _Wrapper(Optimizer):
+class Wrapper(Optimizer):
     def __init__(self, opt: Optimizer, use_locking: bool, name: str) -> None:
         super().__init__(use_locking, name)
         self._optimizer = opt
@@ -32,7 +32,7 @@ class _Wrapper(Optimizer):
         return self._optimizer.get_slot_names()
 
 
-class MovingAverageOptimizer(_Wrapper, Optimizer):
+class MovingAverageOptimizer(Wrapper, Optimizer):
     def __init__(
         self,
         opt: Optimizer,
@@ -72,7 +72,7 @@ class MovingAverageOptimizer(_Wrapper, Optimizer):
         return Saver(nest.map_structure(lambda var: self._partners.get(var, var), named), name=name, **kwargs)
 
 
-class VariableClippingOptimizer(_Wrapper, Optimizer):
+class VariableClippingOptimizer(Wrapper, Optimizer):
     """After each step, limits the norms of some variables along the axes given for each."""
 
     def __init__(

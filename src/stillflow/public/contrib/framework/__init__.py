@@ -2,7 +2,10 @@
 
 from stillflow.api.array.searching import argsort, sort
 from stillflow.api.assertions import assert_same_float_dtype, assert_scalar
+from stillflow.api.control_flow.structured_callback import py_func
 from stillflow.api.deprecation import deprecated, deprecated_arg_values, deprecated_args, experimental
+from stillflow.api.extending.conversions import get_graph_from_inputs
+from stillflow.api.structure.specs import TensorSpec
 from stillflow.api.variables.global_step import (
     assert_global_step,
     create_global_step,
@@ -60,6 +63,7 @@ from stillflow.frameworks.slim.variables import (
     zero_initializer,
 )
 from stillflow.graph.convert import is_tensor
+from stillflow.graph.naming import prepend_name_scope, strip_name_scope
 from stillflow.graph.sparse_tensor import convert_to_tensor_or_sparse_tensor
 from stillflow.public import _lazy
 

@@ -1,5 +1,6 @@
 """`tf.contrib.tpu`."""
 
+from stillflow.frameworks.estimator.tpu import outside_compilation
 from stillflow.public import _lazy
 from stillflow.public.estimator.tpu import *
 from stillflow.public.tpu import *

@@ -1,0 +1,3 @@
+"""`tf.contrib.integrate`."""
+
+from stillflow.api.integration import odeint, odeint_fixed

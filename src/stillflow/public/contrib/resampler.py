@@ -1,0 +1,3 @@
+"""`tf.contrib.resampler`."""
+
+from stillflow.api.image.resampling import resampler

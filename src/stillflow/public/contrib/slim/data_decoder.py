@@ -1,0 +1,1 @@
+from stillflow.frameworks.slim.tfexample_decoder import DataDecoder
