@@ -46,14 +46,14 @@ def test_a_dropped_option_gives_plain_xla(tmp_path):
 @pytest.mark.parametrize(
     "fault",
     [
-        "from stillflow.native import handler; handler._INTERFACE_VERSION = (99, 0)",
+        "from stillflow.native import ffi; ffi.VERSION = (99, 0)",
         REFUSING + "jax.ffi.ffi_call = refuse",
         REFUSING + "from llvmlite import binding; binding.create_pass_builder = refuse",
     ],
     ids=["version", "call", "llvm"],
 )
 def test_kernels_that_cannot_be_called_give_plain_xla(tmp_path, fault):
-    from stillflow.native.layout import registers
+    from stillflow.native.registers import registers
 
     if registers() is None:
         pytest.skip("this CPU has no kernels of ours")

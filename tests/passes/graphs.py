@@ -3,7 +3,7 @@
 import pytest
 
 import stillflow as tf
-from stillflow.native.layout import registers
+from stillflow.native.registers import registers
 from tests.harness import normal
 
 needs_kernels = pytest.mark.skipif(registers() is None, reason="this CPU has no kernels of ours")

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.native.layout import Recipe, registers
+from stillflow.native.bounds import check_call
+from stillflow.native.layout import Recipe, Target
+from stillflow.native.registers import registers
 
-_USED: set[tuple[str | Recipe, np.dtype]] = set()
+_USED: set[Target] = set()
 
 
 def supports(dtype: np.dtype) -> bool:
@@ -20,26 +22,31 @@ def lanes(dtype: np.dtype) -> int:
     return found.size // dtype.itemsize
 
 
-def _target(kernel: str | Recipe, dtype: np.dtype) -> str:
-    """`register(used_kernels())` must come between tracing a call to this and compiling it."""
-    from stillflow.native.loading import start_generating, target_name
+def _checked(kernel: str | Recipe, description: np.ndarray, operands: Sequence[Any], result: Any) -> Target:
+    found = registers()
+    assert found is not None
+    target = Target(kernel, np.dtype(result.dtype), found)
+    check_call(target, description, operands, result)
+    return target
 
-    _USED.add((kernel, dtype))
-    start_generating(kernel, dtype)
-    return target_name(kernel, dtype)
 
-
-def _call(target: str, results: Any, operands: Sequence[Any], **options: Any) -> Any:
+def _call(target: Target, results: Any, operands: Sequence[Any], aliases: dict[int, int]) -> Any:
+    """`register(used_kernels())` must come between tracing this and compiling it."""
     import jax
 
-    return jax.ffi.ffi_call(target, results, **options)(*operands)
+    from stillflow.native.loading import start_generating
+
+    _USED.add(target)
+    start_generating(target)
+    return jax.ffi.ffi_call(target.name, results, input_output_aliases=aliases)(*operands)
 
 
 def call_kernel(kernel: str, description: np.ndarray, operands: Sequence[Any], shape: tuple[int, ...]) -> Any:
     import jax
 
-    dtype = np.dtype(operands[0].dtype)
-    return _call(_target(kernel, dtype), jax.ShapeDtypeStruct(shape, dtype), [description, *operands])
+    result = jax.ShapeDtypeStruct(shape, operands[0].dtype)
+    target = _checked(kernel, description, operands, result)
+    return _call(target, [result], [description, *operands], {})[0]
 
 
 def call_in_place(kernel: Recipe, description: np.ndarray, operands: Sequence[Any], count: int) -> Any:
@@ -47,19 +54,19 @@ def call_in_place(kernel: Recipe, description: np.ndarray, operands: Sequence[An
     import jax
 
     results = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in operands[:count]]
+    target = _checked(kernel, description, operands, results[0])
     aliases = {position + 1: position for position in range(count)}
-    target = _target(kernel, results[0].dtype)
-    return _call(target, results, [description, *operands], input_output_aliases=aliases)
+    return _call(target, results, [description, *operands], aliases)
 
 
-def used_kernels() -> list[tuple[str | Recipe, np.dtype]]:
+def used_kernels() -> list[Target]:
     """Those that any code traced in this process calls."""
     return list(_USED)
 
 
-def register(kernels: Iterable[tuple[str | Recipe, np.dtype]]) -> None:
+def register(targets: Iterable[Target]) -> None:
     """XLA looks a kernel up as it compiles or loads the code that calls it."""
-    for kernel, dtype in kernels:
+    for target in targets:
         from stillflow.native import loading
 
-        loading.register(kernel, dtype)
+        loading.register(target)

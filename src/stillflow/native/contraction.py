@@ -8,13 +8,16 @@ import numpy as np
 
 from stillflow.base.cores import intra_op_threads
 from stillflow.native.calling import call_kernel, lanes
-from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Field, Tile, registers
+from stillflow.native.layout import MOST_AXES, MOST_DEPTH, MOST_ROWS, Axis, Field
+from stillflow.native.registers import Tile, registers
 
 FEWEST_ROWS = 4
 """With fewer, most of a tile's registers are idle, and XLA's own product is faster."""
 # Waking a thread costs about as much as this many vector multiplications.
 _WORTH_SHARING = 30_000
+# A spare task lets a thread that is early help one that is late, but each task packs its own panels.
 _TASKS_PER_THREAD = 2
+# In elements, about a core's own cache. A larger operand is worth prefetching, which costs instructions.
 _LARGER_THAN_CACHE = 1 << 17
 # Below this, packing the right operand again for each task would show.
 _FEWEST_ROWS_PER_TASK = 96
@@ -74,7 +77,10 @@ def _call(description: np.ndarray, left: Any, right: Any, shape: tuple[int, ...]
 
 
 def _cycles(tile: Tile) -> float:
-    """Two multiplications or two loads take a cycle, and a multiplication's latency is four."""
+    """Two multiplications or two loads take a cycle, and a multiplication's latency is four.
+
+    The fractions favour, of tiles that are otherwise equal, the one with fewer loads.
+    """
     return max(tile.rows * tile.vectors + 0.3 * (tile.rows + tile.vectors), 1.3 * tile.rows + tile.vectors, 8)
 
 
@@ -129,6 +135,7 @@ class Contraction(NamedTuple):
         threads = intra_op_threads()
         wanted = _parts(threads * _TASKS_PER_THREAD, other_parts)
         chunks = max(fewest, min(wanted, rows // _FEWEST_ROWS_PER_TASK), _parts(threads, other_parts))
+        # With four turns or more, an uneven last one is too small a part to be worth another chunk.
         leaves_a_thread_idle = chunks * other_parts % threads and chunks * other_parts < 4 * threads
         return chunks + bool(leaves_a_thread_idle and chunks > 1)
 
@@ -160,6 +167,8 @@ class Contraction(NamedTuple):
 
     def split_count(self, dtype: np.dtype) -> int:
         """Into how many parts to cut the outermost axis of a long sum whose result is too small to share."""
+        # Each part costs a result of its own to write and add up, so it must span several panels of depth,
+        # and the result is reckoned in large tasks: the widest panel, by rows that repay its packing.
         tasks = (
             _count(self.batch)
             * _parts(self.columns.size, 4 * lanes(dtype))
@@ -188,7 +197,11 @@ def strides_of(shape: Sequence[int]) -> list[int]:
 
 
 def _is_better_swapped(a: Any, b: Any) -> bool:
-    """A flipped left operand is read a line from each row, which is slow once it overflows the cache."""
+    """A flipped left operand is read a line from each row, which is slow once it overflows the cache.
+
+    Swapping costs a transposed result, so the sum must be long, and the other operand much narrower, yet
+    wide enough to give the rows that repay packing.
+    """
     is_large = a.ndim == b.ndim == 2 and a.size >= 4 * _LARGER_THAN_CACHE
     return is_large and len(a) >= 2 * MOST_DEPTH and a.shape[1] >= 2 * b.shape[1] >= _FEWEST_ROWS_PER_TASK
 

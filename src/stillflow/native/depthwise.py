@@ -10,7 +10,9 @@ from stillflow.native.calling import call_kernel
 from stillflow.native.contraction import stored_axes
 from stillflow.native.layout import MOST_ROWS, Axis
 
+# In elements of the gradient. A task reads its chunk again for each tap, so that should stay in the cache.
 _CHUNK = 1 << 13
+# Each task writes a partial sum of the whole filter, which must be small beside what it reads.
 _FEWEST_POSITIONS = 64
 
 

@@ -1,18 +1,20 @@
-"""The numbers that describe one contraction to the kernel, and the CPU's vector registers."""
+"""The numbers that describe one call to a kernel, and what tells one kernel from another."""
 
 import enum
-import functools
+import hashlib
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from stillflow.native.processor import is_x86
+from stillflow.native.registers import Registers
 
 MOST_AXES = 4
+"""In one group. A 3-D convolution needs four, and each costs a division wherever an offset is found."""
 MOST_ROWS = 768
-"""In one task, whose offsets are kept on the stack."""
+"""In one task, whose offsets are kept on the stack. More rows would share the packing of one panel."""
 MOST_DEPTH = 256
-"""In one packed panel of the right operand."""
+"""In one packed panel of the right operand. A deeper one would save passes over the result, but every
+tile reads the whole panel, which should stay in the nearest caches."""
 
 
 class Axis(NamedTuple):
@@ -118,6 +120,26 @@ class Recipe(NamedTuple):
     results: tuple[Tree, ...]
 
 
+class Target(NamedTuple):
+    """One piece of machine code."""
+
+    kernel: str | Recipe
+    dtype: np.dtype
+    registers: Registers
+
+    @property
+    def lanes(self) -> int:
+        return self.registers.size // self.dtype.itemsize
+
+    @property
+    def name(self) -> str:
+        """What a compiled segment calls it by."""
+        kernel = self.kernel
+        if isinstance(kernel, Recipe):
+            kernel = f"update_{hashlib.sha256(repr(kernel).encode()).hexdigest()}"
+        return f"stillflow_{kernel}_{self.dtype.name}_{self.registers.name}"
+
+
 _FILTER = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])
 _OUTPUT = np.array([[1, 1, 1, 0], [0, 1, -1, -1]])
 TRANSFORMS = {
@@ -129,31 +151,3 @@ TRANSFORMS = {
     "output gradient": _OUTPUT.T,
 }
 """Each is applied along both sides of a square."""
-
-
-class Tile(NamedTuple):
-    """The part of the result that is held in registers."""
-
-    rows: int
-    vectors: int
-
-
-class Registers(NamedTuple):
-    size: int
-    """In bytes."""
-    tiles: tuple[Tile, ...]
-
-
-@functools.cache
-def registers() -> Registers | None:
-    """None on a CPU that the kernel is not tuned for."""
-    if not is_x86():
-        return None
-    from llvmlite import binding
-
-    features = binding.get_host_cpu_features()
-    if features.get("avx512f"):
-        return Registers(64, (Tile(6, 4), Tile(8, 3), Tile(10, 2), Tile(8, 2), Tile(10, 1)))
-    if features.get("avx2") and features.get("fma"):
-        return Registers(32, (Tile(6, 2), Tile(4, 3), Tile(8, 1)))
-    return None

@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import hashlib
 import os
 import threading
 from concurrent.futures import Future
@@ -14,8 +13,8 @@ from llvmlite import binding
 from stillflow.base import background
 from stillflow.native import machine_code
 from stillflow.native.depthwise_kernel import depthwise_task
-from stillflow.native.handler import add_handler
-from stillflow.native.layout import Recipe, registers
+from stillflow.native.handler import TOO_SMALL, add_handler
+from stillflow.native.layout import Field, Target
 from stillflow.native.max_pool_kernel import max_pool_task
 from stillflow.native.moments_kernel import moments_task
 from stillflow.native.product_kernel import product_task
@@ -33,41 +32,48 @@ _TASKS = {
     "rows": rows_task,
 }
 _REGISTERING = threading.Lock()
-_REGISTERED: set[str] = set()
+_REGISTERED: set[Target] = set()
+_is_interface_known = False
 
 
-def _machine_code(kernel: str | Recipe, dtype: np.dtype) -> bytes:
-    found = registers()
-    assert found is not None
+def _machine_code(target: Target) -> bytes:
+    kernel, vectors = target.kernel, Vectors(target.dtype.itemsize, target.registers)
     task = _TASKS[kernel] if isinstance(kernel, str) else functools.partial(update_task, kernel)
     return machine_code.generated(
-        f"{kernel} {dtype.name} {found}",
-        lambda module: add_handler(module, task(module, Vectors(dtype.itemsize, found))),
+        target.name, lambda module: add_handler(module, task(module, vectors)), target.registers.withheld
     )
 
 
 @functools.cache
-def start_generating(kernel: str | Recipe, dtype: np.dtype) -> Future[bytes]:
+def start_generating(target: Target) -> Future[bytes]:
     """LLVM works in a thread, and without Python's lock, while tracing goes on."""
-    return background.start(_machine_code, kernel, dtype)
+    return background.start(_machine_code, target)
 
 
 @functools.cache
-def target_name(kernel: str | Recipe, dtype: np.dtype) -> str:
-    """What a compiled segment calls the kernel by."""
-    name = (
-        kernel if isinstance(kernel, str) else f"update_{hashlib.sha256(repr(kernel).encode()).hexdigest()}"
-    )
-    return f"stillflow_{name}_{dtype.name}"
+def handler_address(target: Target) -> int:
+    code = start_generating(target).result()
+    yielding = ctypes.windll.kernel32.Sleep if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
+    binding.add_symbol("yield_thread", ctypes.cast(yielding, ctypes.c_void_p).value)
+    return machine_code.load(code, "handler")
 
 
-def register(kernel: str | Recipe, dtype: np.dtype) -> None:
-    name = target_name(kernel, dtype)
+def _try_interface(target: Target) -> None:
+    """Only a call shows XLA's structs. A step's own would fail too late, with its variables given away."""
+    no_tasks = np.zeros(Field.TASKS + 1, np.int64)
+    result = jax.ShapeDtypeStruct(no_tasks.shape, no_tasks.dtype)
+    answer = jax.jit(jax.ffi.ffi_call(target.name, result, input_output_aliases={0: 0}))(no_tasks)
+    if not np.asarray(answer).any():
+        raise RuntimeError(TOO_SMALL)
+
+
+def register(target: Target) -> None:
+    global _is_interface_known
     with _REGISTERING:
-        if name not in _REGISTERED:
-            code = start_generating(kernel, dtype).result()
-            yielding = ctypes.windll.kernel32.Sleep if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
-            binding.add_symbol("yield_thread", ctypes.cast(yielding, ctypes.c_void_p).value)
-            handler = ctypes.CFUNCTYPE(None)(machine_code.load(code, "handler"))
-            jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
-            _REGISTERED.add(name)
+        if target not in _REGISTERED:
+            handler = ctypes.CFUNCTYPE(None)(handler_address(target))
+            jax.ffi.register_ffi_target(target.name, jax.ffi.pycapsule(handler), platform="cpu")
+            _REGISTERED.add(target)
+        if not _is_interface_known:
+            _try_interface(target)
+            _is_interface_known = True

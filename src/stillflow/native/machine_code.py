@@ -1,6 +1,6 @@
 """Turns LLVM IR into machine code for this CPU, keeps it in the cache, and loads it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import binding, ir
@@ -12,15 +12,16 @@ _ENGINES: list[Any] = []
 """An engine owns its code, and so must stay alive."""
 
 
-def _machine() -> Any:
+def _machine(withheld: Sequence[str] = ()) -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     cpu, features = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    features += "".join(f",-{name}" for name in withheld)  # which also drops those that build on it
     return binding.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
 
 
-def _compile(source: ir.Module) -> bytes:
-    machine, module = _machine(), binding.parse_assembly(str(source))
+def _compile(source: ir.Module, withheld: Sequence[str]) -> bytes:
+    machine, module = _machine(withheld), binding.parse_assembly(str(source))
     module.triple = machine.triple
     passes = binding.create_new_module_pass_manager()
     passes.add_sroa_pass()
@@ -31,12 +32,12 @@ def _compile(source: ir.Module) -> bytes:
     return machine.emit_object(module)
 
 
-def generated(name: str, write: Callable[[ir.Module], object]) -> bytes:
+def generated(name: str, write: Callable[[ir.Module], object], withheld: Sequence[str] = ()) -> bytes:
     """The code of a module that `write` fills. `name` must tell it from every other."""
-    cache, key = open_cache(), f"{name} {processor.identity()}".encode()
+    cache, key = open_cache(), f"{name} {withheld} {processor.identity()}".encode()
     if (code := cache.get(key) if cache else None) is None:
         write(source := ir.Module())
-        code = _compile(source)
+        code = _compile(source, withheld)
         if cache:
             cache.put(key, code)
     return code

@@ -6,13 +6,20 @@ import numpy as np
 
 from stillflow.native.calling import call_kernel, lanes, supports
 
+# In elements. A task reads its chunk twice, the second time from the cache.
 _CHUNK = 1 << 16
+# Each task writes three rows of sums, which must be few beside the rows that it reads.
 _FEWEST_ROWS = 64
+# Vectors run along a row, so with fewer columns most lanes are idle.
 _FEWEST_COLUMNS = 8
+# On less, XLA's own sums cost less than a call that it cannot fuse with its neighbours.
+_FEWEST_ELEMENTS = 1 << 14
 
 
 def pays(rows: Any) -> bool:
-    is_large = rows.size >= _CHUNK // 4 and len(rows) >= _FEWEST_ROWS and rows.shape[1] >= _FEWEST_COLUMNS
+    is_large = (
+        rows.size >= _FEWEST_ELEMENTS and len(rows) >= _FEWEST_ROWS and rows.shape[1] >= _FEWEST_COLUMNS
+    )
     return is_large and supports(rows.dtype)
 
 

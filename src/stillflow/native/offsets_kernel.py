@@ -8,6 +8,7 @@ from stillflow.native.layout import MOST_AXES
 from stillflow.native.writing import I64, Code, Int, Pointer, splat
 
 LEFT, RIGHT, RESULT = 1, 2, 3
+# Offsets in one store. More would fill long runs sooner, and waste more on short ones.
 _AT_ONCE = 8
 
 

@@ -9,8 +9,10 @@ from stillflow.native.calling import lanes, supports
 from stillflow.native.contraction import Contraction, Epilogue
 from stillflow.native.layout import Axis
 
+# In elements. A smaller weight costs next to nothing to pack at each step.
 # A larger one leaves the cache, and the kernel hides its wait for memory only while it packs for itself.
 _SIZES = range(1 << 10, 1 << 20)
+# The panels' width is chosen without the rows. Every tile's height divides this, so it favours none.
 _USUAL_ROWS = 120
 
 

@@ -7,10 +7,12 @@ left operand's elements, found through tables of offsets, are broadcast against 
 from typing import Any
 
 from stillflow.native.epilogue_kernel import Cell, apply_epilogue, prefetch_operands
-from stillflow.native.layout import MOST_DEPTH, MOST_ROWS, Field, Tile
+from stillflow.native.layout import MOST_DEPTH, MOST_ROWS, Field
 from stillflow.native.offsets_kernel import LEFT, RESULT, RIGHT, offset_in, offsets_function, offsets_table
+from stillflow.native.registers import Tile
 from stillflow.native.writing import I64, Code, Int, Vectors, prefetch
 
+# In rows: far enough for a line to arrive in time, near enough to miss few at the start of a panel.
 _AHEAD = 8
 
 

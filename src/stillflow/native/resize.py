@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from stillflow.base.interrupts import InterruptsHeld
+from stillflow.native.bounds import InvalidCall
 from stillflow.native.processor import is_x86
 
 IS_AVAILABLE = is_x86()
@@ -34,11 +35,17 @@ class AxisTaps:
 
     def __init__(self, source: int, positions: np.ndarray, weights: np.ndarray) -> None:
         self._arrays = np.ascontiguousarray(positions, np.int64), np.ascontiguousarray(weights, np.float32)
-        self.target = len(positions)
+        first, second = self._arrays[0].T
+        is_inside = ((first >= 0) & (first <= second) & (second < source)).all()
+        if not is_inside or weights.shape != positions.shape:
+            raise InvalidCall("a resize's taps must be in order, and within the image")
+        self.source, self.target = source, len(positions)
         self.arguments = (*(array.ctypes.data for array in self._arrays), source, self.target)
 
 
 def bilinear(images: np.ndarray, rows: AxisTaps, columns: AxisTaps) -> np.ndarray:
+    if images.shape[1:3] != (rows.source, columns.source):
+        raise InvalidCall("a resize's taps are for images of another size")
     from_bytes, batch, channels = images.dtype == np.uint8, len(images), images.shape[3]
     images = np.ascontiguousarray(images, np.uint8 if from_bytes else np.float32)
     result = np.empty((batch, rows.target, columns.target, channels), np.float32)

@@ -11,6 +11,7 @@ from llvmlite import ir
 from stillflow.native.writing import I64, Code, Int, Pointer, splat
 
 _FLOAT = ir.FloatType()
+# One AVX register of floats. A wider pixel is done in parts.
 _MOST_LANES = 8
 
 

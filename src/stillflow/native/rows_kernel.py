@@ -5,6 +5,7 @@ from typing import Any
 from stillflow.native.layout import RowField
 from stillflow.native.writing import I64, Code, Int, Vectors, prefetch
 
+# In rows: far enough for a line to arrive in time, near enough to miss few at the start of a task.
 _AHEAD = 12
 
 

@@ -12,7 +12,9 @@ import numpy as np
 from stillflow.native.calling import call_in_place, supports
 from stillflow.native.layout import Recipe, Tree
 
+# Low, because the kernel also saves compiling. On fewer, a call costs more than XLA's few instructions.
 _FEWEST_ELEMENTS = 32
+# Enough to hide the cost of starting a task, and few enough to share one layer's weights evenly.
 _ELEMENTS_PER_TASK = 1 << 14
 
 
@@ -51,5 +53,6 @@ def pays(shapes: Sequence[Any], dtypes: Sequence[np.dtype]) -> bool:
 def updated(recipe: Recipe, inputs: Sequence[Any], wanted: Any) -> Sequence[Any]:
     """What `recipe` gives for the first few inputs, or those unchanged unless `wanted` holds."""
     tasks = -(-inputs[0].size // _ELEMENTS_PER_TASK)
-    description = np.array([tasks, tasks > 2, inputs[0].size, _ELEMENTS_PER_TASK], np.int64)
+    is_shared = tasks > 2  # a helper would wake too late for fewer
+    description = np.array([tasks, is_shared, inputs[0].size, _ELEMENTS_PER_TASK], np.int64)
     return call_in_place(recipe, description, [*inputs, wanted], len(recipe.results))

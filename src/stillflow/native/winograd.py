@@ -14,15 +14,23 @@ from stillflow.native.calling import call_kernel
 from stillflow.native.contraction import Contraction, stored_axes, strides_of
 from stillflow.native.layout import TRANSFORMS, Axis
 
+# Lower than other kernels', since each stands for a square of up to sixteen loads and as many stores.
 _ELEMENTS_PER_TASK = 2048
+# An odd side is rounded up to whole tiles, and the outputs that are thrown away eat into the saving.
+_MOST_OVERHANG = 1.35
+# The filter is transformed on each call, at a cost that only many tiles repay.
+_FEWEST_TILES = 128
+# A tile's products grow as channels * features, but its transforms only as channels + features.
+_FEWEST_PRODUCTS_PER_TRANSFORM = 64
 
 
 def pays(output_shape: Sequence[int], channels: int) -> bool:
     """Whether the multiplications saved outweigh moving arrays that are four times as large."""
     batch, height, width, features = output_shape
     tiles = batch * -(-height // 2) * -(-width // 2)
-    fills_its_tiles = 4 * tiles <= 1.35 * batch * height * width
-    return fills_its_tiles and tiles >= 128 and channels * features >= 64 * (channels + features)
+    fills_its_tiles = 4 * tiles <= _MOST_OVERHANG * batch * height * width
+    is_deep = channels * features >= _FEWEST_PRODUCTS_PER_TRANSFORM * (channels + features)
+    return fills_its_tiles and tiles >= _FEWEST_TILES and is_deep
 
 
 def _transformed(name: str, source: Any, shape: Sequence[int], channels: int, axes: Sequence[Axis]) -> Any:

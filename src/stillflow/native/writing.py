@@ -6,7 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from stillflow.native.layout import Registers
+from stillflow.native.registers import Registers
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 POINTER, VOID = ir.PointerType(), ir.VoidType()

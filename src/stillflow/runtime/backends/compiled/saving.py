@@ -16,6 +16,7 @@ from stillflow.base.code_cache import CodeCache
 from stillflow.base.cores import intra_op_threads
 from stillflow.graph.kernel import NotCompilable
 from stillflow.native import calling, processor
+from stillflow.native.registers import registers
 from stillflow.runtime.backends.compiled.obstacle import Obstacle, Untraceable
 
 
@@ -24,7 +25,8 @@ def _surroundings() -> bytes:
     versions = [module.__version__ for module in (jax, jaxlib, np, ml_dtypes)]
     devices = [(x.device_kind, x.client.platform_version) for x in jax.devices()]
     settings = sorted(jax.config.values.items()), os.environ.get("XLA_FLAGS")
-    return repr((versions, devices, settings, processor.identity(), intra_op_threads())).encode()
+    cpu = processor.identity(), registers(), intra_op_threads()
+    return repr((versions, devices, settings, cpu)).encode()
 
 
 def is_certain(error: BaseException | None) -> bool:
