@@ -1,0 +1,141 @@
+"""A description that disagrees with its operands is refused before any call is traced."""
+
+import jax
+import numpy as np
+import pytest
+
+from stillflow.native import (
+    calling,
+    contraction,
+    depthwise,
+    max_pool,
+    moments,
+    packed,
+    resize,
+    rows,
+    updates,
+    winograd,
+)
+from stillflow.native.bounds import InvalidCall, check_call
+from stillflow.native.contraction import Contraction, Epilogue
+from stillflow.native.layout import MOST_DEPTH, MOST_ROWS, Axis, Field, Recipe
+from tests.passes.graphs import needs_kernels
+from tests.test_fallbacks import TOTALS, fall_back
+
+pytestmark = needs_kernels
+
+
+def ones(*shape):
+    return np.ones(shape, "float32")
+
+
+WINDOWS = [Axis(4, 20)], [Axis(3, 20)]
+EPILOGUE = Epilogue(ones(21), ones(21), ones(5, 21), gate=ones(5, 21))
+SCALING = Recipe((True, False), (("fmul", ("input", 0), ("input", 1)),))
+# Each uses the last element of every array.
+CALLS = {
+    "product": lambda: contraction.matmul(ones(5, 7), ones(7, 21), epilogue=EPILOGUE),
+    "flipped": lambda: contraction.matmul(ones(7, 5), ones(21, 7), True, True, EPILOGUE),
+    "packed": lambda: packed.product(ones(5, 7), packed.panels(np, ones(7, 21)), 21, EPILOGUE),
+    "depthwise": lambda: depthwise.tap_sums(ones(6, 20), ones(4, 20), *WINDOWS),
+    "max_pool": lambda: max_pool.maxima_and_winners(ones(6, 20), *WINDOWS),
+    "moments": lambda: moments.co_moments(ones(9, 21), ones(9, 21)),
+    "rows": lambda: rows.picked(ones(1, 21), np.zeros(4, "int32")),
+    "update": lambda: updates.updated(SCALING, [ones(50), ones()], np.True_),
+    "winograd": lambda: winograd._transformed(
+        "input", ones(16, 3), (16, 3), 3, [Axis(4, 12, 0, 12), Axis(4, 3, 0, 3)]
+    ),
+}
+
+
+@pytest.fixture
+def recorded(monkeypatch):
+    """Gives the target, the description, and the operands and result of a call that was accepted."""
+    calls = []
+
+    def record(target, results, operands, aliases):
+        calls.append((target, operands[0], [*operands[1:], results[0]]))
+        return [np.ones(x.shape, x.dtype) for x in results]
+
+    monkeypatch.setattr(calling, "_call", record)
+
+    def make(name):
+        CALLS[name]()
+        return calls.pop()
+
+    return make
+
+
+def refused(fault, target, description, arrays):
+    with pytest.raises(InvalidCall, match=fault):
+        check_call(target, description, arrays[:-1], arrays[-1])
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_any_array_that_is_an_element_short_or_of_another_type(recorded, name):
+    target, description, arrays = recorded(name)
+    for at, array in enumerate(arrays[:-1] if name == "update" else arrays):  # whose result is an operand
+        for fault, shape, dtype in [
+            ("outside", (array.size - 1,), array.dtype),
+            ("dtype", array.shape, "int32"),
+        ]:
+            changed = [*arrays[:at], jax.ShapeDtypeStruct(shape, dtype), *arrays[at + 1 :]]
+            refused(fault, target, description, changed)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_description_of_the_wrong_form(recorded, name):
+    target, description, arrays = recorded(name)
+    refused("length", target, description[:-1], arrays)
+    refused("dtype", target, description.astype("int32"), arrays)
+    refused("number of operands", target, description, arrays[1:])
+    description[Field.TASKS] += 1
+    refused("tasks|count", target, description, arrays)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "fault"),
+    [
+        (Field.ROWS_PER_TASK, MOST_ROWS + 1, "stack"),
+        (Field.DEPTH_PER_PANEL, MOST_DEPTH + 1, "stack"),
+        (Field.DEPTH_PER_PANEL, 0, "not positive"),
+        (Field.TILE, 99, "no such tile"),
+        (Field.LEFT_START, -1, "outside"),
+        (Field.ROW_AXES + 1, -7, "outside"),
+        (Field.DEPTH, 8, "disagrees"),
+    ],
+)
+def test_a_wrong_number_in_a_product(recorded, field, value, fault):
+    target, description, arrays = recorded("product")
+    description[field] = value
+    refused(fault, target, description, arrays)
+
+
+def test_what_a_kernel_cannot_do(recorded):
+    with pytest.raises(InvalidCall, match="stack"):
+        max_pool.maxima_and_winners(ones(999, 8), [Axis(1)], [Axis(MOST_ROWS + 1, 8)])
+    with pytest.raises(InvalidCall, match="shorter than a vector"):
+        rows.picked(ones(5, 3), np.zeros(4, "int32"))
+    strided = Contraction([], [Axis(4, 3, 0, 5)], [Axis(3, 1, 10)], Axis(5, right=2))
+    with pytest.raises(InvalidCall, match="adjacent"):
+        strided(ones(4, 3), ones(3, 10), (4, 5))
+
+
+def test_taps_that_do_not_suit_the_images():
+    for positions in ([-1, 0], [1, 0], [2, 3]):
+        with pytest.raises(InvalidCall):
+            resize.AxisTaps(3, np.array([positions]), ones(1, 2))
+    taps = resize.AxisTaps(3, np.array([[1, 2]]), ones(1, 2))
+    with pytest.raises(InvalidCall):
+        resize.bilinear(ones(1, 3, 2, 1), taps, taps)
+
+
+def test_a_refused_call_gives_plain_xla(tmp_path):
+    fault = """
+from stillflow.native import contraction
+strides_of = contraction.strides_of
+contraction.strides_of = lambda shape: [2 * stride for stride in strides_of(shape)]
+"""
+    printed, notice = fall_back(tmp_path, fault)
+    assert printed == TOTALS
+    assert notice.startswith("stillflow: using plain XLA") and "outside its array" in notice
