@@ -22,7 +22,7 @@ from stillflow.graph.tensor import Tensor
 Slope = Callable[[Tensor, Tensor], Any]
 
 # Butcher tableaux: each stage's weights for the earlier slopes, and last those of the step itself.
-_FIXED = {
+_FIXED: dict[str, list[list[float]]] = {
     "midpoint": [[], [1 / 2], [0, 1]],
     "rk4": [[], [1 / 2], [0, 1 / 2], [0, 0, 1], [1 / 6, 1 / 3, 1 / 3, 1 / 6]],
 }

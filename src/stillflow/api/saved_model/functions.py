@@ -75,7 +75,7 @@ class _Signature:
             raise TypeError(
                 f"The signature takes the inputs {keys}, but was given {len(args)} and {sorted(kwargs)}."
             )
-        feeds = {}
+        feeds: dict[str, Tensor] = {}
         for key, info in self._inputs.items():
             value = given[key]
             parts = (

@@ -1,0 +1,1 @@
+"""`tf.contrib.timeseries`: its readers and its autoregressive model."""
