@@ -7,7 +7,8 @@ from typing import Any
 
 from stillflow.api.array.diagonals import eye
 from stillflow.api.array.shape import broadcast_static_shape
-from stillflow.api.linalg import factors, solving
+from stillflow.api.linalg import factors
+from stillflow.api.linalg.broadcasting import matrix_solve_with_broadcast
 from stillflow.api.linalg.diagonal import (
     Diagonal,
     LinearOperatorDiag,
@@ -19,7 +20,6 @@ from stillflow.api.linalg.operator import (
     LinearOperator,
     LinearOperatorLowerTriangular,
     unread,
-    with_same_batch,
 )
 from stillflow.api.linalg.structured import LinearOperatorFullMatrix
 from stillflow.api.math.products import matmul
@@ -107,7 +107,7 @@ class LinearOperatorLowRankUpdate(LinearOperator):
     def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         solved, small, wide = self._woodbury(adjoint)
         plain = self.base_operator.solve(rhs, adjoint, adjoint_arg)
-        return plain - matmul(solved, solving.solve(*with_same_batch(small, matmul(wide, plain))))
+        return plain - matmul(solved, matrix_solve_with_broadcast(small, matmul(wide, plain)))
 
     def _determinant(self) -> Tensor:
         return self.base_operator.determinant() * factors.det(self._woodbury()[1])
@@ -122,7 +122,7 @@ def _total(terms: Iterable[Any]) -> Any:
 
 def _sum_of(parts: list[LinearOperator], name: str) -> LinearOperator:
     """Of the narrowest kind that holds all the parts."""
-    hints = {
+    hints: dict[str, Any] = {
         hint: all(getattr(part, hint) for part in parts) or None
         for hint in ("is_self_adjoint", "is_positive_definite")
     }

@@ -47,7 +47,7 @@ def _weights(k: Kernel, source: int, target: int, scale: Any, shift: Any) -> np.
         raise ValueError(f"Unrecognized kernel type: {kind}")
     step = 1 / np.float32(scale)
     centers = (np.arange(target, dtype=np.float32)[:, None] + 0.5) * step - np.float32(shift) * step
-    width = max(step, 1) if k.attrs["antialias"] else 1
+    width = np.maximum(step, 1) if k.attrs["antialias"] else 1
     weights = _FILTERS[kind](abs(np.arange(source, dtype=np.float32) + 0.5 - centers) / width)
     totals = weights.sum(1, keepdims=True)
     counts = (totals != 0) & (centers >= 0) & (centers <= source)
