@@ -1,6 +1,7 @@
 """Programs that were written for TensorFlow 2's `compat.v1`."""
 
 import math
+import random
 
 import numpy as np
 import pytest
@@ -73,9 +74,19 @@ def test_names_that_only_version_2_has_come_with_turning_it_off():
     with tf.Graph().as_default() as graph:
         tf.random.set_seed(5)
     assert graph.seed == 5
-    assert tf.optimizers.Adam is tf.keras.optimizers.Adam
+    assert tf.optimizers.Adam is tf.keras.optimizers.legacy.Adam
     assert tf.initializers.GlorotUniform is tf.compat.v2.initializers.GlorotUniform
+    assert tf.summary.create_file_writer is tf.compat.v2.summary.create_file_writer
     assert not hasattr(tf.random, "set_sed")
+
+
+def test_one_call_seeds_everything(monkeypatch):
+    seeds = []
+    monkeypatch.setattr(random, "seed", seeds.append)
+    monkeypatch.setattr(np.random, "seed", seeds.append)
+    with tf.Graph().as_default() as graph:
+        tf.keras.utils.set_random_seed(7)
+    assert [*seeds, graph.seed] == [7, 7, 7]
 
 
 def test_references_are_keys():

@@ -1,8 +1,12 @@
 """Functions that `tf.compat.v1` gained after 1.15, built from 1.15's ops so that it can load their graphs."""
 
 import math
+import random
+
+import numpy as np
 
 from stillflow.api.math import arithmetic
+from stillflow.api.random import set_random_seed
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.naming import name_scope
@@ -30,3 +34,18 @@ def xlog1py(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
 
 def is_symbolic_tensor(tensor: object) -> bool:
     return isinstance(tensor, Tensor)
+
+
+def set_every_seed(seed: int) -> None:
+    """Python's, NumPy's and the graph's."""
+    random.seed(seed)
+    np.random.seed(seed)
+    set_random_seed(seed)
+
+
+def enable_op_determinism() -> None:
+    """A seeded program always repeats exactly."""
+
+
+def output_all_intermediates(state: bool | None) -> None:
+    """It concerns version 2's control flow. A gradient can always read what version 1's computes."""

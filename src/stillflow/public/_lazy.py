@@ -27,6 +27,15 @@ def paths_of(module: ModuleType) -> Iterator[str]:
         yield from (name.partition(".")[2] for name in names if name.startswith("tensorflow."))
 
 
+def _only_in_version_2(path: str, name: str) -> Any:
+    if path.startswith("compat") or name.startswith("_") or record.had(path, name):
+        return None
+    found: Any = importlib.import_module(_VERSION_2)
+    for part in record.join(path, name).split("."):
+        found = getattr(found, part, None)
+    return found
+
+
 def submodules(package: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """The `__getattr__` and `__dir__` for `package`."""
 
@@ -42,8 +51,8 @@ def submodules(package: str) -> tuple[Callable[[str], Any], Callable[[], list[st
         spec = importlib.util.find_spec(f"{package}.{name}")
         if spec is None or spec.origin == LACKING:
             # A program that turns version 2's behaviour off may use the names that only that version has.
-            if modes.version_2_was_turned_off() and record.only_in_version_2(path, name):
-                return getattr(importlib.import_module(record.join(_VERSION_2, path)), name)
+            if modes.version_2_was_turned_off() and (found := _only_in_version_2(path, name)) is not None:
+                return found
             return in_place_of(paths_of(sys.modules[package]), name, sys._getframe(1))
         module = importlib.import_module(f"{package}.{name}")
         equip_loaded_modules()

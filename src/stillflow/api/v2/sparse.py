@@ -35,7 +35,9 @@ def serialize_many_sparse(sp_input: Any, out_type: Any = dtypes.string, name: st
     return conversion.serialize_many_sparse(sp_input, name, out_type)
 
 
-def _reduction(to_dense: Callable[..., Tensor], to_sparse: Callable[..., SparseTensor]) -> Callable[..., Any]:
+def _reduction(
+    public_name: str, to_dense: Callable[..., Tensor], to_sparse: Callable[..., SparseTensor]
+) -> Callable[..., Any]:
     def reduce(
         sp_input: Any,
         axis: Any = None,
@@ -46,11 +48,12 @@ def _reduction(to_dense: Callable[..., Tensor], to_sparse: Callable[..., SparseT
         with name_scope(name, "sparse_reduce", [sp_input]):
             return (to_sparse if output_is_sparse else to_dense)(sp_input, axis, keepdims)
 
+    reduce.__name__ = reduce.__qualname__ = public_name
     return reduce
 
 
-reduce_max = _reduction(arithmetic.reduce_max, arithmetic.reduce_max_sparse)
-reduce_sum = _reduction(arithmetic.reduce_sum, arithmetic.reduce_sum_sparse)
+reduce_max = _reduction("reduce_max", arithmetic.reduce_max, arithmetic.reduce_max_sparse)
+reduce_sum = _reduction("reduce_sum", arithmetic.reduce_sum, arithmetic.reduce_sum_sparse)
 
 
 def _by_segment(first_version: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -63,6 +66,7 @@ def _by_segment(first_version: Callable[..., Tensor]) -> Callable[..., Tensor]:
     ) -> Tensor:
         return first_version(data, indices, segment_ids, name, num_segments)
 
+    reduce.__name__ = reduce.__qualname__ = first_version.__name__.removeprefix("sparse_")
     return reduce
 
 

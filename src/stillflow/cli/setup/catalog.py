@@ -29,7 +29,7 @@ LAST_FOR_TENSORFLOW_1 = {
     "tensorforce": "<0.6",
     "tensorlayer": "<2",
     "tflearn": "<0.4",
-    "trfl": "<1.1",
+    "trfl": "<1.2",
 }
 """Later releases need TensorFlow 2."""
 

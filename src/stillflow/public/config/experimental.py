@@ -11,3 +11,4 @@ from stillflow.api.device_config import (
     set_visible_devices,
 )
 from stillflow.api.device_config import list_physical_devices as get_visible_devices
+from stillflow.api.later import enable_op_determinism

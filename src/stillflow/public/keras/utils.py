@@ -1,3 +1,4 @@
+from stillflow.api.later import set_every_seed as set_random_seed
 from stillflow.frameworks.datasets.download import get_file
 from stillflow.frameworks.keras.drawing import model_to_dot, plot_model
 from stillflow.frameworks.keras.engine.inputs import get_source_inputs

@@ -1,4 +1,3 @@
-from stillflow.api.saved_model.functions import load_v2 as load
 from stillflow.public.saved_model import (
     ASSETS_DIRECTORY,
     ASSETS_KEY,
@@ -24,3 +23,4 @@ from stillflow.public.saved_model import (
     VARIABLES_FILENAME,
     contains_saved_model,
 )
+from stillflow.public.saved_model import load_v2 as load

@@ -1,4 +1,3 @@
-from stillflow.api.parsing.decoding import decode_proto, encode_proto
 from stillflow.api.v2.sparse import serialize_many_sparse, serialize_sparse
 from stillflow.api.v2.text import decode_csv, decode_raw, parse_example, parse_single_example
 from stillflow.public import _lazy
@@ -18,9 +17,11 @@ from stillflow.public.io import (
     decode_jpeg,
     decode_json_example,
     decode_png,
+    decode_proto,
     deserialize_many_sparse,
     encode_base64,
     encode_jpeg,
+    encode_proto,
     extract_jpeg_shape,
     is_jpeg,
     match_filenames_once,

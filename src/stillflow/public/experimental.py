@@ -1,0 +1,3 @@
+"""`tf.experimental`."""
+
+from stillflow.api.later import output_all_intermediates
