@@ -13,7 +13,7 @@ LACKING = """
     estimator.DNNClassifier estimator.DNNEstimator estimator.DNNLinearCombinedClassifier
     estimator.DNNLinearCombinedEstimator estimator.DNNLinearCombinedRegressor estimator.DNNRegressor
     estimator.LinearClassifier estimator.LinearEstimator estimator.LinearRegressor
-    keras.callbacks.TensorBoard saved_model.load test.assert_equal_graph_def
+    keras.callbacks.TensorBoard test.assert_equal_graph_def
     test.compute_gradient data.experimental.StatsAggregator distribute.StrategyExtended
 """
 
