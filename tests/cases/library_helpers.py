@@ -1,5 +1,7 @@
 """What TensorFlow Probability, tensor2tensor and their kin ask of TensorFlow beyond its common API."""
 
+import types
+
 import numpy as np
 
 from tests.harness import Cases, normal, private_module, raised, static_shape
@@ -140,3 +142,10 @@ def any_layer_may_be_told_of_training(tf):
         *(Outer()(x, training=flag) for flag in (True, False)),
     ]
     return tf.Session().run(results), raised(tf.keras.layers.Flatten(), x, mask=x)
+
+
+@cases.probe(compiled=False)
+def hooks_need_no_replacing(tf):
+    replace, hooks = tf.contrib.learn.monitors.replace_monitors_with_hooks, [tf.train.StopAtStepHook(1)]
+    estimator = types.SimpleNamespace(config=tf.estimator.RunConfig())
+    return replace(None, estimator), replace(hooks, estimator) == hooks

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from stillflow.api.train.hook import SessionRunHook
 from stillflow.base import protos
+from stillflow.base.arguments import not_supported
 from stillflow.frameworks.estimator import run_config, spec
 
 
@@ -54,3 +56,10 @@ class RunConfig(run_config.RunConfig):
             intra_op_parallelism_threads=num_cores,
             gpu_options={"per_process_gpu_memory_fraction": gpu_memory_fraction},
         )
+
+
+def replace_monitors_with_hooks(monitors_or_hooks: Any, estimator: Any) -> list[SessionRunHook]:
+    hooks = list(monitors_or_hooks or ())
+    if others := [one for one in hooks if not isinstance(one, SessionRunHook)]:
+        not_supported(f"A monitor of contrib.learn in place of a SessionRunHook ({others[0]!r})")
+    return hooks

@@ -1,0 +1,1 @@
+from stillflow.frameworks.estimator.learn import replace_monitors_with_hooks
