@@ -461,7 +461,7 @@ def test_values_kept_along_an_unrolled_network(both_tiers, registers, taken):
     outputs, _ = tf.nn.static_rnn(cell, tf.unstack(x), dtype=tf.float32)
     both_tiers(with_gradients(outputs, [x, *tf.trainable_variables()]), [feed] * 2)
     # More than the initializer's draw and each step's dropout.
-    assert taken.nodes["Materialize"] > 7 and "optimization_barrier" in taken.modules[-1]
+    assert taken.nodes["Keep"] > 7 and "optimization_barrier" in taken.modules[-1]
 
 
 @pytest.mark.parametrize(("size", "is_kept"), [(1, False), (300, False), (1024, True), (2000, True)])
@@ -473,4 +473,4 @@ def test_a_long_shared_chain_and_a_draw_in_a_loop(both_tiers, taken, size, is_ke
 
     (x,), feed = fed(normal(size))
     both_tiers(tf.while_loop(lambda i, _: i < 3, step, (0, x)), [feed])
-    assert taken.looped["Sin"] == 14 and bool(taken.looped["Materialize"]) == is_kept
+    assert taken.looped["Sin"] == 14 and bool(taken.looped["Keep"]) == is_kept
