@@ -18,6 +18,9 @@ RELEASES = [
     ("keras", "2.2.4", 2018, [], ""),
     ("keras", "2.3.1", 2019, [], ""),
     ("keras", "3.0.0", 2023, [], ""),
+    ("tf_slim", "1.0", 2019, [], ""),
+    ("tf_slim", "1.1.0", 2020, [], ""),
+    ("tf_slim", "2.0", 2024, [], ""),
     ("helper", "1.0", 2017, [], ""),
     ("helper", "2.0", 2024, [], ""),
     ("shared", "1.0", 2017, [], ""),
@@ -43,8 +46,9 @@ def index(tmp_path_factory):
     root = tmp_path_factory.mktemp("index")
     for name, version, year, needs, code in RELEASES:
         tag = PLATFORM if name == "compiled" else "py3-none-any"
-        (root / name).mkdir(exist_ok=True)
-        path, about = root / name / f"{name}-{version}-{tag}.whl", f"{name}-{version}.dist-info"
+        folder = root / name.replace("_", "-")
+        folder.mkdir(exist_ok=True)
+        path, about = folder / f"{name}-{version}-{tag}.whl", f"{name}-{version}.dist-info"
         with zipfile.ZipFile(path, "w") as wheel:
             wheel.writestr(f"{name}/__init__.py", f"__version__ = {version!r}\n{code}")
             requires = "".join(f"Requires-Dist: {need}\n" for need in needs)
@@ -53,7 +57,7 @@ def index(tmp_path_factory):
             )
             wheel.writestr(f"{about}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
             wheel.writestr(f"{about}/RECORD", f"{name}/__init__.py,,\n")
-        with open(root / name / "index.html", "a") as page:
+        with open(folder / "index.html", "a") as page:
             page.write(f'<a href="{path.name}" data-upload-time="{year}-06-01T00:00:00Z">{path.name}</a>')
     return root
 
@@ -107,8 +111,9 @@ def test_each_package_gets_the_release_that_can_run(tmp_path, stillflow):
 
 
 def test_imports_are_enough_and_a_dry_run_changes_nothing(tmp_path, stillflow):
-    write(tmp_path / "project/train.py", "import keras")
-    assert "2.2.4" in "".join(output(stillflow("setup", "--dry-run", XDG_DATA_HOME=str(tmp_path / "data"))))
+    write(tmp_path / "project/train.py", "import keras, tf_slim")
+    report = "".join(output(stillflow("setup", "--dry-run", XDG_DATA_HOME=str(tmp_path / "data"))))
+    assert "2.2.4" in report and "1.1.0" in report
     assert not (tmp_path / "data").exists()
     output(stillflow("setup", "project", where="."))
     assert output(stillflow("check"))[-1] == "Next: stillflow run train.py"

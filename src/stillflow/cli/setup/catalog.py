@@ -3,6 +3,8 @@
 import re
 import sys
 
+from stillflow.cli.setup.tried import TRIED
+
 
 def _pairs(text: str) -> dict[str, str]:
     return {old: new or old for old, _, new in (entry.partition(":") for entry in text.split())}
@@ -15,25 +17,50 @@ TENSORFLOW = re.compile(
 """Stillflow answers for these."""
 
 LAST_FOR_TENSORFLOW_1 = {
+    "adanet": "<0.9",
     "bert-tensorflow": "<1.0.2",
     "cleverhans": "<4",
     "dm-sonnet": "<2",
+    "deepchem": "<2.4",
+    "foolbox": "<3",
     "gpflow": "<2",
     "graph-nets": "<1.1",
+    "innvestigate": "<2",
+    "kashgari": "<2",
     "keras": "<2.4",
     "keras-bert": "<0.87",
+    "opennmt-tf": "<2",
     "spektral": "<0.3",
     "tensorflow-datasets": "<4",
     "tensorflow-hub": "<0.13",
     "tensorflow-probability": "<0.9",
     "tensorforce": "<0.6",
     "tensorlayer": "<2",
-    "tflearn": "<0.4",
     "trfl": "<1.2",
 }
 """Later releases need TensorFlow 2."""
 
-KEPT_OLD = {*LAST_FOR_TENSORFLOW_1, "gym", "networkx", "keras-applications", "keras-preprocessing"}
+TODAYS_LIMITS = {
+    "opencv-contrib-python": "<5",
+    "opencv-python": "<5",
+    "pandas": "<3",
+    "sentencepiece": "<0.2.2",
+    "setuptools": "<81",
+    "shap": f"<={TRIED['shap'].versions[0]}",
+}
+"""Later ones drop cascade classifiers, ignore `frame[a][b] = c`, refuse two spaces between a trainer's
+options, and lack `pkg_resources`.
+shap is compiled, and is held to the release that was tried.
+"""
+
+KEPT_OLD = {
+    *LAST_FOR_TENSORFLOW_1,
+    *(TRIED.keys() - TODAYS_LIMITS.keys()),
+    "gym",
+    "networkx",
+    "keras-applications",
+    "keras-preprocessing",
+}
 """Their interfaces have changed so much that the project's needs come before any other package's."""
 
 LIMITS_BY_USE = {
@@ -52,16 +79,6 @@ FOLLOWS_PYTHON = re.compile(
 """Pure Python, but tied to the insides of Python or of a compiled library, so only today's release works."""
 
 GUARDS_THE_NETWORK = {"certifi", "idna", "oauthlib", "pyopenssl", "requests", "urllib3"}
-
-TODAYS_LIMITS = {
-    "opencv-contrib-python": "<5",
-    "opencv-python": "<5",
-    "pandas": "<3",
-    "sentencepiece": "<0.2.2",
-    "setuptools": "<81",
-}
-"""Later ones drop cascade classifiers, ignore `frame[a][b] = c`, refuse two spaces between a trainer's
-options, and lack `pkg_resources`."""
 
 _BACKPORTS = "enum34 functools32 futures ordereddict pkg-resources singledispatch subprocess32 cpickle python"
 _SYSTEM = re.compile(
@@ -113,7 +130,7 @@ BY_MODULE = _pairs("""
     tensorpack termcolor terminaltables textblob texttable tf_slim:tf-slim tflearn tifffile toml toposort tqdm
     transforms3d trfl trimesh ujson umap:umap-learn unidecode wfdb wget wordcloud xarray xgboost xlrd
     xmltodict yacs yaml:pyyaml zmq:pyzmq
-""")
+""") | {tried.module: name for name, tried in TRIED.items()}
 """The only packages that an import alone installs. Any other name may belong to a stranger."""
 
 BY_FUNCTION = _pairs("""

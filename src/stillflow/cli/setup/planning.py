@@ -13,10 +13,9 @@ from packaging.specifiers import SpecifierSet
 from stillflow.cli.setup import catalog, host
 from stillflow.cli.setup.index import Index, Unavailable
 from stillflow.cli.setup.requirements import Wanted
+from stillflow.cli.setup.tried import TRIED
 
 UNDATED = "2019-12-31"
-# Keras 2.3 came out in TensorFlow 1's last month, and renamed what earlier code reads, such as "val_acc".
-_LIMITS_IF_UNDATED = {"keras": "<2.3"}
 _TENSORFLOWS = ["tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-estimator", "tf-keras", "keras"]
 # The work is waiting for the network.
 _AT_ONCE = 8
@@ -75,11 +74,16 @@ class Planner:
     def _attempts(self, wanted: Wanted) -> Iterator[tuple[list[str], str | None, str]]:
         """Limits on the version, a date and a reason, from the most faithful to the least."""
         limit, date = catalog.LAST_FOR_TENSORFLOW_1.get(wanted.name, ""), self._date or UNDATED
-        usual = "" if self._date else _LIMITS_IF_UNDATED.get(wanted.name, "")
         if wanted.is_pinned:
             yield [wanted.versions, limit], None, "as pinned"
         for versions in [""] if wanted.is_pinned else dict.fromkeys([wanted.versions, ""]):
-            yield [versions, limit, usual], date, f"the last release by {date}"
+            by_date = [([versions, limit], date, f"the last release by {date}")]
+            tried = [
+                ([f"=={version}"], None, "known to work on Stillflow")
+                for version in (TRIED[wanted.name].versions if wanted.name in TRIED else ())
+                if SpecifierSet(versions).contains(version, prereleases=True)
+            ]
+            yield from [*by_date, *tried] if self._date else [*tried, *by_date]
             yield (
                 [versions, limit],
                 None,
