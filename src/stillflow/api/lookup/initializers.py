@@ -6,6 +6,7 @@ from stillflow.api.default_graph import init_scope
 from stillflow.base import dtypes
 from stillflow.base.dtypes import DType
 from stillflow.base.text import as_text, path_to_str
+from stillflow.base.trackable import Trackable
 from stillflow.graph.convert import convert_to_tensor, is_tensor
 from stillflow.graph.emit import raw
 from stillflow.graph.keys import GraphKeys
@@ -19,7 +20,7 @@ class TextFileIndex:
     LINE_NUMBER = text_files.LINE_NUMBER
 
 
-class TableInitializerBase:
+class TableInitializerBase(Trackable):
     _shared_name = ""
     """Tables whose initializers agree on a name that is not empty are one table."""
 

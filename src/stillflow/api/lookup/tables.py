@@ -8,6 +8,7 @@ from stillflow.api.lookup.initializers import TableInitializerBase
 from stillflow.api.saving.saveables import SaveableHolder, SaveableObject, SaveSpec
 from stillflow.base import dtypes
 from stillflow.base.dtypes import DType
+from stillflow.base.trackable import Trackable
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
 from stillflow.graph.keys import GraphKeys
@@ -17,7 +18,7 @@ from stillflow.graph.sparse_tensor import SparseTensor
 from stillflow.graph.tensor import Tensor
 
 
-class LookupInterface:
+class LookupInterface(Trackable):
     resource_handle: Any
     _default_value: Tensor
 

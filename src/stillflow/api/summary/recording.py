@@ -182,7 +182,7 @@ def generic(
     )
 
 
-@named("all_v2_summary_ops")
+@named("graph")
 def write_graph(param: Any, step: Any = None, name: str | None = None) -> Operation:
     """`param` is a serialized GraphDef. It is written whether or not summaries are due."""
     writer, name = DEFAULTS.writer, name or "write_graph"
@@ -195,6 +195,7 @@ def write_graph(param: Any, step: Any = None, name: str | None = None) -> Operat
     return py_func(write, [param, get_or_create_global_step() if step is None else step], [], name=name)
 
 
+@named("all_v2_summary_ops")
 def all_summary_ops() -> list[Tensor]:
     return get_collection(_COLLECTION)
 

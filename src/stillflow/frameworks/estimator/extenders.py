@@ -64,7 +64,7 @@ def clip_gradients_by_norm(optimizer: Optimizer, clip_norm: Any) -> Optimizer:
     return _ClippingOptimizer(optimizer, clip_norm)
 
 
-class TowerOptimizer(Wrapper):
+class TowerOptimizer(Wrapper, Optimizer):
     """With the one tower that `replicate_model_fn` makes, it has nothing to add up."""
 
     def __init__(self, optimizer_or_optimizer_fn: Any) -> None:
