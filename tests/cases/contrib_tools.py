@@ -170,3 +170,48 @@ def extended_estimator(tf):
             tf.estimator.Estimator(more.replicate_model_fn(model), folder), "id"
         )
         return next(estimator.train(examples, steps=2).predict(examples))
+
+
+@probe
+def functional_loops(tf):
+    class Decaying:
+        output_size = 2
+
+        def zero_state(self, batch_size, dtype):
+            return tf.zeros([batch_size, 2])
+
+        def __call__(self, inputs, state):
+            return inputs + state, inputs + state / 2
+
+    x, loops = tf.constant(normal(2, 3, 2)), tf.contrib.recurrent
+    cells = [tf.nn.rnn_cell.BasicRNNCell(2) for _ in range(2)]
+    both = loops.bidirectional_functional_rnn(
+        *cells, x, dtype=tf.float32, sequence_length=tf.constant([3, 2])
+    )
+    sess = tf.Session()
+    sess.run([v.assign(normal(*v.shape.as_list(), seed=v.name)) for v in tf.global_variables()])
+    return sess.run([loops.functional_rnn(Decaying(), x), both])
+
+
+@probe
+def random_forest(tf):
+    """The splits are random, so this compares how the trees start and that they learn."""
+    forests = private_module(tf, "contrib.tensor_forest.python.tensor_forest")
+    resources = private_module(tf, "python.ops.resources")
+    x = uniform(400, 3)
+    labels = np.int32(x[:, 1] > 0.4) + (x[:, 1] > 0.7)
+    params = forests.ForestHParams(5, 30, split_after_samples=20, num_classes=3, num_features=3).fill()
+    forest, inputs = forests.RandomForestGraphs(params), tf.constant(x)
+    step, size = forest.training_graph(inputs, tf.constant(labels)), forest.training_loss(inputs, labels)
+    chances = forest.inference_graph(inputs)[0]
+    sess = tf.Session()
+    sess.run(
+        [tf.global_variables_initializer(), resources.initialize_resources(resources.shared_resources())]
+    )
+    untrained = sess.run(chances)[0]
+    sess.run(step)
+    first_size = sess.run(size)
+    for _ in range(9):
+        sess.run(step)
+    found = sess.run(chances)
+    return untrained, first_size, found.sum(1)[:3], bool(np.mean(found.argmax(1) == labels) > 0.93)

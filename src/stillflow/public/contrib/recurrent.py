@@ -1,0 +1,3 @@
+"""`tf.contrib.recurrent`."""
+
+from stillflow.frameworks.recurrent.functional import bidirectional_functional_rnn, functional_rnn
