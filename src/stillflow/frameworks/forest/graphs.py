@@ -102,12 +102,10 @@ class RandomForestGraphs:
         tallies = np.zeros((params.num_trees, params.num_output_columns))
         roots = growth.leaves(np.arange(params.num_trees), tallies, params.num_splits_to_consider)
         with name_scope("forest"):
-            self._nodes: Any = growth.Nodes(
-                *(
-                    Variable(start, False, validate_shape=False, name=name)
-                    for name, start in roots._asdict().items()
-                )
-            )
+            kept: list[Any] = [
+                Variable(x, False, validate_shape=False, name=name) for name, x in roots._asdict().items()
+            ]
+        self._nodes: Any = growth.Nodes(*kept)
         random = np.random.default_rng(params.base_random_seed)
         usable = [random.permutation(params.num_features)[: params.bagged_num_features] for _ in tallies]
         self._growth = growth.Growth(
