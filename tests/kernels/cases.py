@@ -174,9 +174,10 @@ def column_moments(draw):
     totals, products = moments.co_moments(first, second, center)
     _same(totals, first.sum(0))
     deviations = second - (second.mean(0, dtype=float) if center is None else center)
-    np.testing.assert_allclose(
-        products, (first * deviations).sum(0), 0, 50 * np.finfo(draw.dtype).eps * shape[0]
-    )
+    expected = (first * deviations).sum(0)
+    # The deviations are not whole, so each row's addition may round the running sum.
+    rounding = np.finfo(draw.dtype).eps * shape[0] * (abs(expected).max() + 50)
+    np.testing.assert_allclose(products, expected, 0, rounding)
 
 
 def table_rows(draw):
