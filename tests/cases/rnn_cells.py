@@ -163,3 +163,11 @@ def initial_state_of_contradictory_arguments(tf):
     start, x = tf.nn.rnn_cell.GRUCell(3).get_initial_state, tf.zeros([2, 4])
     sizes = (None, 2, 3, tf.constant(2), tf.constant(3))
     return [raised(start, x, size, dtype) for size in sizes for dtype in (None, tf.float32, tf.float64)]
+
+
+@cases.probe(compiled=False)
+def cells_inside_cells_make_ref_variables(tf):
+    rnn = tf.nn.rnn_cell
+    cell = rnn.MultiRNNCell([rnn.DropoutWrapper(rnn.LSTMCell(4)), rnn.ResidualWrapper(rnn.GRUCell(4))])
+    tf.nn.dynamic_rnn(cell, tf.zeros([2, 3, 4]), dtype=tf.float32)
+    return [variable.op.type for variable in tf.global_variables()]

@@ -25,14 +25,16 @@ def leaves(value: Any) -> Iterator[Any]:
 def adopt(layers: Any) -> None:
     """The `tf.layers` objects inside a Keras layer make resource variables, as Keras layers do."""
     for layer in leaves(layers):
-        if isinstance(layer, WeightOwner):
+        if isinstance(layer, WeightOwner) and not layer._use_resource_variables:
             layer._set_untracked(_use_resource_variables=True)
+            adopt(layer._tracked)
 
 
 class WeightOwner(Trackable):
     """Containers are searched when the weights are asked for, so what is appended to one later counts."""
 
     _tracks_attributes = True
+    _use_resource_variables = True
     _trainable = True
     _awaits_weights: Any = False
     """True of a model that refuses to list its weights yet. One that holds it, unused, lists the rest."""
@@ -68,7 +70,8 @@ class WeightOwner(Trackable):
             track_variable(value)
         elif isinstance(value, (WeightOwner, list, tuple, Mapping)):
             self._tracked[name] = value
-            adopt(value)
+            if self._use_resource_variables:
+                adopt(value)
         if not isinstance(value, (str, int, float, type(None))):
             self._named[name] = value
 
