@@ -12,6 +12,7 @@ from stillflow.base.tensor_shape import as_shape
 from stillflow.graph.composite import Composite
 from stillflow.graph.convert import constant, convert_to_tensor
 from stillflow.graph.emit import raw
+from stillflow.graph.flow.carried_refs import next_value
 from stillflow.graph.flow.loop import Loop, LoopVariable
 from stillflow.graph.graph import get_default_graph
 from stillflow.graph.keys import GraphKeys
@@ -118,11 +119,15 @@ def while_loop(
             limits = [raw.Less(counter.current, limit) for counter in loop.variables[:hidden]]
             goes_on = convert_to_tensor(cond(*structured([x.current for x in variables])), dtypes.bool)
             inside = loop.start_body(raw.LogicalAnd(limits[0], goes_on) if limits else goes_on)
+            for initial, given in zip(tensors_in(values), inside[hidden:]):
+                if initial.dtype.is_ref:
+                    loop.began_as_ref[given] = initial
             counts = [count + 1 for count in inside[:hidden]]
             result = body(*structured(inside[hidden:]))
             following = _next_values(loop_vars, values, result)
-            for variable, tensor in zip(loop.variables, counts + tensors_in(following), strict=True):
-                _close(variable, tensor)
+            returned = counts + tensors_in(following)
+            for variable, given, tensor in zip(loop.variables, inside, returned, strict=True):
+                _close(variable, next_value(variable, given, tensor))
         exits = [variable.result() for variable in loop.variables][hidden:]
         if loop.outer is None:
             graph.add_to_collection(GraphKeys.WHILE_CONTEXT, loop)

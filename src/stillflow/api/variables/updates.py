@@ -5,12 +5,14 @@ from typing import Any
 from stillflow.api.variables.updatable import batched_coordinates, update_ref
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.graph.emit import raw
+from stillflow.graph.flow.carried_refs import as_ref
 from stillflow.graph.tensor import Tensor
 
 
 def _update(op_type: str, ref: Any, *inputs: Any, use_locking: Any, name: str | None, **attrs: Any) -> Any:
     if isinstance(ref, ResourceVariable):
         return ref._lazy_read(ref._update(op_type, *inputs, use_locking=use_locking, name=name))
+    ref = as_ref(ref)
     if not ref.dtype.is_ref:
         # 1.15 raises this class, because it looks for a method.
         raise AttributeError(

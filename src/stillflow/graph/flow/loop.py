@@ -79,6 +79,10 @@ class Loop(FlowContext):
         self.swap_memory = False
         self.maximum_iterations: Tensor | None = None
         self.variables: list[LoopVariable] = []
+        self.began_as_ref: dict[Tensor, Tensor] = {}
+        """The values given to the body that started as refs, each with that ref."""
+        self.bound_refs: dict[Tensor, Tensor] = {}
+        """Those that the body changes, each with its ref inside the loop."""
 
     def shows(self, op: Operation) -> bool:
         return op.type in EXIT and (self.outer is None or self.outer.shows(op))
