@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.fetch_keys import needs_listing
 from stillflow.api.process_profile import profile_this_process
 from stillflow.api.session_types import CONVERSIONS, plain_feed_keys, plain_feeds, plain_fetches
 from stillflow.base import protos
@@ -55,7 +56,7 @@ class Session(session.Session):
         if len(self.graph.edits) != self._edits_seen:
             self._drop_stale_plans()
         assemble = None
-        if CONVERSIONS:
+        if CONVERSIONS or needs_listing(fetches):
             (fetches, assemble), feed_dict = plain_fetches(fetches), plain_feeds(feed_dict)
         try:
             results = session.Session.run(self, fetches, feed_dict, options, run_metadata)

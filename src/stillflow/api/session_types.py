@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from stillflow.api import fetch_keys
 from stillflow.base import nest
 from stillflow.graph.composite import Composite
 from stillflow.graph.graph import Graph
@@ -42,6 +43,9 @@ def _conversion_for(kind: Any) -> _Conversion | None:
 
 def plain_fetches(fetches: Any) -> tuple[Any, Callable[[Any], Any]]:
     """What to fetch, and the function that makes the user's result of its values."""
+    if fetch_keys.needs_listing(fetches):
+        plain, inner = plain_fetches(fetch_keys.listed(fetches))
+        return plain, lambda values: fetch_keys.keyed(fetches, inner(values))
     leaves = nest.flatten(fetches)
     conversions = [_conversion_for(leaf.__class__) for leaf in leaves]
     if not any(conversions):
