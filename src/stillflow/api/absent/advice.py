@@ -41,7 +41,7 @@ ADVICE = {
     "distribute contrib.distribute python.distribute keras.utils.multi_gpu_model": (
         "Distribution strategies are not supported: leave the strategy out to train in one process."
     ),
-    "lite contrib.lite contrib.tensorrt python.compiler.tensorrt tools.graph_transforms": (
+    "lite contrib.lite contrib.tensorrt python.compiler.tensorrt": (
         "Write the model with `stillflow freeze`, and give that file to the converter's own tools."
     ),
     "python.debug": "In place of the debugger, use tf.Print, tf.check_numerics or STILLFLOW_DEBUG=1.",

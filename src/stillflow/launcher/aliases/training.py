@@ -34,6 +34,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.summary.writer.event_file_writer": "api.summary.writer",
     "python.summary.writer.writer": "public.summary",
     "python.summary.writer.writer_cache": "public.summary",
+    "tools.graph_transforms": "api.graphs.transforms",
     "python.tools.freeze_graph": "api.saved_model.freeze_tool",
     "python.tools.inspect_checkpoint": "api.saving.inspect_checkpoint",
     "python.tools.optimize_for_inference_lib": "api.graphs.pruning",
