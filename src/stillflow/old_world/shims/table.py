@@ -64,7 +64,7 @@ _NUMPY_SPELLINGS = """
     cfloat=complex128 singlecomplex=complex64 longfloat=longdouble longcomplex=clongdouble string_=bytes_
     unicode_=str_ bool8=bool_ int0=intp uint0=uintp str0=str_ bytes0=bytes_ object0=object_ void0=void
     product=prod cumproduct=cumprod alltrue=all sometrue=any round_=round rank=ndim mat=asmatrix
-    row_stack=vstack trapz=trapezoid issubsctype=issubdtype typeDict=sctypeDict
+    row_stack=vstack trapz=trapezoid issubsctype=issubdtype typeDict=sctypeDict clongfloat=clongdouble
 """
 _NUMPY_LIB = """
     arraypad arraysetops function_base histograms index_tricks nanfunctions polynomial shape_base twodim_base
@@ -75,6 +75,9 @@ _BINARY_UFUNCS = """
     greater greater_equal heaviside hypot left_shift less less_equal logaddexp logaddexp2 maximum minimum mod
     multiply nextafter not_equal power remainder right_shift subtract true_divide
 """
+_DICOM_MODULES = (
+    "datadict dataelem dataset errors filereader filewriter multival sequence tag valuerep values"
+)
 _TRANSFORMS = "fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn"
 _WINDOWS = """
     barthann bartlett blackman blackmanharris bohman boxcar chebwin cosine exponential flattop gaussian
@@ -103,6 +106,7 @@ OLD_LIBRARIES = Shims(
         },
         "pipes": "shlex",
         "dicom": "pydicom",
+        **{f"dicom.{name}": f"pydicom.{name}" for name in _DICOM_MODULES.split()},
         "numba.decorators": "numba",
         "numpy.core.umath_tests": ".arrays",
         "numpy.dual": "numpy.linalg numpy.fft",
@@ -170,6 +174,12 @@ OLD_LIBRARIES = Shims(
         **rows(
             "numpy", ".arrays", "NINF NZERO PZERO asfarray asscalar cast in1d math msort sctypes warnings"
         ),
+        **rows("numpy", ".scalar_types", "find_common_type issctype issubclass_ maximum_sctype"),
+        **rows("numpy", ".scalar_types", "obj2sctype sctype2char"),
+        **rows("numpy", "numpy.char", "compare_chararrays"),
+        **rows("numpy", "numpy.lib.array_utils", "byte_bounds"),
+        **rows("numpy", "numpy.rec", "format_parser"),
+        **rows("numpy", "ast", "safe_eval=literal_eval"),
         **rows("numpy.lib", "numpy", "pad"),
         **rows("scipy", "numpy.random", "rand randn"),
         **rows("scipy", "numpy.fft", "ifft"),
@@ -186,6 +196,7 @@ OLD_LIBRARIES = Shims(
         **rows("pandas", "pandas.plotting", "scatter_matrix"),
         **rows("pandas", "datetime", "datetime"),
         "pandas.np": "numpy",
+        "numpy.testing.dec": ".libraries.numpy_testing",
         **rows("pandas.io.json", "pandas", "json_normalize"),
         **rows("sklearn.decomposition", _SKLEARN, "RandomizedPCA"),
         **rows("sklearn.lda", "sklearn.discriminant_analysis", "LDA=LinearDiscriminantAnalysis"),
