@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
-from stillflow.api import modes, version_checks
+from stillflow.api import docstrings, modes, version_checks
 from stillflow.api.absent import record
 from stillflow.api.absent.explaining import no_attribute
 from stillflow.api.absent.stand_ins import LACKING, in_place_of
@@ -69,6 +69,8 @@ def submodules(package: str) -> tuple[Callable[[str], Any], Callable[[], list[st
 def equip_loaded_modules() -> None:
     """Has the plain export lists answer as packages do: private paths lie below some of them."""
     for name, module in list(sys.modules.items()):
+        if name.startswith(_ROOT):
+            docstrings.fill_in(module)
         if name.startswith(f"{_ROOT}.") and module.__name__ == name and "__getattr__" not in vars(module):
             vars(module).setdefault("__path__", [])
             vars(module)["__getattr__"] = submodules(name)[0]

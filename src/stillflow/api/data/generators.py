@@ -31,7 +31,13 @@ class _Passes:
         return np.int64(number)
 
     def advance(self, number: Any) -> list[np.ndarray]:
-        element = next(self._running[int(number)])
+        try:
+            element = next(self._running[int(number)])
+        except RuntimeError as error:
+            # Before Python 3.7, a StopIteration inside a generator ended it.
+            if isinstance(error.__cause__, StopIteration) and str(error) == "generator raised StopIteration":
+                raise StopIteration from None
+            raise
         try:
             values = flatten_like(self._structure, element)
         except (TypeError, ValueError) as error:

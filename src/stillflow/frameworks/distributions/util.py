@@ -12,6 +12,7 @@ from stillflow.api.assertions import assert_equal, assert_non_negative
 from stillflow.api.grouping import with_dependencies
 from stillflow.api.math.reductions import reduce_max, reduce_sum
 from stillflow.base import dtypes, shapes
+from stillflow.base.tensor_shape import TensorShape
 from stillflow.frameworks.distributions.stored import Stored
 from stillflow.graph.basics import cast, rank_of, shape_of, size_of
 from stillflow.graph.convert import convert_to_tensor
@@ -68,6 +69,19 @@ def prefer_static_shape(x: Any) -> Any:
     return prefer_static_value(shape_of(convert_to_tensor(x)))
 
 
+def prefer_static_broadcast_shape(
+    shape1: Any, shape2: Any, name: str = "prefer_static_broadcast_shape"
+) -> Any:
+    """A TensorShape if both shapes are known, and otherwise a tensor."""
+    given = [x.as_list() if isinstance(x, TensorShape) else x for x in (shape1, shape2)]
+    with name_scope(name, values=given):
+        tensors = [convert_to_tensor(x, dtypes.int32, "shape") for x in given]
+        known = [value for value in map(constant_value, tensors) if value is not None]
+        if len(known) < 2:
+            return raw.BroadcastArgs(*tensors)
+        return TensorShape(np.broadcast_shapes(*map(tuple, known)))
+
+
 def prefer_static_rank(x: Any) -> Any:
     return prefer_static_value(rank_of(convert_to_tensor(x)))
 
@@ -97,6 +111,43 @@ def rotate_transpose(x: Any, shift: Any, name: str = "rotate_transpose") -> Tens
         x = convert_to_tensor(x, name="x")
         rank = rank_of(x)
         return raw.Transpose(x, (raw.Range(0, rank, 1) - shift) % raw.Maximum(rank, 1))
+
+
+def pad(
+    x: Any,
+    axis: Any,
+    front: bool = False,
+    back: bool = False,
+    value: Any = 0,
+    count: Any = 1,
+    name: str | None = None,
+) -> Tensor:
+    """Adds `count` copies of `value` at either end of one axis."""
+    if not (front or back):
+        raise ValueError("At least one of `front`, `back` must be `True`.")
+    with name_scope(name, "pad", [x, value, count]):
+        x, count = convert_to_tensor(x, name="x"), convert_to_tensor(count, name="count")
+        if not count.dtype.is_integer:
+            raise TypeError(f"`count.dtype` (`{count.dtype.name}`) must be `int`-like.")
+        rank = x.shape.rank
+        known_axis, known_count = maybe_get_static_value(axis), maybe_get_static_value(count)
+        ends = np.array([front, back], np.int32)
+        paddings: np.ndarray | Tensor
+        if rank is not None and known_axis is not None and known_count is not None:
+            paddings = np.outer(np.eye(rank)[int(known_axis)], ends * known_count).astype(np.int32)
+        else:
+            axis = cast(convert_to_tensor(axis, name="axis"), dtypes.int32)
+            is_padded = raw.Equal(raw.Range(0, rank_of(x), 1), axis % rank_of(x))
+            paddings = cast(is_padded, dtypes.int32)[:, None] * (cast(count, dtypes.int32) * ends)
+        return raw.PadV2(x, paddings, convert_to_tensor(value, x.dtype.base_dtype, "value"))
+
+
+def concat_vectors(*vectors: Any) -> Any:
+    """A list, if all of them are known."""
+    known = [maybe_get_static_value(vector) for vector in vectors]
+    if any(vector is None for vector in known):
+        return concat(list(vectors), 0)
+    return [item for vector in known for item in vector]
 
 
 def assert_integer_form(

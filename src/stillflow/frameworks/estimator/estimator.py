@@ -58,7 +58,7 @@ def verify_model_fn_args(model_fn: Callable[..., Any], params: Any) -> None:
     require_arguments_among(model_fn, "model_fn", "features", "labels", "mode", "params", "config", "self")
 
 
-def _completed(config: Any, model_dir: Any) -> RunConfig:
+def completed_config(config: Any, model_dir: Any) -> RunConfig:
     """With a folder and a session config."""
     config = RunConfig() if config is None else config
     if not isinstance(config, RunConfig):
@@ -102,7 +102,7 @@ class Estimator:
             raise ValueError("model_fn must be provided to Estimator.")
         verify_model_fn_args(model_fn, params)
         self._model_fn, self._params = model_fn, copy.deepcopy(params or {})
-        self._config = _completed(config, path_to_str(model_dir))
+        self._config = completed_config(config, path_to_str(model_dir))
         self._model_dir, self._session_config = self._config.model_dir, self._config.session_config
         self._warm_start_settings = _warm_start_settings(warm_start_from)
 

@@ -224,3 +224,11 @@ class MultiHead(Head):
         logits = self._head.split_logits(logits)
         by_head = {head.name: head.predictions(logits[head.name]) for head in self._heads}
         return {(name, key): x for name, found in by_head.items() for key, x in found.items()}
+
+
+def binary_or_multi_class_head(
+    n_classes: int, weight_column: Any, label_vocabulary: Any, loss_reduction: str
+) -> Head:
+    if n_classes == 2:
+        return BinaryClassHead(weight_column, None, label_vocabulary, loss_reduction)
+    return MultiClassHead(n_classes, weight_column, label_vocabulary, loss_reduction)

@@ -8,6 +8,7 @@ import numpy as np
 
 from stillflow.base import dtypes
 from stillflow.base.arguments import not_supported
+from stillflow.frameworks.class_paths import defined_in
 from stillflow.frameworks.keras.backend.creation import placeholder
 from stillflow.frameworks.keras.engine.topology import unwrapped
 from stillflow.frameworks.keras.optimizers import builtin as optimizers
@@ -31,6 +32,7 @@ def _placeholder_like(value: Any, name: str) -> Any:
     return placeholder((None, *array.shape[1:]), dtype=dtype, name=name)
 
 
+@defined_in("python.keras.engine.training")
 class Model(SavedNetwork):
     optimizer: Any = None
     history: Any = None

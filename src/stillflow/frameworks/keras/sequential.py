@@ -7,6 +7,7 @@ import numpy as np
 
 from stillflow.base import nest
 from stillflow.base.tensor_shape import TensorShape
+from stillflow.frameworks.class_paths import defined_in
 from stillflow.frameworks.keras.engine.inputs import Input, InputLayer
 from stillflow.frameworks.keras.layers import catalog
 from stillflow.frameworks.keras.model import Model
@@ -22,6 +23,7 @@ def _declared_input(layer: Any) -> Any:
     return layer if hasattr(layer, "_batch_input_shape") else None
 
 
+@defined_in("python.keras.engine.sequential")
 class Sequential(Model):
     """It is a functional model if its first layer states a shape, and otherwise waits for its first call."""
 

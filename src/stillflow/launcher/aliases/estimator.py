@@ -11,6 +11,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
         for module in _CANNED.split()
     },
     **{f"python.estimator.head.{module}": "public.estimator" for module in _HEADS.split()},
+    "python.estimator.head.head_utils": "frameworks.estimator.keras_heads",
     "python.estimator.canned.head": "public._private.canned_head",
     "python.estimator.estimator": _ESTIMATOR,
     "python.estimator.estimator_lib": _ESTIMATOR,

@@ -69,7 +69,7 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "python.tf2": "public._private.tf2",
     "python.util.all_util": "api.extending.exports",
     "python.util.compat": "public.compat",
-    "python.util.decorator_utils": "api.extending.decorators",
+    "python.util.decorator_utils": ("api.extending.decorators", "api.extending.notices"),
     "python.util.deprecation": "api.deprecation",
     "python.util.dispatch": "api.extending.dispatch",
     "python.util.function_utils": "api.callables",

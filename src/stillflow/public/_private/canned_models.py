@@ -13,3 +13,4 @@ from stillflow.frameworks.estimator.canned_models import linear_spec as _linear_
 from stillflow.frameworks.estimator.canned_models import summarize_layer as _add_hidden_layer_summary
 from stillflow.frameworks.estimator.canned_models import summarize_layer as _add_layer_summary
 from stillflow.frameworks.estimator.keys import MetricKeys, PredictionKeys
+from stillflow.frameworks.keras.optimizers.by_name import get_optimizer_instance_v2

@@ -7,6 +7,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
+from stillflow.frameworks.class_paths import has_old_path
 from stillflow.frameworks.keras import layers
 from stillflow.frameworks.layers.layer import Layer
 from stillflow.frameworks.layers.serialization import deserialize_keras_object, serialize_keras_object
@@ -36,7 +37,7 @@ def _classes() -> dict[str, type]:
         for name, value in inspect.getmembers(
             importlib.import_module(f"stillflow.frameworks.{path}"), inspect.isclass
         )
-        if issubclass(value, Layer) and value.__module__.endswith(path)
+        if issubclass(value, Layer) and (value.__module__.endswith(path) or has_old_path(value))
     }
     return {"Layer": Layer} | classes | {second: classes[name] for second, name in _SECOND_NAMES.items()}
 
