@@ -1,3 +1,5 @@
+import pytest
+
 import stillflow as tf
 from tests.passes.graphs import fed
 
@@ -13,3 +15,12 @@ def test_strings_and_the_loops_that_hold_them_stay_on_the_host(watch):
 def test_a_constant_string_is_no_obstacle(watch):
     (x,), feed = fed([])
     assert "host:" not in watch("mark_host_nodes", tf.Assert(x < 9, ["too large", x]), feed).after
+
+
+def test_a_fetch_from_a_branch_that_data_skips_has_no_value(tier):
+    x = tf.placeholder(tf.float32, [2])
+    _, taken = tf.raw_ops.Switch(data=x, pred=tf.reduce_sum(x) > 0)
+    with tf.Session() as sess:
+        assert sess.run(taken + 1, {x: [1, 2]}).tolist() == [2, 3]
+        with pytest.raises(tf.errors.InvalidArgumentError, match="does not have value"):
+            sess.run(taken + 1, {x: [-1, -2]})

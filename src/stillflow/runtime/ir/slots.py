@@ -43,9 +43,6 @@ class Slots:
             self.variables[twin] = self.variables[slot]
         return twin
 
-    def make_constant(self, slot: int, value: np.ndarray) -> None:
-        self.constants[slot], self.shapes[slot] = value, value.shape
-
     def is_constant(self, slot: int) -> bool:
         return self.constants[slot] is not None
 

@@ -30,7 +30,7 @@ def _fold(node: KernelNode, slots: Slots) -> bool:
     except (OpError, ValueError, IndexError):
         return False  # the run reports it, if it ever gets there
     for slot, result in zip(node.outputs, results):
-        slots.make_constant(slot, np.asarray(result, slots.dtypes[slot].numpy))
+        slots.constants[slot] = np.asarray(result, slots.dtypes[slot].numpy)
     return True
 
 

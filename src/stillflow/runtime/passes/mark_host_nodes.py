@@ -48,4 +48,6 @@ def _reason(node: Node, slots: Slots) -> str:
 def mark_host_nodes(code: Code, context: Context) -> None:
     for block in code.blocks():
         for node in block.nodes:
-            node.host_reason = _reason(node, code.slots)
+            # Compiled code would give zeros for a branch that is not taken.
+            may_be_absent = node.guard and any(slot in code.results for slot in node.outputs)
+            node.host_reason = "it is fetched from a branch" if may_be_absent else _reason(node, code.slots)
