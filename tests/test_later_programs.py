@@ -8,7 +8,7 @@ import pytest
 
 import stillflow as tf
 from stillflow.api import modes, session
-from tests.programs import write
+from tests.programs import launch, output, write
 
 GRAPH_MODE = "tf.disable_v2_behavior()"
 
@@ -16,6 +16,7 @@ GRAPH_MODE = "tf.disable_v2_behavior()"
 @pytest.fixture(autouse=True)
 def fresh_modes(monkeypatch):
     monkeypatch.setattr(modes, "_turned_off", False)
+    monkeypatch.setattr(modes, "_needs_version_2", False)
     yield
     tf.disable_v2_tensorshape()
     session.DEFAULT_CONFIG.clear()
@@ -58,6 +59,57 @@ def test_a_check_for_version_2_passes_only_in_a_program_that_turns_it_off(tmp_pa
 )
 def test_whoever_can_go_on_with_version_1_sees_it(tmp_path, question):
     assert run(tmp_path, GRAPH_MODE, question)["seen"] == "1.15.5"
+
+
+@pytest.mark.parametrize("path", ["old_way()\n    exit(0)", "exit(old_way())"])
+def test_a_path_for_version_1_may_end_the_program(tmp_path, capsys, path):
+    with pytest.raises(SystemExit):
+        run(tmp_path, GRAPH_MODE, 'old_way = lambda: print("ran")', f'if tf.__version__ < "2":\n    {path}')
+    assert capsys.readouterr().out == "ran\n"
+
+
+def test_an_import_that_may_fail_sees_version_1(tmp_path):
+    write(tmp_path / "new_way.py", 'import tensorflow as tf\nif tf.__version__ < "2":\n    raise ImportError')
+    source = """
+        import tensorflow as tf
+        tf.disable_v2_behavior()
+        try:
+            import new_way
+        except ImportError:
+            print("old way")
+        import new_way
+    """
+    assert output(launch(tmp_path, source)) == ["old way"]
+
+
+def test_a_feature_test_finds_version_2_only_once_the_program_has_needed_it():
+    tf.disable_v2_behavior()
+    assert not hasattr(tf.summary, "create_file_writer")
+    try:
+        make_writer = tf.summary.create_file_writer
+    except AttributeError:
+        make_writer = tf.summary.FileWriter
+    assert make_writer is tf.summary.FileWriter
+    assert tf.optimizers.Adam
+    assert hasattr(tf.summary, "create_file_writer")
+
+
+def test_a_rate_of_dropping_is_not_taken_for_one_of_keeping(tmp_path):
+    source = """
+        import tensorflow as tf
+        import tensorflow.compat.v1 as old
+        old.disable_eager_execution()
+        x = tf.ones(3)
+        kept = [tf.nn.dropout(x, 1.0)]
+        assert tf.__version__ >= "2"
+        kept += old.nn.dropout(x, 1.0), tf.compat.v1.nn.dropout(x, 1.0), tf.nn.dropout(x, rate=0.0)
+        print(all(each is x for each in kept))
+        try:
+            tf.nn.dropout(x, 0.1)
+        except NotImplementedError as error:
+            print("by name" in str(error))
+    """
+    assert output(launch(tmp_path, source)) == ["True", "True"]
 
 
 def test_a_check_that_calls_the_programs_functions_is_not_tried(tmp_path, monkeypatch):

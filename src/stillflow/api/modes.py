@@ -51,6 +51,19 @@ def version_2_was_turned_off() -> bool:
     return _turned_off
 
 
+_needs_version_2 = False
+
+
+def note_need_of_version_2() -> None:
+    global _needs_version_2
+    _needs_version_2 = True
+
+
+def needs_version_2() -> bool:
+    """Whether the program has done something at which 1.15 would have stopped it."""
+    return _needs_version_2
+
+
 class Refusal:
     """Stands for a function that turns on what Stillflow does not have."""
 

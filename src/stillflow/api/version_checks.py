@@ -15,6 +15,7 @@ from types import FrameType
 from typing import Any
 
 from stillflow.api import modes
+from stillflow.api.absent import call_site
 from stillflow.graph.origin import is_users
 
 VERSION = "1.15.5"
@@ -26,6 +27,7 @@ _PARSERS = re.compile(
     r"\w*Version|parse(_version)?|int|float|str|tuple|list|map|len|r?split|r?partition|startswith|replace|join"
 )
 _EXITS = ("exit", "quit")
+_REPORTERS = re.compile(r"print|write|flush|format|info|warn(ing)?|error|critical|fatal|str|join")
 
 
 def _called(call: ast.Call) -> str:
@@ -43,10 +45,17 @@ def _sets_names(statement: ast.stmt) -> bool:
     return not any(isinstance(part, (ast.Attribute, ast.Subscript)) for part in parts)
 
 
+def _is_work(code: ast.AST) -> bool:
+    return not all(_REPORTERS.fullmatch(_called(x)) for x in ast.walk(code) if isinstance(x, ast.Call))
+
+
 def _stops(block: list[ast.stmt]) -> bool:
+    """A block that does any work before it exits is the program's path for that version."""
+    if any(map(_is_work, block[:-1])):
+        return False
     last = block[-1] if block else None
     if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
-        return _called(last.value) in _EXITS
+        return _called(last.value) in _EXITS and not any(map(_is_work, last.value.args))
     return isinstance(last, ast.Raise)
 
 
@@ -138,4 +147,9 @@ def version() -> str:
     check = _check_at(path, frame.f_lineno)
     if check is None or _passes(check, frame, VERSION) is not False:
         return VERSION
-    return next((later for later in _LATER_VERSIONS if _passes(check, frame, later)), VERSION)
+    if call_site.is_in_optional_import(frame) and not modes.needs_version_2():
+        return VERSION
+    answer = next((later for later in _LATER_VERSIONS if _passes(check, frame, later)), VERSION)
+    if answer != VERSION:
+        modes.note_need_of_version_2()
+    return answer

@@ -5,11 +5,11 @@ import importlib.util
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from stillflow.api import docstrings, modes, version_checks
-from stillflow.api.absent import record
+from stillflow.api.absent import call_site, record
 from stillflow.api.absent.explaining import no_attribute
 from stillflow.api.absent.stand_ins import LACKING, in_place_of
 
@@ -27,12 +27,23 @@ def paths_of(module: ModuleType) -> Iterator[str]:
         yield from (name.partition(".")[2] for name in names if name.startswith("tensorflow."))
 
 
-def _only_in_version_2(path: str, name: str) -> Any:
+def _only_in_version_2(path: str, name: str, asker: FrameType) -> Any:
+    """A program that turns version 2's behaviour off may use the names that only that version has."""
+    if not modes.version_2_was_turned_off():
+        return None
     if path.startswith("compat") or name.startswith("_") or record.had(path, name):
+        return None
+    while asker.f_code.co_name == "__getattr__" and asker.f_back is not None:
+        asker = asker.f_back
+    # Code tells the versions apart by such names, and its path for version 2 expects eager execution.
+    is_feature_test = not call_site.spells_name_out(asker) or call_site.has_fallback(asker)
+    if is_feature_test and not modes.needs_version_2():
         return None
     found: Any = importlib.import_module(_VERSION_2)
     for part in record.join(path, name).split("."):
         found = getattr(found, part, None)
+    if found is not None:
+        modes.note_need_of_version_2()
     return found
 
 
@@ -50,8 +61,7 @@ def submodules(package: str) -> tuple[Callable[[str], Any], Callable[[], list[st
             raise no_attribute(path, name)
         spec = importlib.util.find_spec(f"{package}.{name}")
         if spec is None or spec.origin == LACKING:
-            # A program that turns version 2's behaviour off may use the names that only that version has.
-            if modes.version_2_was_turned_off() and (found := _only_in_version_2(path, name)) is not None:
+            if (found := _only_in_version_2(path, name, sys._getframe(1))) is not None:
                 return found
             return in_place_of(paths_of(sys.modules[package]), name, sys._getframe(1))
         module = importlib.import_module(f"{package}.{name}")

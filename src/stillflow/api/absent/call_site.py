@@ -66,6 +66,15 @@ def _gives_up(handler: list[dis.Instruction]) -> bool:
     )
 
 
+def is_in_optional_import(frame: FrameType) -> bool:
+    """Whether the frame runs for an import that has another way to go if it fails."""
+    while frame.f_back is not None:
+        frame = frame.f_back
+        if _next_two(frame.f_code, frame.f_lasti)[0] == "IMPORT_NAME" and has_fallback(frame):
+            return True
+    return False
+
+
 def is_decorator(frame: FrameType) -> bool:
     return linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("@")
 
