@@ -1,6 +1,7 @@
 """The private registries, hooks and attributes with which libraries extend TensorFlow."""
 
 import collections
+import functools
 import sys
 import tempfile
 import types
@@ -146,6 +147,36 @@ def graph_attributes(tf):
     graph._name_stack = ""
     marks = marked.get_attr("_mark"), "_mark" in plain.node_def.attr
     return stack, marks, later, sorted(graph._nodes_by_name), graph._last_id, list(graph._functions)
+
+
+@probe
+def a_plain_wrapper_has_its_own_parameters(tf):
+    inspect, function_utils, decorator = private(
+        tf, "util.tf_inspect", "util.function_utils", "util.tf_decorator"
+    )
+    given = []
+
+    def model_fn(features, labels, mode):
+        return tf.estimator.EstimatorSpec(mode, predictions=features)
+
+    @functools.wraps(model_fn)
+    def wrapper(features, labels, mode, params=None):
+        given.append(params)
+        return model_fn(features, labels, mode)
+
+    with tempfile.TemporaryDirectory() as folder:
+        estimator = tf.estimator.Estimator(wrapper, folder, params={"rate": 2})
+        estimator.model_fn(tf.ones([1]), None, "infer", estimator.config)
+    marked = decorator.make_decorator(model_fn, lambda *args: None)
+    specs = [inspect.getfullargspec(each).args for each in (wrapper, marked)]
+    return given, specs, function_utils.fn_args(wrapper)
+
+
+@probe
+def values_under_other_keys_are_not_paired(tf):
+    nest = private(tf, "util.nest")
+    tree, other = {"a": 1, "b": 2}, {"b": 3, "c": 4}
+    return raised(nest.flatten_up_to, tree, other), raised(nest.map_structure_up_to, tree, max, tree, other)
 
 
 @probe

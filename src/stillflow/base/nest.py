@@ -135,6 +135,9 @@ def flatten_up_to(shallow_tree: Any, input_tree: Any, check_types: bool = False)
         return [input_tree]
     if not is_sequence(input_tree):
         raise TypeError(f"Expected a sequence like {shallow_tree}, but got {input_tree}.")
+    are_mappings = isinstance(shallow_tree, Mapping) and isinstance(input_tree, Mapping)
+    if are_mappings and len(shallow_tree) == len(input_tree) and set(shallow_tree) != set(input_tree):
+        raise ValueError(f"The keys differ: {sorted(shallow_tree)} against {sorted(input_tree)}.")
     shallow, deep = children(shallow_tree), children(input_tree)
     if len(shallow) != len(deep):
         raise ValueError(

@@ -7,6 +7,8 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from stillflow.graph.origin import is_users
+
 Function = Callable[..., Any]
 
 
@@ -59,14 +61,19 @@ def _argspec(obj: Any) -> Any:
     return next((x.decorator_argspec for x in unwrap(obj)[0] if x.decorator_argspec is not None), None)
 
 
+def _is_plain(wrapper: Any) -> bool:
+    """Whether it is a program's own function, which only `functools.wraps` ties to another."""
+    return inspect.isfunction(wrapper) and is_users(wrapper.__code__) and not unwrap(wrapper)[0]
+
+
 def getfullargspec(obj: Any) -> inspect.FullArgSpec:
-    """Unlike Python's, it looks through wrappers."""
+    """Unlike Python's, it looks through TensorFlow's wrappers."""
     if (stated := _argspec(obj)) is not None:
         is_full = hasattr(stated, "kwonlyargs")
         return stated if is_full else inspect.FullArgSpec(*stated, [], None, {})  # type: ignore[call-arg]
     if inspect.ismethod(obj):
         return getfullargspec(obj.__func__)
-    found = inspect.getfullargspec(inspect.unwrap(obj))
+    found = inspect.getfullargspec(inspect.unwrap(obj, stop=_is_plain))
     # Libraries compare their own functions with TensorFlow's, which had no annotations.
     is_ours = str(getattr(obj, "__module__", "")).startswith("stillflow.")
     return found._replace(annotations={}) if is_ours else found

@@ -5,13 +5,15 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from stillflow.api.callables import parameters_of
+
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
 def argument_names(function: Callable[..., Any]) -> list[str]:
     """Those that a `functools.partial` has not already bound."""
     bound = function.keywords if isinstance(function, functools.partial) else ()
-    parameters = inspect.signature(function).parameters
+    parameters = parameters_of(function)
     return [name for name, each in parameters.items() if each.kind in _BY_NAME and name not in bound]
 
 
