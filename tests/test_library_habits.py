@@ -52,3 +52,32 @@ def test_a_ref_loop_variable_cannot_be_changed_by_two_names():
 def test_a_missing_transform_is_not_an_error_to_ignore():
     with pytest.raises(NotImplementedError, match="quantize_weights"):
         TransformGraph(tf.GraphDef(), [], [], ["quantize_weights(ignore_errors=true)"])
+
+
+def test_numpy_gives_several_arrays_in_a_list(tmp_path):
+    source = """
+        import numpy as np
+        print(np.block([np.meshgrid(0, range(2)), np.meshgrid(1, range(1))]).tolist())
+        several = np.atleast_1d(1, 2), np.broadcast_arrays(1, [2]), np.gradient(np.eye(2)), np.ogrid[:1, :2]
+        print({type(each).__name__ for each in several})
+        print(np.atleast_2d(1).shape, np.gradient([1, 3]), np.ogrid[:2], np.atleast_1d([[1], [2, 3]]).dtype)
+    """
+    printed = output(launch(tmp_path, source))
+    assert printed == ["[[0, 0], [0, 1], [1, 0]]", "{'list'}", "(1, 1) [2. 2.] [0 1] object"]
+
+
+def test_tiff_stacks_are_saved_by_the_old_names(tmp_path):
+    source = """
+        import numpy as np, tifffile
+        from skimage.external.tifffile import imsave
+        stack = np.arange(60, dtype="u2").reshape(2, 5, 6)
+        tifffile.imsave("packed.tif", stack, compress=6)
+        imsave("plain.tif", stack)
+        with tifffile.TiffWriter("pages.tif") as writer:
+            for page in stack:
+                writer.save(page)
+        for name in ("packed", "plain", "pages"):
+            with tifffile.TiffFile(name + ".tif") as file:
+                print(np.array_equal(file.asarray(), stack), int(file.pages[0].compression))
+    """
+    assert output(launch(tmp_path, source)) == ["True 8", "True 1", "True 1"]

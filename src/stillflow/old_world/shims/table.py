@@ -85,6 +85,7 @@ _WINDOWS = """
 """
 _NUMPY_IN_SCIPY = ".libraries.numpy_in_scipy"
 _PARSER_MODULES = ["", ".pgen2", ".pgen2.parse", ".pgen2.tokenize", ".refactor"]
+_TIFFFILE = ".libraries.tifffile"
 _INDEXING = ".libraries.pandas_indexing"
 _STATISTICS = "corr cov kurt mean median quantile sem skew std var"
 _OPENCV_2 = """
@@ -220,6 +221,8 @@ OLD_LIBRARIES = Shims(
         **rows("skimage.transform", "skimage.exposure", "match_histograms"),
         **rows("skimage.util", "numpy", "pad"),
         **rows("skimage.util", "skimage.util", "montage2d=montage"),
+        **rows("skimage.external.tifffile", _TIFFFILE, "imsave=imwrite"),
+        **rows("tifffile", _TIFFFILE, "imsave=imwrite"),
         **rows("PIL", "PIL", "PILLOW_VERSION=__version__"),
         **rows("PIL.Image", "PIL.Image", "ANTIALIAS=LANCZOS LINEAR=BILINEAR CUBIC=BICUBIC NONE=NEAREST"),
         **rows("PIL.Image", "PIL.Image", "PILLOW_VERSION=__version__ fromstring=frombytes"),
@@ -254,6 +257,8 @@ OLD_LIBRARIES = Shims(
         **rows("numpy", ".arrays", "__all__=STAR_NAMES array asanyarray asarray fromstring linspace reshape"),
         **rows("numpy", ".arrays", "column_stack concatenate dstack dtype hstack issubdtype stack vstack"),
         **rows("numpy", ".arrays", "save savez savez_compressed shape sum=total unique"),
+        **rows("numpy", ".array_lists", "atleast_1d atleast_2d atleast_3d broadcast_arrays gradient"),
+        **rows("numpy", ".array_lists", "meshgrid ogrid"),
         **rows("numpy", "stillflow.formats.numpy_files", "load"),
         **rows("numpy", ".promotion", _BINARY_UFUNCS + " ceil clip floor trunc where"),
         **rows("numpy.fft", ".promotion", _TRANSFORMS),
@@ -273,6 +278,7 @@ OLD_LIBRARIES = Shims(
         ),
         **rows("matplotlib.pyplot", _MATPLOTLIB, "gca"),
         **rows("matplotlib.style", _MATPLOTLIB, "context=style_context use=use_style"),
+        **rows("tifffile", _TIFFFILE, "imwrite"),
         **rows("yaml", _YAML, "load load_all"),
         **rows("cv2", _OPENCV, "findContours"),
         **rows("cv2.dnn", _OPENCV, "NMSBoxes"),
@@ -329,6 +335,7 @@ MEMBERS = {
     **members("sklearn.feature_extraction:DictVectorizer", _SKLEARN, "get_feature_names"),
     **members("sklearn.feature_extraction.text:CountVectorizer", _SKLEARN, "get_feature_names"),
     **members("sklearn.preprocessing:OneHotEncoder PolynomialFeatures", _SKLEARN, "get_feature_names"),
+    **members("tifffile:TiffWriter", _TIFFFILE, "save"),
     **members("PIL.Image:Image", "PIL.Image", "tostring=Image.tobytes"),
     **members("PIL.ImageDraw:ImageDraw", _PILLOW, "multiline_textsize=textsize rectangle textsize"),
     **members("PIL.ImageFont:FreeTypeFont ImageFont", _PILLOW, "getoffset getsize"),
