@@ -168,3 +168,26 @@ def test_soft_placement_holds_for_sessions_without_a_config():
         assert tf.Session().run(two) == 2
         with pytest.raises(tf.errors.InvalidArgumentError):
             tf.Session(config=tf.ConfigProto()).run(two)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "{}.image.resize(tf.ones([2, 2, 1]), [3, 3])",
+        "{}.keras.layers.LSTM(2)",
+        "{}.keras.layers.GRU(2)",
+        "{}.where([True, False], tf.ones([2, 2]), tf.zeros([2, 2]))",
+    ],
+)
+def test_a_call_that_means_something_else_in_version_2_is_refused(tmp_path, call):
+    def run_file(name, root):
+        path = write(tmp_path / name, "import tensorflow as tf\n" + call.format(root))
+        source = compile("\n" + call.format(root), str(path), "exec")
+        exec(source, {"tf": tf})
+
+    run_file("for_version_1.py", "tf")
+    modes.note_need_of_version_2()
+    run_file("old.py", "tf.compat.v1")
+    run_file("new.py", "tf.compat.v2")
+    with pytest.raises(NotImplementedError, match=r"Take it from tf\.compat\.v2"):
+        run_file("plain.py", "tf")

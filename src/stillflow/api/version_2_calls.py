@@ -4,34 +4,49 @@ import ast
 import functools
 import inspect
 import linecache
-from types import FrameType
+import sys
 
 from stillflow.api import modes
+from stillflow.graph.origin import is_users
+
+
+def _is_plain(path: str) -> bool:
+    parts = path.split(".")
+    return parts[0] == "tensorflow" and not {"compat", "python"}.intersection(parts)
 
 
 @functools.cache
-def _positional_counts(path: str) -> dict[tuple[int | None, int | None], int]:
-    """By where it ends, each call in the file that starts from plain `tensorflow` and avoids `v1`."""
+def _plain_calls(file: str) -> dict[tuple[int | None, int | None], tuple[str, int]]:
+    """By where it ends, each call into plain `tensorflow`: its name and its positional arguments' count."""
     try:
-        nodes = list(ast.walk(ast.parse("".join(linecache.getlines(path)))))
+        nodes = list(ast.walk(ast.parse("".join(linecache.getlines(file)))))
     except SyntaxError:
         return {}
-    roots = set()
+    paths: dict[str, str] = {}
     for node in nodes:
         if isinstance(node, ast.Import):
-            roots |= {x.asname or x.name for x in node.names if x.name == "tensorflow"}
-        elif isinstance(node, ast.ImportFrom) and node.module in ("tensorflow", "tensorflow.nn"):
-            roots |= {x.asname or x.name for x in node.names}
-    calls = ((node, ast.unparse(node.func).split(".")) for node in nodes if isinstance(node, ast.Call))
-    return {
-        (call.end_lineno, call.end_col_offset): len(call.args)
-        for call, parts in calls
-        if parts[0] in roots and "v1" not in parts
-    }
+            paths |= {x.asname or x.name: x.name for x in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            paths |= {x.asname or x.name: f"{node.module}.{x.name}" for x in node.names}
+    calls = {}
+    for call in (node for node in nodes if isinstance(node, ast.Call)):
+        root, *rest = ast.unparse(call.func).split(".")
+        if _is_plain(path := ".".join([paths.get(root, ""), *rest])):
+            calls[call.end_lineno, call.end_col_offset] = path.rpartition(".")[2], len(call.args)
+    return calls
 
 
-def positions_meant_for_version_2(caller: FrameType) -> int:
-    """How many arguments the running call gives by position, or 0 if it may be meant for version 1."""
-    if not modes.needs_version_2() or (place := inspect.getframeinfo(caller, 0).positions) is None:
-        return 0
-    return _positional_counts(caller.f_code.co_filename).get((place.end_lineno, place.end_col_offset), 0)
+def refuse_if_meant_for_version_2(name: str, difference: str, positions: int = 0) -> None:
+    """Raises if the program's running call is to version 2's `name`, with that many positional arguments."""
+    if not modes.needs_version_2():
+        return
+    caller = sys._getframe(1)
+    while caller.f_back is not None and not is_users(caller.f_code):
+        caller = caller.f_back
+    place = inspect.getframeinfo(caller, 0).positions
+    found = place and _plain_calls(caller.f_code.co_filename).get((place.end_lineno, place.end_col_offset))
+    if found and found[0] == name and found[1] >= positions:
+        raise NotImplementedError(
+            f"In a program for TensorFlow 2, this call of {name} is not supported by Stillflow: "
+            f"{difference}. Take it from tf.compat.v2."
+        )

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from stillflow.api.array.ordering import transpose
 from stillflow.api.array.shape import rank, reshape, shape
+from stillflow.api.version_2_calls import refuse_if_meant_for_version_2
 from stillflow.base import dtypes, shapes
 from stillflow.graph.convert import convert_to_tensor
 from stillflow.graph.emit import emit, raw
@@ -50,7 +51,10 @@ def _where(select: str, condition: Any, x: Any, y: Any, name: str | None) -> Ten
 
 
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
-    return _where("Select", condition, x, y, name)
+    result = _where("Select", condition, x, y, name)
+    if result.op.type == "Select" and result.op.inputs[0].shape.ndims == 1 != result.shape.ndims:
+        refuse_if_meant_for_version_2("where", "a vector picks columns there, and rows in 1.15")
+    return result
 
 
 def where_v2(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:

@@ -9,6 +9,7 @@ from stillflow.api.image.framing import pad_to_bounding_box
 from stillflow.api.image.layout import Batch
 from stillflow.api.math.casts import cast
 from stillflow.api.static import known, require
+from stillflow.api.version_2_calls import refuse_if_meant_for_version_2
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import renamed
 from stillflow.base.named import named
@@ -101,6 +102,9 @@ def resize_images(
     name: str | None = None,
 ) -> Tensor:
     """The result is float32, unless the method is nearest or the size is known to be right already."""
+    refuse_if_meant_for_version_2(
+        "resize", "it samples at pixels' centres there, and at their corners in 1.15"
+    )
     with name_scope(name, "resize", [images, size]):
         batch, size = batch_and_size(images, size, preserve_aspect_ratio)
         wanted = constant_shape(size)

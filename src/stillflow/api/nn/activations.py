@@ -1,7 +1,6 @@
 """Activation functions, softmax, biases and dropout."""
 
 import numbers
-import sys
 from typing import Any
 
 from stillflow.api.array.joining import concat
@@ -9,7 +8,7 @@ from stillflow.api.array.ordering import transpose
 from stillflow.api.array.shape import rank, shape
 from stillflow.api.math.products import matmul
 from stillflow.api.random import random_uniform
-from stillflow.api.version_2_calls import positions_meant_for_version_2
+from stillflow.api.version_2_calls import refuse_if_meant_for_version_2
 from stillflow.base import dtypes, shapes
 from stillflow.base.arguments import renamed
 from stillflow.base.errors import InvalidArgumentError
@@ -145,11 +144,7 @@ def dropout(
     name: str | None = None,
     rate: Any = None,
 ) -> Tensor:
-    if positions_meant_for_version_2(sys._getframe(1)) > 1:
-        raise NotImplementedError(
-            "In a program for TensorFlow 2, giving tf.nn.dropout its second argument by position is not "
-            "supported by Stillflow: that is `rate` there, and `keep_prob` in 1.15. Pass it by name."
-        )
+    refuse_if_meant_for_version_2("dropout", "unless given by name, its `rate` is 1.15's `keep_prob`", 2)
     try:
         rate = renamed("rate", rate, "keep_prob", None if keep_prob is None else 1.0 - keep_prob)
     except TypeError:

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from stillflow.api.version_2_calls import refuse_if_meant_for_version_2
 from stillflow.base.signatures import parameter, set_constructor
 from stillflow.frameworks.keras.recurrent import cudnn
 from stillflow.frameworks.keras.recurrent.cells import GRUCell, LSTMCell, SimpleRNNCell
@@ -19,6 +20,8 @@ class CellFront(RNN):
     _cell_settings: list[str]
 
     def __init__(self, **arguments: Any) -> None:
+        if arguments.get("recurrent_activation") == "hard_sigmoid":
+            refuse_if_meant_for_version_2(type(self).__name__, "its gates have other defaults than in 1.15")
         settings = {name: arguments.pop(name) for name in self._cell_settings}
         # Configs of standalone Keras have it for SimpleRNN too, where it never meant anything.
         arguments.pop("implementation", None)
