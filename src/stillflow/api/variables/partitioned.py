@@ -48,9 +48,9 @@ class PartitionedVariable:
             raise ValueError(f"Every part of {name} must have a save_slice_info.")
         if any(list(info.full_shape) != list(shape) for info in infos):
             raise ValueError(f"All parts' full shapes must match that of {name}, {shape}.")
-        self.name = name
-        self.shape = TensorShape(shape)
-        self.dtype = dtype
+        self.name = self._name = name
+        self.shape = self._shape = TensorShape(shape)
+        self.dtype = self._dtype = dtype
         self._variable_list = sorted(variable_list, key=lambda part: part._save_slice_info.var_offset)
         self._partitions = list(partitions)
 

@@ -30,9 +30,18 @@ def adopt(layers: Any) -> None:
             adopt(layer._tracked)
 
 
+class _HeldLayers:
+    """`_layers`, which libraries walk. Not a property: subclasses assign their own to that name."""
+
+    def __get__(self, owner: Any, kind: type | None = None) -> Any:
+        # A tuple, since a change to this copy would not reach the model.
+        return self if owner is None else tuple(owner._sublayers())
+
+
 class WeightOwner(Trackable):
     """Containers are searched when the weights are asked for, so what is appended to one later counts."""
 
+    _layers: Any = _HeldLayers()
     _tracks_attributes = True
     _use_resource_variables = True
     _trainable = True
