@@ -4,6 +4,7 @@ import pytest
 
 import stillflow as tf
 from stillflow.api.graphs.transforms import TransformGraph
+from stillflow.api.scores.metric_learning import pairwise_distance
 from tests.programs import launch, output
 
 
@@ -81,3 +82,38 @@ def test_tiff_stacks_are_saved_by_the_old_names(tmp_path):
                 print(np.array_equal(file.asarray(), stack), int(file.pages[0].compression))
     """
     assert output(launch(tmp_path, source)) == ["True 8", "True 1", "True 1"]
+
+
+def test_layers_and_partitioned_variables_have_their_private_attributes(tmp_path):
+    source = """
+        import tensorflow as tf
+        Dense = tf.keras.layers.Dense
+        class Block(tf.keras.layers.Layer):
+            def __init__(self):
+                super().__init__()
+                self._layers = [Dense(1, name="own")]
+                self._layers.append(Dense(1, name="later"))
+            def call(self, x):
+                return self._layers[1](self._layers[0](x))
+        model = tf.keras.Sequential([Dense(1, input_shape=(1,), name="first"), Block()])
+        print(*(type(layer).__name__ for layer in model._layers), len(model.layers[0]._layers))
+        print(*(layer.name for layer in model.layers[1]._layers), len(model.weights))
+        parts = tf.get_variable("parts", [4, 3], partitioner=tf.fixed_size_partitioner(2))
+        print(parts._name, parts._shape, parts._dtype.name)
+    """
+    assert output(launch(tmp_path, source)) == [
+        "InputLayer Dense Block 0",
+        "own later 6",
+        "parts (4, 3) float32",
+    ]
+
+
+def test_metric_learning_has_gradients_without_distance_or_negatives():
+    with tf.Graph().as_default(), tf.Session() as session:
+        rows = tf.constant([[0.0, 3], [4, 0], [4, 0]])
+        distances = pairwise_distance(rows)
+        loss = tf.contrib.losses.metric_learning.lifted_struct_loss([0, 0, 0], rows)
+        assert session.run(distances).tolist() == [[0, 5, 5], [5, 0, 0], [5, 0, 0]]
+        assert session.run(tf.gradients(distances, rows)[0][0]) == pytest.approx([-3.2, 2.4])
+        assert session.run(loss) == 0
+        assert not session.run(tf.gradients(loss, rows)[0]).any()

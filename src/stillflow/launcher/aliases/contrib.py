@@ -78,6 +78,8 @@ ALIASES: dict[str, str | tuple[str, ...]] = {
     "contrib.linalg.python.ops.linear_operator_addition": "api.linalg.sums",
     "contrib.lookup.lookup_ops": "public.contrib.lookup",
     "contrib.losses.python.losses.loss_ops": "public.contrib.losses",
+    "contrib.losses.python.metric_learning": "public.contrib.losses.metric_learning",
+    "contrib.losses.python.metric_learning.metric_loss_ops": "api.scores.metric_learning",
     "contrib.metrics.python.ops.metric_ops": "public.contrib.metrics",
     "contrib.metrics.python.ops.set_ops": "public.contrib.metrics",
     "contrib.nccl": "api.nccl",
