@@ -16,8 +16,8 @@ _SAMPLE = 4096
 
 def _fingerprint(values: Sequence[Any]) -> int:
     digest = 0
-    for value in (transferred(value, None) for value in values if value is not None):
-        if not value.dtype.hasobject:
+    for given in values:
+        if (value := transferred(given, None)) is not None and not value.dtype.hasobject:
             sample = value if value.size <= _SAMPLE else value.flat[:: value.size // _SAMPLE | 1]
             digest = zlib.crc32(sample.tobytes(), digest)
     return digest

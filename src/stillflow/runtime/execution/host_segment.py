@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from stillflow.base.interrupts import InterruptsHeld
 from stillflow.graph.registry import Effect
 from stillflow.runtime.backends.host.interpreter import Interpreter, LoopStep
@@ -32,7 +34,6 @@ class HostSegment:
         self._store_lock = state.variables.lock
         commits = node.commits()
         self._lock = held_throughout(node.stores.values(), commits)
-        self._has_variables = bool(node.stores)
         self._is_atomic = bool(commits) and Effect.EXTERNAL not in node.effects()
         # Ctrl-C must not leave half the variables updated, but must end a loop that never does.
         has_loops = any(isinstance(inner, LoopNode) for inner in node.nodes)
@@ -41,7 +42,7 @@ class HostSegment:
     def _load(self, env: Env) -> None:
         with self._store_lock:
             for slot, stored in self._loads:
-                env[slot] = transferred(stored.value, None)
+                env[slot] = x if type(x := stored.value) is np.ndarray else transferred(x, None)
 
     def run(self, env: Env, run: Run) -> None:
         for slot in self._on_device:
@@ -51,7 +52,7 @@ class HostSegment:
                 self._load(env)
                 self._interpreter.run(env, run)
             return
-        if self._has_variables:
+        if self._loads:
             with self._lock:
                 self._load(env)
         self._interpreter.run(env, run)
