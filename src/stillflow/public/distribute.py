@@ -8,3 +8,4 @@ from stillflow.api.replicas import (
     in_cross_replica_context,
 )
 from stillflow.api.train.server import Server
+from stillflow.public.contrib import cluster_resolver

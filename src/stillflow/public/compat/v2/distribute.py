@@ -1,3 +1,4 @@
+from stillflow.public.contrib import cluster_resolver
 from stillflow.public.distribute import (
     ReduceOp,
     ReplicaContext,
