@@ -137,6 +137,16 @@ def test_a_failed_write_keeps_the_old_object(root):
     assert tf.gfile.GFile(f"{root}/weights").read() == "old"
 
 
+def test_a_file_that_is_dropped_is_stored_at_once(root, other):
+    gc.disable()
+    try:
+        tf.gfile.GFile(f"{root}/note", "w").write("some")
+        assert stored(other, root) == b"some"
+    finally:
+        gc.enable()
+        gc.collect()
+
+
 def test_a_file_in_a_cycle_is_stored_when_it_is_collected(root, other):
     file = tf.gfile.GFile(f"{root}/note", "w")
     file.write("some")

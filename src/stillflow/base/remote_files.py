@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import io
+import traceback
 from collections.abc import Callable
 from datetime import datetime
 from typing import IO, Any
@@ -17,9 +18,12 @@ def request(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Calls a driver. Each has classes of its own for a failed request, which become OSError here."""
     try:
         return method(*arguments, **options)
-    except (OSError, MemoryError):
-        raise
     except Exception as error:
+        # The driver's frames hold the error, and through it the caller's file, which a program may drop
+        # without closing and expect to be stored.
+        traceback.clear_frames(error.__traceback__)
+        if isinstance(error, (OSError, MemoryError)):
+            raise
         raise OSError(errno.EIO, f"{type(error).__name__}: {error}") from error
 
 

@@ -74,7 +74,7 @@ class _Writer:
         self._partial = files.temporary_name(path)
         self._records = RecordWriter(self._partial)
         self._records.write(_MARK)
-        weakref.finalize(self._records, files.remove_if_there, self._partial)
+        self._remove_partial = weakref.finalize(self._records, files.remove_if_there, self._partial)
 
     def _claim(self) -> None:
         if (first := self._active.setdefault(self._path, self)).node != self.node:
@@ -92,6 +92,7 @@ class _Writer:
         self._records.write(_MARK)
         self._records.close()
         files.rename(self._partial, self._path, overwrite=True)
+        self._remove_partial.detach()
         self._active.pop(self._path, None)
 
 
