@@ -14,8 +14,7 @@ def primitive(plain: F) -> F:
 
     @functools.wraps(plain)
     def dispatch(k: Any, *arguments: Any, **options: Any) -> Any:
-        lowering = k.lowerings.get(dispatch)
-        result = None if lowering is None else lowering(k, *arguments, **options)
+        result = k.lowerings[dispatch](k, *arguments, **options) if dispatch in k.lowerings else None
         return plain(k, *arguments, **options) if result is None else result
 
     return cast(F, dispatch)

@@ -33,8 +33,8 @@ class HostSegment:
         self._on_device = [slot for slot in node.inputs if slot in slots.devices]
         self._store_lock = state.variables.lock
         commits = node.commits()
-        self._lock = held_throughout(node.stores.values(), commits)
         self._is_atomic = bool(commits) and Effect.EXTERNAL not in node.effects()
+        self._lock = held_throughout(used := node.stores.values(), commits if self._is_atomic else used)
         # Ctrl-C must not leave half the variables updated, but must end a loop that never does.
         has_loops = any(isinstance(inner, LoopNode) for inner in node.nodes)
         self._holding: Any = contextlib.nullcontext if has_loops else InterruptsHeld
