@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 from stillflow.api.array.joining import concat
@@ -21,20 +22,33 @@ from stillflow.graph.tensor import Tensor
 
 Slope = Callable[[Tensor, Tensor], Any]
 
-# Butcher tableaux: each stage's weights for the earlier slopes, and last those of the step itself.
-_FIXED: dict[str, list[list[float]]] = {
-    "midpoint": [[], [1 / 2], [0, 1]],
-    "rk4": [[], [1 / 2], [0, 1 / 2], [0, 0, 1], [1 / 6, 1 / 3, 1 / 3, 1 / 6]],
+
+def _tableau(text: str) -> list[list[float]]:
+    """A line for each later stage with its weights for the slopes before it, and last the step's own."""
+    return [[], *([float(Fraction(weight)) for weight in line.split()] for line in text.strip().splitlines())]
+
+
+_FIXED = {
+    "midpoint": _tableau("""
+        1/2
+        0    1
+    """),
+    "rk4": _tableau("""
+        1/2
+        0    1/2
+        0    0    1
+        1/6  1/3  1/3  1/6
+    """),
 }
-_DORMAND_PRINCE: list[list[float]] = [
-    [],
-    [1 / 5],
-    [3 / 40, 9 / 40],
-    [44 / 45, -56 / 15, 32 / 9],
-    [19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729],
-    [9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656],
-    [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84],
-]
+# Dormand and Prince, "A family of embedded Runge-Kutta formulae" (1980): the pair RK5(4)7M.
+_DORMAND_PRINCE = _tableau("""
+    1/5
+    3/40        9/40
+    44/45       -56/15       32/9
+    19372/6561  -25360/2187  64448/6561  -212/729
+    9017/3168   -355/33      46732/5247  49/176    -5103/18656
+    35/384      0            500/1113    125/192   -2187/6784   11/84
+""")
 # Its fifth-order step less its fourth-order one.
 _ERROR = [71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40]
 

@@ -13,24 +13,18 @@ from stillflow.graph.emit import emit, raw
 from stillflow.graph.naming import name_scope
 from stillflow.graph.tensor import Tensor, TensorLike
 
+_ONLY_FILTERS = ("gaussian", "lanczos3", "lanczos5", "mitchellcubic")
+
 
 class ResizeMethod:
-    BILINEAR = "bilinear"
-    NEAREST_NEIGHBOR = "nearest"
-    BICUBIC = "bicubic"
-    AREA = "area"
-    LANCZOS3 = "lanczos3"
-    LANCZOS5 = "lanczos5"
-    GAUSSIAN = "gaussian"
-    MITCHELLCUBIC = "mitchellcubic"
+    """The first four have an op of their own. The others exist only as filters of ScaleAndTranslate."""
+
+    AREA, BICUBIC, BILINEAR, NEAREST_NEIGHBOR = "area", "bicubic", "bilinear", "nearest"
+    GAUSSIAN, LANCZOS3, LANCZOS5, MITCHELLCUBIC = _ONLY_FILTERS
 
 
 _OP_TYPES = {"bilinear": "ResizeBilinear", "bicubic": "ResizeBicubic", "nearest": "ResizeNearestNeighbor"}
-_FILTERS = {
-    "bilinear": "triangle",
-    "bicubic": "keyscubic",
-    **{name: name for name in ("lanczos3", "lanczos5", "gaussian", "mitchellcubic")},
-}
+_FILTERS = {"bilinear": "triangle", "bicubic": "keyscubic", **{name: name for name in _ONLY_FILTERS}}
 
 
 def _resampled(images: Tensor, size: Tensor, method: str, antialias: bool) -> Tensor:

@@ -6,26 +6,23 @@ from typing import Any, Self
 
 Options = dict[str, Any]
 
+_THRESHOLDS = ("bytes", "float_ops", "micros", "occurrence", "params")
+# A node must match one pattern of each of the first, and none of the second.
+_INCLUDING, _EXCLUDING = ("account_type", "show_name", "start_name"), ("hide_name", "trim_name")
+
+
+def _unfiltered() -> Options:
+    """Lets every node of every step through."""
+    thresholds = {f"min_{measure}": 0 for measure in _THRESHOLDS}
+    patterns: Options = {f"{kind}_regexes": [".*"] for kind in _INCLUDING} | {
+        f"{kind}_regexes": [] for kind in _EXCLUDING
+    }
+    return {**thresholds, **patterns, "max_depth": 10000, "step": -1}
+
 
 def _options(**changes: Any) -> Options:
-    return {
-        "max_depth": 10000,
-        "min_bytes": 0,
-        "min_micros": 0,
-        "min_params": 0,
-        "min_float_ops": 0,
-        "min_occurrence": 0,
-        "order_by": "name",
-        "account_type_regexes": [".*"],
-        "start_name_regexes": [".*"],
-        "trim_name_regexes": [],
-        "show_name_regexes": [".*"],
-        "hide_name_regexes": [],
-        "account_displayed_op_only": True,
-        "select": ["micros"],
-        "step": -1,
-        "output": "stdout",
-    } | changes
+    report = {"select": ["micros"], "order_by": "name", "output": "stdout", "account_displayed_op_only": True}
+    return _unfiltered() | report | changes
 
 
 class ProfileOptionBuilder:
