@@ -4,10 +4,9 @@ import ast
 import functools
 import inspect
 import linecache
-import sys
 
 from stillflow.api import modes
-from stillflow.graph.origin import is_users
+from stillflow.graph.origin import users_frame
 
 
 def _is_plain(path: str) -> bool:
@@ -38,11 +37,8 @@ def _plain_calls(file: str) -> dict[tuple[int | None, int | None], tuple[str, in
 
 def refuse_if_meant_for_version_2(name: str, difference: str, positions: int = 0) -> None:
     """Raises if the program's running call is to version 2's `name`, with that many positional arguments."""
-    if not modes.needs_version_2():
+    if not modes.needs_version_2() or (caller := users_frame()) is None:
         return
-    caller = sys._getframe(1)
-    while caller.f_back is not None and not is_users(caller.f_code):
-        caller = caller.f_back
     place = inspect.getframeinfo(caller, 0).positions
     found = place and _plain_calls(caller.f_code.co_filename).get((place.end_lineno, place.end_col_offset))
     if found and found[0] == name and found[1] >= positions:

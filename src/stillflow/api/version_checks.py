@@ -10,13 +10,12 @@ import functools
 import linecache
 import os
 import re
-import sys
 from types import FrameType
 from typing import Any
 
 from stillflow.api import modes
 from stillflow.api.absent import call_site
-from stillflow.graph.origin import is_users
+from stillflow.graph.origin import users_frame
 
 VERSION = "1.15.5"
 # The last release whose `compat.v1` has all of `tf.layers` and Estimator comes first.
@@ -127,17 +126,10 @@ def _passes(check: Any, frame: FrameType, answer: str) -> bool | None:
         return None
 
 
-def _asker() -> FrameType | None:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and not is_users(frame.f_code):
-        frame = frame.f_back
-    return frame
-
-
 def version() -> str:
     if chosen := os.environ.get("STILLFLOW_TF_VERSION"):
         return chosen
-    if (frame := _asker()) is None:
+    if (frame := users_frame()) is None:
         return VERSION
     path = frame.f_code.co_filename
     if not (

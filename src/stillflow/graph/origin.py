@@ -26,6 +26,14 @@ def is_users(code: CodeType) -> bool:
     return not code.co_filename.startswith(_HIDDEN)
 
 
+def users_frame() -> FrameType | None:
+    """The innermost frame outside this package."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and not is_users(frame.f_code):
+        frame = frame.f_back
+    return frame
+
+
 def capture() -> Origin:
     """The innermost frames outside this package, innermost first."""
     found = []
